@@ -1,0 +1,4 @@
+#include "axpy.h"
+#include "check.hpp"
+
+int main() { return check("ahead of time", axpy); }

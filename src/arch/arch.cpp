@@ -1,0 +1,86 @@
+#include "arch/arch.hpp"
+
+#include <array>
+
+#include "base/text.hpp"
+
+namespace cudaop {
+
+std::optional<Arch> parse_arch(std::string_view text) {
+  Arch arch;
+  if (ends_with(text, "a") || ends_with(text, "f")) {
+    arch.suffix = text.back();
+    text.remove_suffix(1);
+  }
+  const auto dot = text.find('.');
+  const auto whole = parse_integer(text.substr(0, dot));
+  if (!whole || *whole < 1 || *whole > 999) return std::nullopt;
+  arch.number = static_cast<int>(*whole);
+  if (dot != std::string_view::npos) {
+    if (text.size() != dot + 2 || !is_digit(text.back()) || arch.number > 99) return std::nullopt;
+    arch.number = 10 * arch.number + (text.back() - '0');
+  } else if (arch.number < 30) {  // No toolkit in use knows 2.x, so "12" is 12.0.
+    arch.number *= 10;
+  }
+  return arch;
+}
+
+std::string compact(Arch arch) {
+  return std::to_string(arch.number) + (arch.suffix != 0 ? std::string(1, arch.suffix) : "");
+}
+
+std::string dotted(Arch arch) {
+  return std::to_string(arch.major()) + "." + compact({arch.number % 10, arch.suffix});
+}
+
+Strings cmake_names(const Targets& targets) {
+  Strings names;
+  for (const auto& target : targets) {
+    names.push_back(compact(target.arch) + (target.code == Code::machine ? "-real" : "-virtual"));
+  }
+  return names;
+}
+
+std::string describe(const Targets& targets) {
+  Strings words;
+  for (const auto& [arch, code] : targets) {
+    if (code == Code::machine) {
+      words.push_back(dotted(arch) + (has(targets, Target{arch, Code::ptx}) ? "+PTX" : ""));
+    } else if (!has(targets, Target{arch, Code::machine})) {
+      words.push_back(dotted(arch) + "(PTX only)");
+    }
+  }
+  return words.empty() ? "none" : join(words, " ");
+}
+
+Strings gencode_options(const Targets& targets) {
+  Strings options;
+  for (const auto& [arch, code] : targets) {
+    options.push_back("-gencode=arch=compute_" + compact(arch) +
+                      (code == Code::machine ? ",code=sm_" : ",code=compute_") + compact(arch));
+  }
+  return options;
+}
+
+bool is_tegra(Arch arch) { return has(std::array{32, 53, 62, 72, 87, 101, 110}, arch.number); }
+
+std::optional<Arch> other_name(Arch arch) {
+  if (arch.number == 101) return Arch{110, arch.suffix};
+  if (arch.number == 110) return Arch{101, arch.suffix};
+  return std::nullopt;
+}
+
+bool runs_on(Target target, Arch gpu) {
+  const Arch arch = target.arch;
+  if (arch.number == gpu.number || other_name({arch.number}) == gpu) return true;
+  if (arch.suffix == 'a' || arch.number > gpu.number) return false;
+  if (target.code == Code::ptx && arch.suffix == 0) return true;
+  return arch.major() == gpu.major() && !is_tegra(arch) && !is_tegra(gpu);
+}
+
+bool any_runs_on(const Targets& targets, Arch gpu, Code code) {
+  return std::any_of(targets.begin(), targets.end(),
+                     [&](Target target) { return target.code == code && runs_on(target, gpu); });
+}
+
+}  // namespace cudaop

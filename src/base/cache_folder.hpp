@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/environment.hpp"
+
+namespace cudaop {
+
+/// CUDAOP_CACHE_DIR, else "cudaop" under XDG_CACHE_HOME or ~/.cache.
+Path cache_folder(const Environment& environment);
+
+/// Creates the folder if need be, and returns why it cannot be written to, if so.
+std::optional<std::string> prepare_cache_folder(const Path& folder);
+
+/// Why other users could have put code into `folder`, if they could and that was not allowed
+/// with CUDAOP_CACHE_SHARED.
+std::optional<std::string> why_untrusted(const Path& folder, const Environment& environment);
+
+}  // namespace cudaop

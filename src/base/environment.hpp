@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/path.hpp"
+
+namespace cudaop {
+
+/// A set of variables. One that is empty or blank counts as unset.
+struct Environment {
+  std::map<std::string, std::string> variables;
+
+  static const Environment& current();
+
+  /// The value without surrounding blanks.
+  std::optional<std::string> get(const std::string& name) const;
+  /// The entries of a colon-separated list.
+  Paths paths(const std::string& name) const;
+  /// See `is_true`.
+  bool flag(const std::string& name) const;
+  /// A positive number. Anything else is passed over with a warning.
+  std::optional<std::int64_t> positive(const std::string& name) const;
+};
+
+/// False for 0, off, no, n and false in any case; true for any other word.
+bool is_true(const std::string& value);
+
+}  // namespace cudaop

@@ -1,0 +1,230 @@
+#include "base/files.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <boost/filesystem/operations.hpp>
+#include <cstring>
+#include <random>
+
+#include "base/descriptor.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/version.hpp"
+
+namespace cudaop {
+namespace {
+
+[[noreturn]] void fail_on(const std::string& action, const Path& path, int code) {
+  const bool full = code == ENOSPC || code == EDQUOT || code == EFBIG;
+  throw Error(Failure::system,
+              "cannot " + action + " " + path.string() + ": " + std::strerror(code),
+              full ? "free some space on that disk" : "check the path and its permissions");
+}
+
+/// Lets `write` make a sibling of `path`, then renames it over `path`.
+template <typename Write>
+void through_sibling(const Path& path, const Write& write) {
+  make_folders(absolute_path(path).parent_path());
+  const Path sibling = path.parent_path() / (".cudaop-" + random_name());
+  try {
+    write(sibling);
+    if (::rename(sibling.c_str(), path.c_str()) != 0) fail_on("write", path, errno);
+  } catch (...) {
+    ::unlink(sibling.c_str());
+    throw;
+  }
+}
+
+}  // namespace
+
+bool is_file(const Path& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool is_folder(const Path& path) {
+  const auto status = file_status(path.c_str());
+  return status && status->folder;
+}
+
+bool is_program(const Path& path) { return is_file(path) && ::access(path.c_str(), X_OK) == 0; }
+
+Strings list_folder(const Path& folder) {
+  Strings names;
+  if (DIR* stream = ::opendir(folder.c_str())) {
+    while (const dirent* entry = ::readdir(stream)) {
+      const std::string_view name = static_cast<const char*>(entry->d_name);
+      if (name != "." && name != "..") names.emplace_back(name);
+    }
+    ::closedir(stream);
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+Paths entries_newest_first(const Path& folder, std::string_view prefix) {
+  Paths entries;
+  for (const auto& name : list_folder(folder)) {
+    if (starts_with(name, prefix)) entries.push_back(folder / name);
+  }
+  const auto version = [](const Path& path) {
+    const std::string name = name_of(path);
+    return parse_version(name.substr(std::min(name.find_first_of("0123456789"), name.size())))
+        .value_or(Version{});
+  };
+  std::stable_sort(entries.begin(), entries.end(),
+                   [&](const Path& a, const Path& b) { return version(b) < version(a); });
+  return entries;
+}
+
+Path real_path(const Path& path) {
+  std::array<char, PATH_MAX> buffer{};
+  if (::realpath(path.c_str(), buffer.data()) != nullptr) return buffer.data();
+  return absolute_path(path);
+}
+
+Path absolute_path(const Path& path) {
+  const Path full = path.is_absolute() ? path : boost::filesystem::current_path() / path;
+  std::string result;
+  for (const auto piece : pieces(full.string(), "/")) {
+    if (piece != ".") result.append("/").append(piece);
+  }
+  return result.empty() ? "/" : result;
+}
+
+std::optional<Path> find_program(const std::string& name, const Paths& folders) {
+  if (contains(name, "/")) {
+    return is_program(name) ? std::optional(absolute_path(name)) : std::nullopt;
+  }
+  for (const auto& folder : folders) {
+    if (is_program(folder / name)) return absolute_path(folder / name);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> read_file(const Path& path, std::size_t limit) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (!file || ::fstat(file.get(), &status) != 0) return std::nullopt;
+  // Files in /proc report no size, so the size is only a first guess.
+  const auto guess = std::max<std::size_t>(static_cast<std::size_t>(status.st_size) + 1, 4096);
+  std::string contents(std::min(guess, limit), '\0');
+  std::size_t filled = 0;
+  while (filled < limit) {
+    if (filled == contents.size()) contents.resize(std::min(2 * filled, limit));
+    const auto count = ::read(file.get(), &contents[filled], contents.size() - filled);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return std::nullopt;
+    if (count == 0) break;
+    filled += static_cast<std::size_t>(count);
+  }
+  contents.resize(filled);
+  return contents;
+}
+
+bool is_script(const Path& path) { return read_file(path, 2) == "#!"; }
+
+Path own_executable() { return real_path("/proc/self/exe"); }
+
+std::string FileStatus::stamp() const {
+  return std::to_string(size) + ":" + std::to_string(modified_ns) + ":" +
+         std::to_string(changed_ns) + ":" + std::to_string(inode);
+}
+
+std::optional<FileStatus> file_status(const char* path) {
+  struct stat status {};
+  if (::stat(path, &status) != 0) return std::nullopt;
+  const auto nanoseconds = [](const timespec& time) {
+    return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+  };
+  return FileStatus{status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim),
+                    status.st_ino, S_ISDIR(status.st_mode)};
+}
+
+std::string stamp_of(const Path& path) {
+  const auto status = file_status(path.c_str());
+  return status ? status->stamp() : "absent";
+}
+
+std::string read_input(const Path& path, std::size_t limit) {
+  auto contents = read_file(path, limit + 1);
+  if (!contents) {
+    throw Error(Failure::input, "cannot read " + path.string() + ": " + std::strerror(errno),
+                "check the path and its permissions");
+  }
+  if (contents->size() > limit) {
+    throw Error(
+        Failure::input,
+        path.string() + " is larger than the limit of " + std::to_string(limit >> 20) + " MiB",
+        "check that it is the file you meant");
+  }
+  return std::move(*contents);
+}
+
+void make_folders(const Path& folder) {
+  boost::system::error_code error;
+  boost::filesystem::create_directories(folder, error);
+  if (error && !is_folder(folder)) fail_on("create the folder", folder, error.value());
+}
+
+void write_file(const Path& path, std::string_view contents) {
+  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file || !file.write_all(contents) || !file.close()) fail_on("write", path, errno);
+}
+
+void replace_file(const Path& path, std::string_view contents) {
+  through_sibling(path, [&](const Path& sibling) { write_file(sibling, contents); });
+}
+
+void update_file(const Path& path, std::string_view contents) {
+  if (read_file(path) != contents) replace_file(path, contents);
+}
+
+void copy_into_place(const Path& from, const Path& to) {
+  const Descriptor source(::open(from.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!source) fail_on("read", from, errno);
+  const mode_t mode = ::access(from.c_str(), X_OK) == 0 ? 0777 : 0666;
+  through_sibling(to, [&](const Path& sibling) {
+    Descriptor copy(::open(sibling.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    if (!copy) fail_on("write", to, errno);
+    std::string buffer(std::size_t{1} << 18, '\0');
+    while (const auto count = ::read(source.get(), buffer.data(), buffer.size())) {
+      if (count < 0) fail_on("read", from, errno);
+      if (!copy.write_all({buffer.data(), static_cast<std::size_t>(count)}))
+        fail_on("write", to, errno);
+    }
+    if (!copy.close()) fail_on("write", to, errno);
+  });
+}
+
+void remove_tree(const Path& path) {
+  boost::system::error_code ignored;
+  boost::filesystem::remove_all(path, ignored);
+}
+
+std::string random_name() {
+  std::random_device device;
+  std::string name(16, '0');
+  for (char& c : name) c = "0123456789abcdef"[device() % 16];
+  return name;
+}
+
+TemporaryFolder::TemporaryFolder(const Path& parent) : path_(parent / ("cudaop-" + random_name())) {
+  if (::mkdir(path_.c_str(), 0700) != 0) fail_on("create the folder", path_, errno);
+}
+
+bool is_plain_path(const Path& path) {
+  return shell_quote(path.string()) == path.string() &&
+         path.string().find_first_of(",=") == std::string::npos;
+}
+
+Path system_temporary_folder() {
+  const Path chosen = absolute_path(Environment::current().get("TMPDIR").value_or("/tmp"));
+  return is_plain_path(chosen) && ::access(chosen.c_str(), W_OK | X_OK) == 0 ? chosen : "/tmp";
+}
+
+}  // namespace cudaop

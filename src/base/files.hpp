@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/path.hpp"
+
+namespace cudaop {
+
+// Queries never throw: what cannot be read counts as absent.
+
+bool is_file(const Path& path);
+bool is_folder(const Path& path);
+bool is_program(const Path& path);
+/// The sorted names in a folder.
+Strings list_folder(const Path& folder);
+/// The entries of `folder` whose names start with `prefix`, highest version first.
+Paths entries_newest_first(const Path& folder, std::string_view prefix = "");
+/// Absolute, with symbolic links resolved as far as the path exists.
+Path real_path(const Path& path);
+/// Absolute, without "." and doubled or trailing slashes. Links and ".." stay as they are.
+Path absolute_path(const Path& path);
+/// `name` itself if it has a slash, else its first match in `folders`.
+std::optional<Path> find_program(const std::string& name, const Paths& folders);
+/// At most `limit` bytes from the start of a file.
+std::optional<std::string> read_file(const Path& path, std::size_t limit = SIZE_MAX);
+bool is_script(const Path& path);
+Path own_executable();
+
+/// What the file system says of a file. Every write changes it, since ctime cannot be set back.
+struct FileStatus {
+  std::int64_t size = 0;
+  std::int64_t modified_ns = 0;
+  std::int64_t changed_ns = 0;
+  std::uint64_t inode = 0;
+  bool folder = false;
+
+  std::string stamp() const;
+};
+std::optional<FileStatus> file_status(const char* path);
+/// The file's stamp, or "absent".
+std::string stamp_of(const Path& path);
+
+/// The contents of a file that the user named. Throws if it is unreadable or above `limit` bytes.
+std::string read_input(const Path& path, std::size_t limit);
+
+// Changes throw an Error that names the file and the system's reason.
+
+void make_folders(const Path& folder);
+void write_file(const Path& path, std::string_view contents);
+/// Readers see the old contents or the new, never a part.
+void replace_file(const Path& path, std::string_view contents);
+/// Leaves the file and its time alone if it already has these contents.
+void update_file(const Path& path, std::string_view contents);
+/// Copies with permissions, as atomically as `replace_file`.
+void copy_into_place(const Path& from, const Path& to);
+/// Best effort.
+void remove_tree(const Path& path);
+
+/// Letters and digits that no other process will pick.
+std::string random_name();
+
+/// A new private folder that is removed with this object.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const Path& parent);
+  ~TemporaryFolder() { remove_tree(path_); }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
+/// Whether every compiler takes this path as it is, with no quoting.
+bool is_plain_path(const Path& path);
+/// TMPDIR if it is usable and plain, else /tmp.
+Path system_temporary_folder();
+
+}  // namespace cudaop

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+
+#include "base/path.hpp"
+#include "base/version.hpp"
+
+namespace nlohmann {
+
+template <>
+struct adl_serializer<cudaop::Path> {
+  static void to_json(json& out, const cudaop::Path& path) { out = path.string(); }
+  static void from_json(const json& in, cudaop::Path& path) { path = in.get<std::string>(); }
+};
+
+template <typename T>
+struct adl_serializer<std::optional<T>> {
+  static void to_json(json& out, const std::optional<T>& value) {
+    out = value ? json(*value) : json();
+  }
+  static void from_json(const json& in, std::optional<T>& value) {
+    value = in.is_null() ? std::nullopt : std::optional<T>(in.get<T>());
+  }
+};
+
+}  // namespace nlohmann
+
+namespace cudaop {
+
+using Json = nlohmann::json;
+
+inline void to_json(Json& out, const Version& version) { out = to_string(version); }
+inline void from_json(const Json& in, Version& version) {
+  version = parse_version(in.get<std::string>()).value_or(Version{});
+}
+
+/// Indented, with a final newline. Bytes that are not UTF-8 become U+FFFD.
+std::string to_text(const Json& value);
+
+/// Reads a stored document whose "format" is at most `newest`. `what` names it in errors.
+/// Documents above 16 MiB or 32 levels of nesting are refused.
+Json read_document(const Path& path, const std::string& what, int newest);
+
+}  // namespace cudaop

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <boost/filesystem/path.hpp>
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace cudaop {
+
+using Path = boost::filesystem::path;
+using Paths = std::vector<Path>;
+
+inline Strings to_strings(const Paths& paths) {
+  Strings result;
+  result.reserve(paths.size());
+  for (const auto& path : paths) result.push_back(path.string());
+  return result;
+}
+
+inline std::string name_of(const Path& path) { return path.filename().string(); }
+
+/// Whether `path` is `folder` or is spelled as lying below it.
+inline bool is_within(std::string_view path, std::string_view folder) {
+  return starts_with(path, folder) &&
+         (path.size() == folder.size() || path[folder.size()] == '/' || folder == "/");
+}
+
+}  // namespace cudaop

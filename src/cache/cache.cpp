@@ -1,0 +1,131 @@
+#include "cache/cache.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <cstring>
+#include <ctime>
+
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "cache/inputs.hpp"
+
+namespace cudaop {
+namespace {
+
+constexpr std::string_view record_header = "cudaop entry 1\n";
+constexpr std::size_t hash_line = 33;
+
+std::string host_tag() { return hash_text(host_name()).substr(0, 8); }
+
+/// Later names sort higher.
+std::string new_entry_name() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::to_string(std::chrono::duration_cast<std::chrono::milliseconds>(now).count()) + "-" +
+         random_name();
+}
+
+}  // namespace
+
+std::optional<Entry> read_entry(const Path& folder) {
+  // The header, the hash of the rest, the output's name and hash, the label, then the inputs.
+  auto text = read_file(folder / "record");
+  if (!text || !starts_with(*text, record_header) ||
+      text->size() < record_header.size() + hash_line)
+    return std::nullopt;
+  std::string_view body = std::string_view(*text).substr(record_header.size() + hash_line);
+  if (text->compare(record_header.size(), hash_line - 1, hash_text(body)) != 0) return std::nullopt;
+  const auto next_line = [&] {
+    std::string line(body.substr(0, body.find('\n')));
+    body.remove_prefix(std::min(line.size() + 1, body.size()));
+    return line;
+  };
+  Entry entry;
+  entry.folder = folder;
+  entry.output = folder / next_line();
+  entry.output_hash = next_line();
+  entry.label = next_line();
+  entry.inputs = std::move(text->erase(0, text->size() - body.size()));
+  return entry;
+}
+
+Workspace::Workspace(const Path& parent)
+    : path_(parent / (host_tag() + "-" + std::to_string(::getpid()) + "-" + random_name())),
+      lock_(path_.string() + ".lock") {
+  make_folders(entry());
+}
+
+void Workspace::sweep(const Path& parent) {
+  constexpr std::int64_t day_s = 86400;
+  for (const auto& name : list_folder(parent)) {
+    const Strings parts = split(name, "-.");
+    const auto process = parts.size() >= 3 ? parse_integer(parts[1]) : std::nullopt;
+    const auto status = file_status((parent / name).c_str());
+    if (!process || !status || parts[0].size() != 8 || parts[2].size() != 16) continue;
+    const bool ancient = status->modified_ns / 1'000'000'000 < std::time(nullptr) - 2 * day_s;
+    // Another node's lock may be invisible here.
+    if (!ancient && parts[0] != host_tag()) continue;
+    const Path folder = parent / name.substr(0, name.find('.'));
+    const bool has_lock = is_file(folder.string() + ".lock");
+    const bool dead = ::kill(static_cast<pid_t>(*process), 0) != 0 && errno == ESRCH;
+    if (!ancient && !has_lock && !dead) continue;
+    const FileLock lock(folder.string() + ".lock");
+    if (lock.state() == FileLock::State::held ||
+        (lock.state() == FileLock::State::unsupported && (dead || ancient))) {
+      remove_tree(folder);
+    }
+  }
+}
+
+Cache::Lookup Cache::find(Shelf on, const std::string& key, const Paths& movable) const {
+  Lookup lookup;
+  const Path folder = shelf(on) / key;
+  const Strings names = list_folder(folder);
+  for (auto name = names.rbegin(); name != names.rend(); ++name) {
+    auto entry = read_entry(folder / *name);
+    auto change = entry ? find_change(entry->inputs, movable) : "its entry is damaged";
+    if (!change) {
+      // Marked first, so that from here on it is safe from pruning.
+      ::utimensat(AT_FDCWD, entry->folder.c_str(), nullptr, 0);
+      if (hash_file(entry->output) == entry->output_hash) return {std::move(entry), {}};
+      change = "its entry is damaged";
+      remove_tree(entry->folder);
+    }
+    if (lookup.change.empty()) lookup.change = *change;
+  }
+  return lookup;
+}
+
+void Cache::prepare() const {
+  make_folders(root_ / "locks");
+  make_folders(work_folder());
+  Workspace::sweep(work_folder());
+}
+
+Entry Cache::publish(Shelf on, const std::string& key, const Workspace& workspace,
+                     const std::string& output_name, const std::string& label,
+                     const std::string& inputs) const {
+  const auto hash = hash_file(workspace.entry() / output_name);
+  if (!hash)
+    throw Error(Failure::compile,
+                "the compiler reported success for " + label + ", but wrote nothing");
+  const std::string body = output_name + "\n" + *hash + "\n" + label + "\n" + inputs;
+  write_file(workspace.entry() / "record",
+             std::string(record_header) + hash_text(body) + "\n" + body);
+  const Path folder = shelf(on) / key / new_entry_name();
+  // Pruning removes a key's folder once it is empty, which can fall between these two calls.
+  for (int tries = 0;; ++tries) {
+    make_folders(folder.parent_path());
+    if (::rename(workspace.entry().c_str(), folder.c_str()) == 0) break;
+    if (errno != ENOENT || tries == 5) {
+      throw Error(Failure::cache,
+                  "cannot store " + label + " in " + folder.string() + ": " + std::strerror(errno),
+                  "free some space, or set CUDAOP_CACHE_DIR to another folder");
+    }
+  }
+  return {folder, folder / output_name, *hash, label, inputs};
+}
+
+}  // namespace cudaop

@@ -1,0 +1,45 @@
+#include "cache/include_scan.hpp"
+
+#include "base/text.hpp"
+
+namespace cudaop {
+namespace {
+
+void skip_blanks(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\\\r\n"), text.size()));
+}
+
+}  // namespace
+
+IncludeScan scan_includes(std::string_view source) {
+  constexpr std::string_view word = "include";
+  constexpr std::size_t longest_name = 4096;
+  IncludeScan scan;
+  for (auto at = source.find(word); at != std::string_view::npos; at = source.find(word, at + 1)) {
+    const std::string_view before = source.substr(0, at);
+    const auto last = before.find_last_not_of(" \t\\\r\n");
+    const bool directive = last != std::string_view::npos &&
+                           (before[last] == '#' || ends_with(before.substr(0, last + 1), "*/"));
+    if (!directive && !ends_with(before, "__has_")) continue;
+
+    std::string_view rest = source.substr(at + word.size(), longest_name);
+    if (starts_with(rest, "_next")) rest.remove_prefix(5);
+    skip_blanks(rest);
+    if (!directive) {
+      if (!starts_with(rest, "(")) continue;
+      rest.remove_prefix(1);
+      skip_blanks(rest);
+    }
+    const bool quoted = starts_with(rest, "\"");
+    const auto end =
+        quoted || starts_with(rest, "<") ? rest.find_first_of(quoted ? "\"\n" : ">\n", 1) : 0;
+    if (end == 0) {
+      scan.computed = true;
+    } else if (end != std::string_view::npos && end > 1 && rest[end] != '\n') {
+      scan.names.push_back({rest.substr(1, end - 1), quoted});
+    }
+  }
+  return scan;
+}
+
+}  // namespace cudaop

@@ -1,0 +1,298 @@
+#include "cache/inputs.hpp"
+
+#include <ctime>
+#include <set>
+#include <thread>
+
+#include "base/files.hpp"
+#include "base/hash.hpp"
+#include "cache/include_scan.hpp"
+
+namespace cudaop {
+namespace {
+
+constexpr std::int64_t second_ns = 1'000'000'000;
+
+std::int64_t coarse_now() {
+  timespec time{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &time);
+  return time.tv_sec * second_ns + time.tv_nsec;
+}
+
+/// The latest moment at which the change can have happened. Some file systems count whole seconds.
+std::int64_t latest_change(const FileStatus& status) {
+  return status.changed_ns + (status.changed_ns % second_ns == 0 ? 2 * second_ns : 0);
+}
+
+bool is_shared_library(const Path& file) {
+  return ends_with(name_of(file), ".so") || contains(name_of(file), ".so.");
+}
+
+std::string shared_library_hash(const FileStatus& status) {
+  return hash_list({std::to_string(status.size), std::to_string(status.modified_ns)});
+}
+
+/// The first parts of the sorted names that start with `prefix`. A folder's ends in a slash.
+template <typename Names>
+std::set<std::string_view> parts_below(const Names& names, std::string_view prefix) {
+  std::set<std::string_view> parts;
+  for (auto name = std::lower_bound(names.begin(), names.end(), prefix);
+       name != names.end() && starts_with(*name, prefix); ++name) {
+    const std::string_view rest = std::string_view(*name).substr(prefix.size());
+    const auto slash = rest.find('/');
+    parts.insert(slash == std::string_view::npos ? rest : rest.substr(0, slash + 1));
+  }
+  return parts;
+}
+
+Strings present_parts(const std::string& folder, const std::set<std::string_view>& parts) {
+  const Strings entries = list_folder(folder);
+  Strings present;
+  if (entries.empty() && !is_folder(folder)) return present;
+  for (const auto part : parts) {
+    const std::string_view name = part.substr(0, part.find('/'));
+    if (name == ".." || name == "." || std::binary_search(entries.begin(), entries.end(), name))
+      present.emplace_back(part);
+  }
+  return present;
+}
+
+class InputRecorder {
+ public:
+  InputRecorder(const SearchedFolders& folders, std::int64_t started, const Sightings& before)
+      : movable_(to_strings(folders.movable)),
+        fixed_(to_strings(folders.fixed)),
+        started_(started),
+        before_(before) {
+    watched_.insert(movable_.begin(), movable_.end());
+    watched_.insert(fixed_.begin(), fixed_.end());
+  }
+
+  void add_source(const Path& file) {
+    const auto text = read_file(file);
+    if (!text) return give_up_on(file.string());
+    add_file("file", file.string(), hash_text(*text));
+    const IncludeScan scan = scan_includes(*text);
+    const std::string folder = file.has_parent_path() ? file.parent_path().string() : ".";
+    if (scan.computed) watched_.insert(folder);
+    for (const auto& [name, quoted] : scan.names) {
+      if (name[0] == '/') {
+        absolute_.emplace(name);
+      } else {
+        add_name(name);
+        if (quoted) beside_.insert(folder + "/" + std::string(name));
+      }
+    }
+  }
+
+  void add_linked(const Path& file) {
+    const auto status = file_status(file.c_str());
+    const auto hash = !status                   ? std::nullopt
+                      : is_shared_library(file) ? shared_library_hash(*status)
+                                                : hash_file(file);
+    if (!hash) return give_up_on(file.string());
+    add_file(is_shared_library(file) ? "shared" : "file", file.string(), *hash);
+    for (const auto& name :
+         {name_of(file), file.stem().string() + ".so", file.stem().string() + ".a"})
+      add_name(name);
+  }
+
+  RecordedInputs finish() {
+    for (const auto& [path, fields] : files_) {
+      // A name that came from a macro shows only in the path that it led to.
+      for (const auto& folder : watched_) {
+        if (path.size() > folder.size() && is_within(path, folder))
+          add_name(std::string_view(path).substr(folder.size() + 1));
+      }
+      add_lines(fields, path);
+    }
+    beside_.insert(absolute_.begin(), absolute_.end());
+    for (const auto& path : beside_) {
+      if (files_.count(path) != 0) continue;
+      const auto status = file_status(path.c_str());
+      if (status) note_sighting(path, *status, "");
+      add_lines(std::string("exists\t") + (status ? "1" : "0") + "\t-", path);
+    }
+    sort_unique(names_);
+    for (const auto& folder : watched_) add_folder(folder, "");
+    // The user's own files change most often, so they are checked first.
+    result_.record = movable_lines_ + fixed_lines_;
+    for (const auto& name : names_) result_.record.append("name\t").append(name).append("\n");
+    return std::move(result_);
+  }
+
+ private:
+  void give_up_on(const std::string& path) { result_.untrackable = path; }
+
+  void add_name(std::string_view name) {
+    if (!contains(name, "\t"))
+      names_.push_back(contains(name, "//") ? join(split(name, "/"), "/") : std::string(name));
+  }
+
+  /// A stamp proves nothing if another change could fall within the same tick of the clock.
+  std::string trusted_stamp(const FileStatus& status) const {
+    return latest_change(status) < started_ ? status.stamp() : "-";
+  }
+
+  void note_sighting(const std::string& path, const FileStatus& status, const std::string& hash) {
+    if (latest_change(status) < started_) return;
+    const std::string& sighting = result_.sightings[path] = status.stamp() + hash;
+    const auto earlier = before_.find(path);
+    if (earlier == before_.end() || earlier->second != sighting) result_.unsettled = path;
+  }
+
+  /// The status is taken after the contents, so that a change in between shows.
+  void add_file(const std::string& kind, const std::string& path, const std::string& hash) {
+    const auto status = file_status(path.c_str());
+    if (!status) return give_up_on(path);
+    note_sighting(path, *status, hash);
+    files_[path] = kind + "\t" + hash + "\t" + trusted_stamp(*status);
+  }
+
+  void add_folder(const std::string& root, const std::string& prefix) {
+    const std::string folder = root + "/" + prefix;
+    const Strings present = present_parts(folder, parts_below(names_, prefix));
+    const auto status = file_status(folder.c_str());
+    add_lines("folder\t" + hash_list(present) + "\t" + (status ? trusted_stamp(*status) : "absent"),
+              root, "\t" + prefix);
+    const bool changed_meanwhile = status && latest_change(*status) >= started_;
+    for (const auto& part : present) {
+      if (part.back() == '/') {
+        add_folder(root, prefix + part);
+      } else if (changed_meanwhile && files_.count(folder + part) == 0) {
+        const auto entry = file_status((folder + part).c_str());
+        if (entry && !entry->folder) note_sighting(folder + part, *entry, "");
+      }
+    }
+  }
+
+  /// The compiler does not say through which folder it reached a file, so the file is recorded
+  /// below every movable folder that could be the one.
+  void add_lines(const std::string& fields, const std::string& path,
+                 const std::string& after = "") {
+    if (path.find_first_of("\t\n") != std::string::npos) return give_up_on(path);
+    std::size_t deepest_fixed = 0;
+    for (const auto& folder : fixed_) {
+      if (is_within(path, folder)) deepest_fixed = std::max(deepest_fixed, folder.size());
+    }
+    bool placed = false;
+    for (std::size_t i = 0; i < movable_.size(); ++i) {
+      if (movable_[i].size() < deepest_fixed || !is_within(path, movable_[i])) continue;
+      movable_lines_ +=
+          fields + "\t" + std::to_string(i) + ":" + path.substr(movable_[i].size()) + after + "\n";
+      placed = true;
+    }
+    if (!placed || deepest_fixed > 0 || absolute_.count(path) != 0)
+      fixed_lines_ += fields + "\t:" + path + after + "\n";
+  }
+
+  Strings movable_;
+  Strings fixed_;
+  std::int64_t started_;
+  const Sightings& before_;
+  std::map<std::string, std::string> files_;
+  std::set<std::string> watched_;
+  std::set<std::string> beside_;
+  std::set<std::string> absolute_;
+  Strings names_;
+  std::string movable_lines_;
+  std::string fixed_lines_;
+  RecordedInputs result_;
+};
+
+struct RecordLine {
+  std::string_view kind;
+  std::string_view hash;
+  std::string_view stamp;
+  std::string path;
+  std::string_view prefix;
+};
+
+/// Calls `visit` with each line before the names, until it returns false.
+template <typename Visit>
+void for_each_line(std::string_view record, const Paths& movable, const Visit& visit) {
+  RecordLine line;
+  while (!record.empty() && !starts_with(record, "name\t")) {
+    std::string_view rest = record.substr(0, record.find('\n'));
+    record.remove_prefix(std::min(rest.size() + 1, record.size()));
+    const auto next = [&](char separator) {
+      const std::string_view field = rest.substr(0, rest.find(separator));
+      rest.remove_prefix(std::min(field.size() + 1, rest.size()));
+      return field;
+    };
+    line.kind = next('\t');
+    line.hash = next('\t');
+    line.stamp = next('\t');
+    const auto root = static_cast<std::size_t>(parse_integer(next(':')).value_or(-1));
+    line.path.assign(root < movable.size() ? movable[root].string() : "").append(next('\t'));
+    line.prefix = rest;
+    if (line.kind == "folder") line.path.append("/").append(line.prefix);
+    if (!visit(line)) return;
+  }
+}
+
+std::vector<std::string_view> recorded_names(std::string_view record) {
+  std::vector<std::string_view> names;
+  const auto first = record.find("\nname\t");
+  if (first == std::string_view::npos) return names;
+  for (const auto line : pieces(record.substr(first), "\n")) names.push_back(line.substr(5));
+  return names;
+}
+
+}  // namespace
+
+std::int64_t begin_watching_inputs() {
+  // Times of files run behind by up to one tick of this clock, or on newer kernels not at all.
+  timespec exact{};
+  ::clock_gettime(CLOCK_REALTIME, &exact);
+  const std::int64_t now = exact.tv_sec * second_ns + exact.tv_nsec;
+  for (int i = 0; i < 100 && coarse_now() <= now; ++i)
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+  return coarse_now();
+}
+
+RecordedInputs record_inputs(const Paths& files, bool are_sources, const SearchedFolders& folders,
+                             std::int64_t started, const Sightings& before) {
+  InputRecorder recorder(folders, started, before);
+  for (const auto& file : files)
+    are_sources ? recorder.add_source(file) : recorder.add_linked(file);
+  return recorder.finish();
+}
+
+std::optional<std::string> find_change(std::string_view record, const Paths& movable) {
+  std::optional<std::string> change;
+  std::vector<std::string_view> names;
+  for_each_line(record, movable, [&](const RecordLine& line) {
+    const auto status = file_status(line.path.c_str());
+    if (line.kind == "exists") {
+      if (status.has_value() != (line.hash == "1"))
+        change = line.path + (status ? " appeared" : " is gone");
+    } else if (line.stamp == (status ? status->stamp() : "absent")) {
+      return true;
+    } else if (line.kind == "folder") {
+      if (names.empty()) names = recorded_names(record);
+      if (hash_list(present_parts(line.path, parts_below(names, line.prefix))) != line.hash) {
+        change = "a file that is looked for appeared in or left " + line.path;
+      }
+    } else if (!status) {
+      change = line.path + " is gone";
+    } else if ((line.kind == "shared" ? shared_library_hash(*status) : hash_file(line.path)) !=
+               line.hash) {
+      change = line.path + " changed";
+    }
+    return !change;
+  });
+  return change;
+}
+
+Paths recorded_files(std::string_view record, const Paths& movable) {
+  Strings files;
+  for_each_line(record, movable, [&](const RecordLine& line) {
+    if (line.kind == "file" || line.kind == "shared") files.push_back(line.path);
+    return true;
+  });
+  sort_unique(files);
+  return {files.begin(), files.end()};
+}
+
+}  // namespace cudaop

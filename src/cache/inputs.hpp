@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/path.hpp"
+
+// A record of everything that one compile or link read: the files' contents, and enough about the
+// searched folders to notice a new file that would now be found first. Its lines, with tabs between
+// the fields:
+//
+//   file    HASH STAMP PLACE         a file's contents
+//   shared  HASH STAMP PLACE         a shared library's size and time
+//   exists  0|1  -     PLACE         a header that was looked for beside the file that named it
+//   folder  HASH STAMP PLACE PREFIX  which of the `name`s below PREFIX are in PLACE/PREFIX
+//   name    NAME
+//
+// PLACE is "N:path" below the Nth movable folder, or ":path". While STAMP (size, times and inode)
+// is unchanged the file is not read again; "-" stands where it was too fresh to tell.
+
+namespace cudaop {
+
+/// The folders that were searched. See `Step`.
+struct SearchedFolders {
+  Paths movable;
+  Paths fixed;
+};
+
+/// What a look at each input saw, to compare with the next.
+using Sightings = std::map<std::string, std::string>;
+
+struct RecordedInputs {
+  std::string record;
+  /// An input that may have changed while the tool ran; empty if none did.
+  std::string unsettled;
+  /// An input that cannot be recorded, so that the result must not be reused; empty if none.
+  std::string untrackable;
+  Sightings sightings;
+};
+
+/// A time, on the file system's clock, that every later change reaches and no earlier one does.
+std::int64_t begin_watching_inputs();
+
+/// Records `files`, which a tool started at `started` has just read. A file whose time says nothing
+/// (it is too recent, or from another clock) is settled if it looks as it did `before` that run.
+RecordedInputs record_inputs(const Paths& files, bool are_sources, const SearchedFolders& folders,
+                             std::int64_t started, const Sightings& before);
+
+/// What differs from the record, or nothing if it holds with the movable folders where they now
+/// are.
+std::optional<std::string> find_change(std::string_view record, const Paths& movable);
+
+/// The recorded files, where they now are.
+Paths recorded_files(std::string_view record, const Paths& movable);
+
+}  // namespace cudaop

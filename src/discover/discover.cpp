@@ -1,0 +1,73 @@
+#include "discover/discover.hpp"
+
+#include <gnu/libc-version.h>
+
+#include "base/error.hpp"
+#include "discover/driver.hpp"
+#include "discover/frameworks.hpp"
+#include "discover/host_compilers.hpp"
+#include "discover/python.hpp"
+#include "discover/toolkit.hpp"
+#include "discover/toolkit_places.hpp"
+
+namespace cudaop {
+namespace {
+
+std::string cpu_named(const Setting& target) {
+  const std::string name = lower_case(target.value.substr(0, target.value.find('-')));
+  if (has(Strings{"aarch64", "arm64", "sbsa", "jetson"}, name)) return "aarch64";
+  if (has(Strings{"x86_64", "amd64", "x64"}, name)) return "x86_64";
+  if (has(Strings{"ppc64le", "powerpc64le"}, name)) return "ppc64le";
+  throw Error(Failure::input, target.said() + " is no processor that CUDA runs on",
+              "use x86_64, aarch64, sbsa, jetson or ppc64le");
+}
+
+void find_target(Machine& machine, const Request& request) {
+  machine.cpu = native_cpu();
+  if (request.target) {
+    machine.cpu = cpu_named(*request.target);
+  } else if (!request.run_here && !machine.compilers.empty()) {
+    const auto& first = machine.compilers.front();
+    if (first.failure.empty() && !contains(first.thing.cpu, " ")) machine.cpu = first.thing.cpu;
+  }
+  machine.cross = machine.cpu != native_cpu();
+}
+
+void find_python_side(Machine& machine, const Request& request, const Search& search) {
+  try {
+    machine.python = find_python(request, search);
+    if (request.framework != FrameworkKind::none) {
+      machine.framework = find_framework(request.framework, *machine.python, search);
+    }
+  } catch (const Error& error) {
+    machine.python_failure = error.what();
+  }
+}
+
+}  // namespace
+
+Machine discover(const Request& request, const Search& search, bool everything) {
+  const bool with_cuda = everything || (request.need != CudaNeed::none && !request.cuda_off);
+  const bool toolkit_ordered = !request.root_orders.empty() || !request.nvcc_orders.empty();
+  Machine machine;
+  machine.glibc = parse_version(::gnu_get_libc_version()).value_or(Version{});
+  machine.compilers = named_compilers(request, search);
+  find_target(machine, request);
+  if (everything || request.framework != FrameworkKind::none || request.python_module ||
+      (with_cuda && !toolkit_ordered)) {
+    find_python_side(machine, request, search);
+  }
+  machine.driver.state = DriverState::not_asked;
+  if (with_cuda) {
+    for (const auto& library : request.loaded) {
+      if (starts_with(name_of(library), "libcudart"))
+        machine.loaded_runtimes.push_back(examine_runtime(library));
+    }
+    if (!machine.cross) machine.driver = find_driver(search);
+    find_toolkits(machine, request, search, everything);
+  }
+  if (everything) add_installed_compilers(machine, search);
+  return machine;
+}
+
+}  // namespace cudaop

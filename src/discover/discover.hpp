@@ -1,0 +1,13 @@
+#pragma once
+
+#include "discover/search.hpp"
+#include "model/machine.hpp"
+#include "model/request.hpp"
+
+namespace cudaop {
+
+/// Finds what the request can depend on, or with `everything` all that there is. Something that is
+/// missing or broken is recorded, not thrown.
+Machine discover(const Request& request, const Search& search, bool everything = false);
+
+}  // namespace cudaop

@@ -1,0 +1,166 @@
+#include "discover/frameworks.hpp"
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/hash.hpp"
+#include "discover/facts.hpp"
+#include "discover/toolkit.hpp"
+#include "inspect/elf.hpp"
+#include "model/machine_json.hpp"
+
+namespace cudaop {
+namespace {
+
+Path find_package(const std::string& name, const Python& python) {
+  for (const auto& folder : python.search_path) {
+    if (is_file(folder / name / "version.py")) return real_path(folder / name);
+  }
+  throw Error(Failure::toolchain, name + " is not installed for " + python.executable.string());
+}
+
+/// The version in a line such as "cuda: Optional[str] = '13.0'".
+Version assigned_version(const std::string& python_source, const std::string& name) {
+  for (const auto line : pieces(without_byte_order_mark(python_source), "\r\n")) {
+    if (trim(line.substr(0, line.find_first_of(":="))) != name) continue;
+    const auto words = pieces(line_after(line, "=").value_or(""), " '\"");
+    if (!words.empty()) return parse_version(words[0]).value_or(Version{});
+  }
+  return {};
+}
+
+void adopt_runtime(Framework& framework, const Path& library) {
+  framework.runtime = examine_runtime(library);
+  if (framework.runtime->version.minor == 0 &&
+      framework.runtime->version.major == framework.cuda.major) {
+    framework.runtime->version = framework.cuda;
+  }
+  const Toolkit around = toolkit_files(root_of_library(library));
+  if (around.layout == Layout::wheels || around.layout == Layout::conda) {
+    framework.cuda_include_dirs = around.include_dirs;
+    framework.cuda_libraries = around.libraries;
+  }
+}
+
+void find_torch_runtime(Framework& torch, const Search& search) {
+  const Path library = real_path(torch.root / "lib/libtorch_cuda.so");
+  const DynamicInfo info = ElfFile(library).dynamic_info();
+  Paths folders = search_folders(info, library);
+  const Path wheels = torch.root.parent_path() / "nvidia";
+  append(folders, {torch.root / "lib", wheels / ("cu" + std::to_string(torch.cuda.major)) / "lib",
+                   wheels / "cuda_runtime/lib"});
+  append(folders, search.loader_path());
+  for (const auto& name : info.needed) {
+    if (!starts_with(name, "libcudart")) continue;
+    for (const auto& folder : folders) {
+      if (is_file(folder / name)) return adopt_runtime(torch, folder / name);
+    }
+  }
+}
+
+/// The list that torch.cuda.get_arch_list() returns is a string in the Python bindings.
+std::vector<Arch> torch_architectures(const Path& bindings) {
+  if (!is_file(bindings)) return {};
+  const ElfFile file(bindings);
+  std::vector<Arch> longest;
+  for (const auto& section : file.sections()) {
+    if (section.name != ".rodata") continue;
+    std::string data(section.size, '\0');
+    file.read(section.offset, data.data(), data.size());
+    const std::string_view marker("\0sm_", 4);
+    for (auto at = data.find(marker); at != std::string::npos; at = data.find(marker, at + 1)) {
+      std::vector<Arch> list;
+      for (const auto word : pieces(&data[at + 1], " ")) {
+        const auto arch = starts_with(word, "sm_") ? parse_arch(word.substr(3)) : std::nullopt;
+        if (arch) list.push_back(*arch);
+      }
+      if (list.size() > std::max<std::size_t>(longest.size(), 1)) longest = list;
+    }
+  }
+  sort_unique(longest);
+  return longest;
+}
+
+int torch_standard(const Framework& torch) {
+  const std::string config =
+      read_file(torch.root / "share/cmake/Torch/TorchConfig.cmake").value_or("");
+  const auto stated = parse_version(line_after(config, "CXX_STANDARD ").value_or(""));
+  return std::max(stated.value_or(Version{}).major, torch.version < Version{2, 12, 0} ? 17 : 20);
+}
+
+Framework examine_torch(const Path& root, const Search& search) {
+  const Fact fact(search,
+                  {"torch", root.string(), search.environment.get("LD_LIBRARY_PATH").value_or("")});
+  if (auto known = fact.recall<Framework>()) return std::move(*known);
+
+  const std::string versions = read_file(root / "version.py").value_or("");
+  Framework torch;
+  torch.kind = FrameworkKind::torch;
+  torch.root = root;
+  torch.version = assigned_version(versions, "__version__");
+  if (!is_file(root / "lib/libc10.so") || !is_folder(root / "include")) {
+    throw Error(Failure::toolchain,
+                "the torch in " + root.string() + " lacks its libraries or headers");
+  }
+  torch.include_dirs = {root / "include", root / "include/torch/csrc/api/include"};
+  torch.standard = torch_standard(torch);
+  const SymbolTable c10 = ElfFile(root / "lib/libc10.so").dynamic_symbols();
+  torch.cxx11_abi =
+      std::any_of(c10.symbols.begin(), c10.symbols.end(), [](const ElfSymbol& symbol) {
+        return symbol.defined && contains(symbol.name, "3c10") && contains(symbol.name, "cxx11");
+      });
+  if (is_file(root / "lib/libtorch_cuda.so")) torch.cuda = assigned_version(versions, "cuda");
+  if (torch.cuda.known()) {
+    find_torch_runtime(torch, search);
+    torch.architectures = torch_architectures(root / "lib/libtorch_python.so");
+  }
+  // version.py holds the commit; the sizes tell apart builds of one commit.
+  Strings identity = {versions, torch.cxx11_abi ? "cxx11" : "cxx98"};
+  Paths watched = {root / "version.py", root.parent_path()};
+  for (const char* name : {"libc10.so", "libtorch_cpu.so", "libtorch_cuda.so"}) {
+    watched.push_back(root / "lib" / name);
+    identity.push_back(
+        std::to_string(file_status(watched.back().c_str()).value_or(FileStatus{}).size));
+  }
+  torch.identity = hash_list(identity);
+  if (torch.runtime) watched.push_back(torch.runtime->path);
+  if (torch.runtime || !torch.cuda.known()) fact.remember(torch, watched);
+  return torch;
+}
+
+Framework examine_jax(const Path& root, const Python& python) {
+  const std::string versions = read_file(root / "version.py").value_or("");
+  Framework jax;
+  jax.kind = FrameworkKind::jax;
+  jax.root = root;
+  jax.version = assigned_version(versions, "_version");
+  jax.include_dirs = {root / "include"};
+  jax.identity = hash_text(versions);
+  if (!is_file(root / "include/xla/ffi/api/ffi.h")) {
+    throw Error(Failure::toolchain,
+                "jaxlib " + to_string(jax.version) + " has no FFI headers, which came with 0.4.31");
+  }
+  for (const auto& packages : python.search_path) {
+    for (const auto& plugin : entries_newest_first(packages / "jax_plugins", "xla_cuda")) {
+      const auto cuda = parse_version(name_of(plugin).substr(8));
+      if (!cuda) continue;
+      jax.cuda = *cuda;
+      const std::string major = std::to_string(cuda->major);
+      for (const auto& folder : Strings{"cu" + major, "cuda_runtime"}) {
+        const Path library = packages / "nvidia" / folder / "lib" / ("libcudart.so." + major);
+        if (!jax.runtime && is_file(library)) adopt_runtime(jax, library);
+      }
+      if (jax.runtime) jax.cuda = jax.runtime->version.release();
+      return jax;
+    }
+  }
+  return jax;
+}
+
+}  // namespace
+
+Framework find_framework(FrameworkKind kind, const Python& python, const Search& search) {
+  return kind == FrameworkKind::torch ? examine_torch(find_package("torch", python), search)
+                                      : examine_jax(find_package("jaxlib", python), python);
+}
+
+}  // namespace cudaop

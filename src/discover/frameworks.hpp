@@ -1,0 +1,12 @@
+#pragma once
+
+#include "discover/search.hpp"
+#include "model/machine.hpp"
+
+namespace cudaop {
+
+/// Reads what an op needs to know from the framework's files, without importing it.
+/// Throws an Error whose text is the reason if it is not installed or is incomplete.
+Framework find_framework(FrameworkKind kind, const Python& python, const Search& search);
+
+}  // namespace cudaop

@@ -1,0 +1,92 @@
+#include "discover/python.hpp"
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "discover/facts.hpp"
+#include "model/machine_json.hpp"
+
+namespace cudaop {
+namespace {
+
+// The marker sets the answer apart from whatever start-up hooks print. An editable install is on no
+// search path, so the finders are asked for the frameworks too; that imports nothing.
+constexpr const char* python_question = R"(
+import sys
+sys.path[:] = [p for p in sys.path if p]
+import importlib.util, os, site, sysconfig
+paths = list(sys.path)
+for name in ("torch", "jaxlib"):
+    spec = importlib.util.find_spec(name)
+    if spec and spec.origin:
+        paths.append(os.path.dirname(os.path.dirname(spec.origin)))
+paths.append(site.getusersitepackages())
+answer = [sys.executable, sysconfig.get_config_var("EXT_SUFFIX"), sysconfig.get_path("include", "posix_prefix"), str(site.ENABLE_USER_SITE)]
+sys.stdout.flush()
+sys.stdout.buffer.write(b"\0".join(map(os.fsencode, ["cudaop-answer"] + answer + paths)) + b"\0")
+)";
+
+Path python_program(const Request& request, const Search& search) {
+  if (request.python) {
+    const ProgramSetting given = parse_program_setting(request.python->value, search);
+    if (is_folder(given.program) && is_program(given.program / "bin/python3"))
+      return given.program / "bin/python3";
+    if (given.found) return given.program;
+    throw Error(Failure::toolchain,
+                request.python->said() + " does not exist or is not executable");
+  }
+  Paths folders;
+  for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    if (const auto prefix = search.environment.get(name)) folders.push_back(Path(*prefix) / "bin");
+  }
+  append(folders, search.environment.paths("PATH"));
+  for (const char* name : {"python3", "python"}) {
+    if (const auto program = find_program(name, folders)) return *program;
+  }
+  throw Error(Failure::toolchain, "there is no python3 on PATH");
+}
+
+Python ask_python(const Path& program, const Search& search) {
+  Strings question = {"python", program.string()};
+  for (const char* name :
+       {"PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE", "HOME"}) {
+    question.push_back(search.environment.get(name).value_or(""));
+  }
+  for (const auto& entry : search.environment.paths("PYTHONPATH"))
+    question.push_back(absolute_path(entry).string());
+  // A shim such as pyenv's picks another interpreter from one call to the next.
+  const bool stable = !is_script(program);
+  const Fact fact(search, question);
+  if (auto known = stable ? fact.recall<Python>() : std::nullopt) return std::move(*known);
+
+  const Outcome outcome = run(search.question({program.string(), "-c", python_question}));
+  const auto start = outcome.out.find("cudaop-answer");
+  const Strings fields =
+      start == std::string::npos ? Strings() : split(outcome.out.substr(start), {"\0", 1});
+  if (!outcome.ok() || fields.size() < 6) {
+    throw Error(Failure::toolchain, program.string() + " " +
+                                        (outcome.ok() ? "does not answer as Python 3 does"
+                                                      : describe_failure(outcome)));
+  }
+  Python python{fields[1], is_file(Path(fields[3]) / "Python.h") ? fields[3] : "", fields[2], {}};
+  Paths watched(fields.begin() + 5, fields.end());
+  for (const auto& folder : watched) {
+    // The user's folder is watched in any case, since creating it puts it on the path.
+    const bool searched = &folder != &watched.back() || fields[4] == "True";
+    if (searched && is_folder(folder)) add_once(python.search_path, absolute_path(folder));
+  }
+  append(watched, {program, Path(fields[3]) / "Python.h", program.parent_path() / "../pyvenv.cfg"});
+  if (stable) fact.remember(python, watched);
+  return python;
+}
+
+}  // namespace
+
+Python find_python(const Request& request, const Search& search) {
+  Python python = ask_python(python_program(request, search), search);
+  Paths search_path = request.python_path;
+  for (const auto& folder : python.search_path) add_once(search_path, folder);
+  python.search_path = search_path;
+  return python;
+}
+
+}  // namespace cudaop

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "discover/search.hpp"
+#include "model/machine.hpp"
+#include "model/request.hpp"
+
+namespace cudaop {
+
+/// Fills `machine.toolkits` and `machine.places_searched`, in the order of preference. Where an
+/// order settles the matter, other places are examined only with `everywhere`.
+void find_toolkits(Machine& machine, const Request& request, const Search& search, bool everywhere);
+
+}  // namespace cudaop

@@ -1,0 +1,126 @@
+#include "inspect/fatbin.hpp"
+
+#include <array>
+#include <map>
+
+// NVIDIA does not document this format. The tests compare what is read here with cuobjdump.
+
+namespace cudaop {
+namespace {
+
+struct ContainerHeader {
+  std::uint32_t magic;
+  std::uint16_t version;
+  std::uint16_t header_size;
+  std::uint64_t entries_size;
+};
+
+struct EntryHeader {
+  std::uint16_t kind;
+  std::uint16_t version;
+  std::uint32_t header_size;
+  std::uint64_t payload_size;
+  std::array<std::uint32_t, 2> unused;
+  std::uint16_t isa_minor;
+  std::uint16_t isa_major;
+  std::uint32_t architecture;
+  std::array<std::uint32_t, 2> name;
+  std::uint64_t flags;
+};
+static_assert(sizeof(ContainerHeader) == 16 && sizeof(EntryHeader) == 48);
+
+constexpr std::uint32_t container_magic = 0xBA55ED50;
+constexpr std::uint16_t kind_ptx = 1;
+constexpr std::uint16_t kind_machine_code = 2;
+constexpr std::uint64_t flag_exact = 0x100000;
+constexpr std::uint64_t flag_family = 0x200000;
+
+/// PTX 7, 8 and 9 came with CUDA 11, 12 and 13. CUDA 12.6 brought no new one.
+Version cuda_of_isa(int major, int minor) {
+  return {major + 4, minor + (major == 8 && minor > 5 ? 1 : 0), 0};
+}
+
+FatbinGroup read_entries(const ElfFile& file, std::uint64_t at, std::uint64_t end) {
+  FatbinGroup fatbin{{}, {}, 1};
+  while (at < end) {
+    EntryHeader entry{};
+    if (end - at < sizeof entry) file.corrupt("a fatbin ends within an entry");
+    file.read(at, &entry, sizeof entry);
+    if (entry.header_size < sizeof entry || entry.header_size > end - at ||
+        entry.payload_size > end - at - entry.header_size) {
+      file.corrupt("a fatbin entry has an impossible size");
+    }
+    at += entry.header_size + entry.payload_size;
+    if (entry.kind != kind_ptx && entry.kind != kind_machine_code) continue;
+    if (entry.architecture < 10 || entry.architecture > 999)
+      file.corrupt("a fatbin entry names no architecture");
+    const char suffix = (entry.flags & flag_exact) != 0    ? 'a'
+                        : (entry.flags & flag_family) != 0 ? 'f'
+                                                           : '\0';
+    add_once(fatbin.targets, {{static_cast<int>(entry.architecture), suffix},
+                              entry.kind == kind_ptx ? Code::ptx : Code::machine});
+    if (entry.kind == kind_ptx)
+      fatbin.ptx_needs = std::max(fatbin.ptx_needs, cuda_of_isa(entry.isa_major, entry.isa_minor));
+  }
+  sort_unique(fatbin.targets);
+  return fatbin;
+}
+
+FatbinGroups read_section(const ElfFile& file, const std::string& name) {
+  const auto& sections = file.sections();
+  const auto section = std::find_if(sections.begin(), sections.end(),
+                                    [&](const auto& one) { return one.name == name; });
+  if (section == sections.end()) return {};
+  std::map<std::pair<Targets, Version>, std::size_t> counts;
+  const std::uint64_t end = section->offset + section->size;
+  for (std::uint64_t at = section->offset; end - at >= sizeof(ContainerHeader);) {
+    ContainerHeader header{};
+    file.read(at, &header, sizeof header);
+    if (header.magic == 0) {  // The linker's padding.
+      at += 8 - (at - section->offset) % 8;
+      continue;
+    }
+    if (header.magic != container_magic || header.header_size < sizeof header ||
+        header.header_size > end - at || header.entries_size > end - at - header.header_size) {
+      file.corrupt("a fatbin has a damaged header");
+    }
+    at += header.header_size;
+    const FatbinGroup fatbin = read_entries(file, at, at + header.entries_size);
+    ++counts[{fatbin.targets, fatbin.ptx_needs}];
+    at += header.entries_size;
+  }
+  FatbinGroups groups;
+  for (const auto& [contents, count] : counts)
+    groups.push_back({contents.first, contents.second, count});
+  return groups;
+}
+
+}  // namespace
+
+FatbinGroups read_fatbins(const ElfFile& file) {
+  FatbinGroups groups = read_section(file, ".nv_fatbin");
+  // Linking device code leaves only machine code. The driver links again from the relocatable parts
+  // where that does not fit, so for separable code those are what counts.
+  const FatbinGroups relocatable = read_section(file, "__nv_relfatbin");
+  const auto is_ptx = [](Target target) { return target.code == Code::ptx; };
+  const auto linked = std::find_if(groups.begin(), groups.end(), [&](const FatbinGroup& group) {
+    return !relocatable.empty() && std::none_of(group.targets.begin(), group.targets.end(), is_ptx);
+  });
+  if (linked != groups.end() && --linked->count == 0) groups.erase(linked);
+  append(groups, relocatable);
+  groups.erase(std::remove_if(groups.begin(), groups.end(),
+                              [](const FatbinGroup& group) { return group.targets.empty(); }),
+               groups.end());
+  std::stable_sort(groups.begin(), groups.end(),
+                   [](const auto& a, const auto& b) { return a.count > b.count; });
+  return groups;
+}
+
+Targets all_targets(const FatbinGroups& groups) {
+  Targets targets;
+  for (const auto& group : groups) append(targets, group.targets);
+  sort_unique(targets);
+  return targets;
+}
+
+}  // namespace cudaop

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "arch/arch.hpp"
+#include "base/version.hpp"
+#include "inspect/elf.hpp"
+
+namespace cudaop {
+
+/// Fatbins that hold the same targets. nvcc makes one fatbin for each source file, so a library has
+/// several groups where files were given their own architectures.
+struct FatbinGroup {
+  Targets targets;
+  /// The CUDA version of the oldest driver that can compile the PTX; unknown without PTX.
+  Version ptx_needs;
+  std::size_t count = 0;
+};
+using FatbinGroups = std::vector<FatbinGroup>;
+
+/// The largest group first. Only headers are read. Throws if they are corrupt.
+FatbinGroups read_fatbins(const ElfFile& file);
+
+Targets all_targets(const FatbinGroups& groups);
+
+}  // namespace cudaop

@@ -1,0 +1,58 @@
+#include "model/machine_json.hpp"
+
+#include "base/error.hpp"
+#include "model/toolchain.hpp"
+
+// As NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE, but not inline, so that it is compiled once.
+#define CUDAOP_STORED_FIELDS(Type, ...)                                                            \
+  void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {                               \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))                       \
+  }                                                                                                \
+  void from_json(const Json& nlohmann_json_j, Type& nlohmann_json_t) { /* NOLINT(*-parentheses) */ \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))                     \
+  }
+
+namespace cudaop {
+
+void to_json(Json& out, const Arch& arch) { out = compact(arch); }
+void from_json(const Json& in, Arch& arch) {
+  arch = parse_arch(in.get<std::string>()).value_or(Arch{});
+}
+
+CUDAOP_STORED_FIELDS(Target, arch, code)
+CUDAOP_STORED_FIELDS(Nvcc, path, version, architectures, standards, include_dirs, library_dirs)
+CUDAOP_STORED_FIELDS(Toolkit, root, layout, version, nvcc, include_dirs, libraries, cross_target,
+                     identity)
+CUDAOP_STORED_FIELDS(HostCompiler, path, options, family, version, cpu, include_dirs, identity)
+CUDAOP_STORED_FIELDS(Gpu, name, uuid, capability, memory)
+CUDAOP_STORED_FIELDS(Driver, state, path, version, failure, gpus)
+CUDAOP_STORED_FIELDS(Runtime, path, soname, version)
+CUDAOP_STORED_FIELDS(Python, executable, include_dir, module_suffix, search_path)
+CUDAOP_STORED_FIELDS(Framework, kind, version, root, cuda, runtime, include_dirs, cuda_include_dirs,
+                     cuda_libraries, cxx11_abi, standard, architectures, identity)
+CUDAOP_STORED_FIELDS(Trial, passed, output)
+CUDAOP_STORED_FIELDS(Cuda, toolkit, targets, shared_runtime, prepend, append)
+CUDAOP_STORED_FIELDS(Toolchain, cuda, host, framework, python)
+
+namespace {
+constexpr int toolchain_format = 1;
+}
+
+std::string serialize(const Toolchain& toolchain) {
+  Json json = toolchain;
+  json["format"] = toolchain_format;
+  return to_text(json);
+}
+
+Toolchain read_toolchain(const Path& file) {
+  try {
+    auto toolchain = read_document(file, "toolchain file", toolchain_format).get<Toolchain>();
+    if (!toolchain.cuda || toolchain.cuda->toolkit.nvcc) return toolchain;
+  } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): reported below.
+  }
+  throw Error(Failure::input,
+              "the toolchain file " + file.string() + " was not written by this CudaOp",
+              "configure the project again");
+}
+
+}  // namespace cudaop

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/path.hpp"
+#include "base/version.hpp"
+
+namespace cudaop {
+
+enum class FrameworkKind { none, torch, jax };
+enum class Cudart { automatic, static_library, shared_library };
+enum class BuildType { none, debug, release, rel_with_deb_info, min_size_rel };
+enum class Language { c, cxx, cuda };
+
+struct Source {
+  Path path;
+  /// This file's own architecture list, if it has one.
+  std::string architectures = {};
+};
+
+/// What to build. It says nothing about the machine, so it means the same everywhere.
+struct Recipe {
+  std::string name;
+  std::vector<Source> sources;
+  FrameworkKind framework = FrameworkKind::none;
+  bool python_module = false;
+  /// The oldest torch that the op must load in, if it keeps to torch's stable ABI.
+  std::optional<Version> stable_abi;
+  std::string architectures;
+  Cudart cudart = Cudart::automatic;
+  bool cuda_optional = false;
+  /// Gives an op with no CUDA source the toolkit's headers and runtime.
+  bool with_cuda = false;
+  bool separable = false;
+  BuildType build_type = BuildType::release;
+  /// The lowest C++ standard that the sources need; 0 leaves it to the planner.
+  int standard = 0;
+  Paths include_dirs;
+  Paths system_include_dirs;
+  Strings definitions;
+  Strings cuda_options;
+  Strings cxx_options;
+  /// Files, plain names ("cublas", "m") or linker flags.
+  Strings link_libraries;
+  Strings link_options;
+};
+
+/// By the file's ending. Headers and the like have none.
+std::optional<Language> language_of(const Path& source);
+bool is_header(const Path& source);
+bool uses_cuda(const Recipe& recipe);
+
+/// Throws if the recipe contradicts itself or holds text that no compiler can take.
+void validate(const Recipe& recipe);
+
+// Each parser throws an Error that names `setting` and the accepted values.
+FrameworkKind parse_framework(const std::string& text, const std::string& setting);
+Cudart parse_cudart(const std::string& text, const std::string& setting);
+BuildType parse_build_type(const std::string& text, const std::string& setting);
+Version parse_stable_abi(const std::string& text, const std::string& setting);
+
+std::string to_string(FrameworkKind framework);
+std::string to_string(Cudart cudart);
+std::string to_string(BuildType type);
+
+}  // namespace cudaop

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "model/recipe.hpp"
+
+namespace cudaop {
+
+constexpr int recipe_format = 1;
+
+nlohmann::json recipe_to_json(const Recipe& recipe);
+
+/// Relative paths are taken from the folder of `origin`, the file that the JSON came from.
+Recipe recipe_from_json(const nlohmann::json& json, const Path& origin);
+
+Recipe read_recipe(const Path& file);
+
+}  // namespace cudaop

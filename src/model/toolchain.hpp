@@ -1,0 +1,57 @@
+#pragma once
+
+#include "model/machine.hpp"
+
+namespace cudaop {
+
+/// The CUDA half of a toolchain.
+struct Cuda {
+  /// Always has an nvcc.
+  Toolkit toolkit;
+  Targets targets;
+  /// The shared libcudart to link, or none for the toolkit's static one.
+  std::optional<Runtime> shared_runtime;
+  /// NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS, less any -ccbin.
+  Strings prepend;
+  Strings append;
+
+  const Nvcc& nvcc() const { return *toolkit.nvcc; }
+};
+
+/// What was chosen: all that planning needs.
+struct Toolchain {
+  /// None for a build by the host compiler alone.
+  std::optional<Cuda> cuda;
+  HostCompiler host;
+  std::optional<Framework> framework;
+  std::optional<Python> python;
+};
+
+struct Rejection {
+  enum class Kind { toolkit, compiler };
+  Kind kind = Kind::toolkit;
+  std::string path;
+  /// The setting or the kind of place that led to it.
+  std::string origin;
+  std::string reason;
+
+  std::string line() const { return path + " (from " + origin + "): " + reason; }
+};
+
+/// A toolchain with the reasons for it.
+struct Selection {
+  Toolchain toolchain;
+  /// Why this toolkit, or why none.
+  std::string toolkit_reason;
+  std::string compiler_reason;
+  std::string targets_reason;
+  std::string cudart_reason;
+  std::vector<Rejection> rejected;
+  Strings warnings;
+};
+
+/// The form in which a build system hands a probed toolchain back to later calls.
+std::string serialize(const Toolchain& toolchain);
+Toolchain read_toolchain(const Path& file);
+
+}  // namespace cudaop

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "base/path.hpp"
+
+namespace cudaop {
+
+/// One run of a compiler or linker, short of where its output goes.
+struct Step {
+  enum class Kind { host_compile, cuda_compile, device_link, link };
+  Kind kind = Kind::host_compile;
+  /// The program and the options that come before the inputs.
+  Strings command;
+  /// The source, or the objects to link.
+  Paths inputs;
+  /// The libraries, which must follow the objects.
+  Strings trailing;
+  /// The identities of the tools and the framework, which the command's text does not capture.
+  Strings identity;
+
+  /// The source's folder and the -I folders. The output does not depend on where these lie.
+  Paths movable_dirs;
+  /// The other folders that are searched for headers or libraries.
+  Paths fixed_dirs;
+  /// Options that keep this machine's paths out of the output.
+  Strings path_options;
+
+  bool compiles() const { return kind == Kind::host_compile || kind == Kind::cuda_compile; }
+};
+
+/// The whole command line. A compile writes the headers it read to `depfile`; a link prints the
+/// files it read.
+Strings command_line(const Step& step, const Path& output, const Path& depfile);
+
+/// `step.command` with each movable folder replaced by its number.
+Strings portable_command(const Step& step);
+
+/// Fills the three path fields of a compile step from options in the host compiler's spelling.
+/// `builtin` are the folders that the tools search unasked; `foreign` those of the framework and
+/// the toolkit.
+void locate_inputs(Step& step, const Strings& options, const Paths& builtin, const Paths& foreign);
+
+}  // namespace cudaop

@@ -1,0 +1,153 @@
+#include "plan/usage.hpp"
+
+#include <array>
+#include <cstdio>
+
+namespace cudaop {
+namespace {
+
+std::string c_identifier(std::string name) {
+  std::replace_if(name.begin(), name.end(), [](char c) { return !is_word_character(c); }, '_');
+  return !name.empty() && is_digit(name[0]) ? "_" + name : name;
+}
+
+void add_torch_definitions(Strings& definitions, const Recipe& recipe, const Toolchain& toolchain) {
+  append(definitions,
+         {"TORCH_EXTENSION_NAME=" + c_identifier(recipe.name), "TORCH_API_INCLUDE_EXTENSION_H",
+          std::string("_GLIBCXX_USE_CXX11_ABI=") + (toolchain.framework->cxx11_abi ? "1" : "0")});
+  if (!recipe.stable_abi) return;
+  std::array<char, 32> version{};
+  std::snprintf(version.data(), version.size(), "0x%02x%02x000000000000", recipe.stable_abi->major,
+                recipe.stable_abi->minor);
+  definitions.push_back(std::string("TORCH_TARGET_VERSION=") + version.data());
+  if (toolchain.cuda) definitions.emplace_back("USE_CUDA");
+}
+
+}  // namespace
+
+CompileUsage compile_usage(const Recipe& recipe, const Toolchain& toolchain) {
+  CompileUsage usage;
+  // CMake defines the second for every shared library, and export headers test it.
+  usage.definitions = {toolchain.cuda ? "CUDAOP_WITH_CUDA=1" : "CUDAOP_WITH_CUDA=0",
+                       c_identifier(recipe.name) + "_EXPORTS"};
+  Paths folders;
+  if (toolchain.framework) {
+    folders = toolchain.framework->include_dirs;
+    usage.standard = toolchain.framework->standard;
+    if (recipe.framework == FrameworkKind::torch)
+      add_torch_definitions(usage.definitions, recipe, toolchain);
+  }
+  if (toolchain.python && !toolchain.python->include_dir.empty())
+    folders.push_back(toolchain.python->include_dir);
+  if (toolchain.cuda) {
+    append(folders, toolchain.cuda->toolkit.include_dirs);
+    // torch's headers include cuBLAS's and others, which a small toolkit lacks. Coming last, the
+    // framework's wheels supply only what the toolkit does not have.
+    if (toolchain.framework &&
+        toolchain.framework->cuda.major == toolchain.cuda->toolkit.version.major) {
+      append(folders, toolchain.framework->cuda_include_dirs);
+    }
+  }
+  for (const auto& folder : folders) {
+    // Naming /usr/include would put it before the C++ library's headers, which breaks them.
+    const auto& builtin = toolchain.host.include_dirs;
+    if (folder != "/usr/include" && !has(builtin, folder))
+      add_once(usage.system_include_dirs, folder);
+  }
+  return usage;
+}
+
+Strings LinkUsage::flags() const {
+  Strings all;
+  std::copy_if(options.begin(), options.end(), std::back_inserter(all),
+               [](const auto& option) { return starts_with(option, "-L"); });
+  append(all, libraries);
+  return all;
+}
+
+void add_library(LinkUsage& usage, const Path& file) {
+  const Path folder = file.parent_path();
+  add_once(usage.options, "-L" + folder.string());
+  add_once(usage.libraries, "-l:" + name_of(file));
+  if (name_of(folder) != "stubs") add_once(usage.run_path, folder);
+}
+
+LinkUsage cudart_usage(const Cuda& cuda) {
+  LinkUsage usage;
+  if (cuda.shared_runtime) {
+    add_library(usage, cuda.shared_runtime->path);
+  } else {
+    usage.libraries = {cuda.toolkit.libraries.at("cudart_static").string(), "-ldl", "-lrt",
+                       "-lpthread"};
+  }
+  return usage;
+}
+
+bool may_call_python(const Recipe& recipe) {
+  return recipe.python_module || recipe.framework == FrameworkKind::torch;
+}
+
+LinkUsage link_usage(const Recipe& recipe, const Toolchain& toolchain) {
+  LinkUsage usage;
+  // Where Python's symbols must stay open, the finished library is checked instead.
+  if (!may_call_python(recipe)) usage.options.emplace_back("-Wl,--no-undefined");
+  if (recipe.framework == FrameworkKind::torch) {
+    Strings names = recipe.stable_abi ? Strings{"torch_cpu"} : Strings{"c10", "torch_cpu", "torch"};
+    if (toolchain.cuda && !recipe.stable_abi) names.emplace_back("c10_cuda");
+    if (toolchain.cuda) names.emplace_back("torch_cuda");
+    if (recipe.python_module && !recipe.stable_abi) names.emplace_back("torch_python");
+    for (const auto& name : names)
+      add_library(usage, toolchain.framework->root / "lib" / ("lib" + name + ".so"));
+  }
+  if (toolchain.cuda) {
+    const Libraries& libraries = toolchain.cuda->toolkit.libraries;
+    if (recipe.separable && libraries.count("cudadevrt") != 0)
+      usage.libraries.push_back(libraries.at("cudadevrt").string());
+    const LinkUsage cudart = cudart_usage(*toolchain.cuda);
+    append(usage.options, cudart.options);
+    append(usage.libraries, cudart.libraries);
+    for (const auto& folder : cudart.run_path) add_once(usage.run_path, folder);
+  } else {
+    append(usage.libraries, {"-ldl", "-lpthread"});
+  }
+  return usage;
+}
+
+Libraries available_libraries(const Toolchain& toolchain) {
+  if (!toolchain.cuda) return {};
+  Libraries libraries;
+  if (toolchain.framework &&
+      toolchain.framework->cuda.major == toolchain.cuda->toolkit.version.major) {
+    libraries = toolchain.framework->cuda_libraries;
+  }
+  libraries.insert(toolchain.cuda->toolkit.libraries.begin(),
+                   toolchain.cuda->toolkit.libraries.end());
+  for (const char* name : {"cudart", "cudart_static", "cudadevrt"}) libraries.erase(name);
+  return libraries;
+}
+
+std::string library_file_name(const Recipe& recipe, const Toolchain& toolchain) {
+  return recipe.python_module ? recipe.name + toolchain.python->module_suffix
+                              : "lib" + recipe.name + ".so";
+}
+
+Strings language_options(const Cuda& cuda) {
+  Strings options;
+  for (const auto& folder : cuda.toolkit.include_dirs) {
+    if (!has(cuda.nvcc().include_dirs, folder) && folder != "/usr/include")
+      append(options, {"-isystem", folder.string()});
+  }
+  const auto runtime = cuda.toolkit.libraries.find("cudart_static");
+  if (runtime != cuda.toolkit.libraries.end() &&
+      !has(cuda.nvcc().library_dirs, runtime->second.parent_path())) {
+    options.push_back("-L" + runtime->second.parent_path().string());
+  }
+  return options;
+}
+
+Strings editor_options(const Cuda& cuda) {
+  return {"-xcuda", "--cuda-path=" + cuda.toolkit.root.string(), "--cuda-host-only", "-nocudalib",
+          "-Wno-unknown-cuda-version"};
+}
+
+}  // namespace cudaop

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "model/recipe.hpp"
+#include "model/toolchain.hpp"
+
+// What the toolchain adds to an op's own options. A build system that compiles and links the C++
+// side itself gets exactly this from the probe, and the planner uses it for the runtime path.
+
+namespace cudaop {
+
+struct CompileUsage {
+  Paths system_include_dirs;
+  Strings definitions;
+  /// The lowest C++ standard that will do.
+  int standard = 17;
+};
+
+CompileUsage compile_usage(const Recipe& recipe, const Toolchain& toolchain);
+
+struct LinkUsage {
+  Strings options;
+  /// Flags, and files by their whole paths.
+  Strings libraries;
+  /// Where the loader finds the shared ones. Never a folder of stubs.
+  Paths run_path;
+
+  /// The -L options, then the libraries.
+  Strings flags() const;
+};
+
+LinkUsage cudart_usage(const Cuda& cuda);
+LinkUsage link_usage(const Recipe& recipe, const Toolchain& toolchain);
+
+/// The toolkit's libraries by name, with the framework's own copies in place of the toolkit's.
+Libraries available_libraries(const Toolchain& toolchain);
+
+/// Adds one library file, by its name in its folder so that the op never records the path.
+void add_library(LinkUsage& usage, const Path& file);
+
+/// Whether the op may leave Python's functions to the interpreter that loads it.
+bool may_call_python(const Recipe& recipe);
+
+/// "libaxpy.so", or for a Python module "axpy.cpython-312-x86_64-linux-gnu.so".
+std::string library_file_name(const Recipe& recipe, const Toolchain& toolchain);
+
+/// What nvcc needs to find its own toolkit when a build system calls it, beyond what it knows.
+Strings language_options(const Cuda& cuda);
+
+/// Options with which clangd reads a CUDA source, on top of those for C++.
+Strings editor_options(const Cuda& cuda);
+
+}  // namespace cudaop

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <dlfcn.h>
+#include <sys/file.h>
+
+#include <cudaop/detail/tool.hpp>
+#include <cudaop/error.hpp>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace cudaop {
+
+/// What to build. The fields mean what the keywords of add_cuda_op() do.
+struct Recipe {
+  std::string name;
+  std::vector<std::string> sources = {};
+  /// "none", "torch" or "jax".
+  std::string framework = {};
+  std::string stable_abi = {};
+  std::vector<std::string> architectures = {};
+  /// Their own architectures, for some of the sources.
+  std::map<std::string, std::string> source_architectures = {};
+  /// "auto", "static" or "shared".
+  std::string cudart = {};
+  bool cuda_optional = false;
+  bool separable = false;
+  std::vector<std::string> include_directories = {};
+  std::vector<std::string> definitions = {};
+  std::vector<std::string> link_libraries = {};
+  std::vector<std::string> cuda_options = {};
+  std::vector<std::string> cxx_options = {};
+  std::vector<std::string> link_options = {};
+  /// As in CMake. The default is "Release".
+  std::string build_type = {};
+  /// Further options of `cudaop build`, such as "--cuda-root=/opt/cuda" or "--verbose".
+  std::vector<std::string> tool_options = {};
+};
+
+/// A loaded op. It stays loaded until the process ends, since its kernels may still be queued.
+class Library {
+ public:
+  explicit Library(std::string path) : path_(std::move(path)) {
+    const bool is_new = ::dlopen(path_.c_str(), RTLD_NOW | RTLD_NOLOAD) == nullptr;
+    handle_ = ::dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle_ == nullptr)
+      throw Error(Error::Kind::incompatible, std::string("cannot load the op: ") + ::dlerror());
+    // The lock is never released: it tells `cudaop cache prune`, on any node, that the file is in
+    // use.
+    if (is_new) ::flock(::open(path_.c_str(), O_RDONLY | O_CLOEXEC), LOCK_SH | LOCK_NB);
+  }
+
+  const std::string& path() const { return path_; }
+
+  /// A function that the op declares extern "C".
+  template <typename Signature>
+  Signature* function(const std::string& name) const {
+    void* address = ::dlsym(handle_, name.c_str());
+    if (address == nullptr) {
+      throw Error(Error::Kind::input, path_ + " has no function '" + name +
+                                          "'\nfix: check the name, and declare it extern \"C\"");
+    }
+    return reinterpret_cast<Signature*>(address);
+  }
+
+ private:
+  std::string path_;
+  void* handle_ = nullptr;
+};
+
+/// Builds the op unless the cache has it, and returns the library's path.
+inline std::string build(const Recipe& recipe) {
+  detail::Arguments arguments = {"build", "--framework=" + recipe.framework,
+                                 "--stable-abi=" + recipe.stable_abi, "--cudart=" + recipe.cudart,
+                                 "--build-type=" + recipe.build_type};
+  const auto add_each = [&](const std::string& option, const std::vector<std::string>& values) {
+    for (const auto& value : values) arguments.push_back(option + value);
+  };
+  arguments.emplace_back("--arch=");
+  for (const auto& architecture : recipe.architectures)
+    arguments.back().append(architecture).append(";");
+  for (const auto& [source, list] : recipe.source_architectures) {
+    arguments.push_back(std::string("--source-arch=").append(source).append("=").append(list));
+  }
+  if (recipe.cuda_optional) arguments.emplace_back("--cuda-optional");
+  if (recipe.separable) arguments.emplace_back("--separable");
+  add_each("--include=", recipe.include_directories);
+  add_each("--define=", recipe.definitions);
+  add_each("--link=", recipe.link_libraries);
+  add_each("--cuda-option=", recipe.cuda_options);
+  add_each("--cxx-option=", recipe.cxx_options);
+  add_each("--link-option=", recipe.link_options);
+  add_each("", recipe.tool_options);
+  detail::add_loaded_libraries(arguments);
+  add_each("", {"--", recipe.name});
+  add_each("", recipe.sources);
+  std::string path = detail::run_tool(arguments);
+  path.pop_back();
+  return path;
+}
+
+/// Builds the op unless the cache has it, and loads it.
+inline Library load(const Recipe& recipe) { return Library(build(recipe)); }
+
+}  // namespace cudaop

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "model/machine.hpp"
+#include "model/request.hpp"
+#include "select/problem.hpp"
+
+namespace cudaop {
+
+struct ArchChoice {
+  Targets targets;
+  std::string reason;
+  Strings warnings;
+  /// A visible GPU is too old for this nvcc, so another toolkit may be better.
+  bool leaves_out_gpu = false;
+  /// Set if this nvcc cannot serve the request at all.
+  std::optional<Problem> problem;
+};
+
+/// Throws if an order cannot be read or two of them conflict, whatever the toolkit.
+void check_architecture_orders(const Settings& orders);
+
+/// Whether the request leaves the list to the visible GPUs.
+bool follows_gpus(const Request& request);
+
+ArchChoice select_architectures(const Request& request, const Toolkit& toolkit,
+                                const Machine& machine);
+
+/// The highest compute capability that this nvcc compiles for.
+Arch ceiling_of(const Nvcc& nvcc);
+
+}  // namespace cudaop

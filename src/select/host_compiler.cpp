@@ -1,0 +1,195 @@
+#include "select/host_compiler.hpp"
+
+#include "base/error.hpp"
+#include "select/remedies.hpp"
+
+namespace cudaop {
+namespace {
+
+using CompilerCandidate = Candidate<HostCompiler>;
+
+/// glibc 2.41 declares these with an exception specification that CUDA's math header lacks.
+bool is_glibc_clash(const std::string& output) {
+  return contains(output, "exception specification") &&
+         (contains(output, "cospi") || contains(output, "sinpi") || contains(output, "rsqrt"));
+}
+
+std::string first_error_line(const std::string& output) {
+  const auto lines = pieces(output, "\r\n");
+  for (const auto line : lines) {
+    if (contains(line, "error") || contains(line, "fatal"))
+      return std::string(trim(line).substr(0, 300));
+  }
+  return lines.empty() ? "no output" : std::string(lines.back().substr(0, 300));
+}
+
+std::optional<Problem> beyond_bound(const HostCompiler& compiler, const Toolkit& toolkit) {
+  const bool gcc = compiler.family == CompilerFamily::gcc;
+  const int newest = gcc ? toolkit.newest_gcc : toolkit.newest_clang;
+  if (compiler.family == CompilerFamily::other || newest == 0 || compiler.version.major <= newest)
+    return std::nullopt;
+  const std::string name = gcc ? "g++ " : "clang++ ";
+  return Problem{"it is " + name + to_string(compiler.version) + ", but nvcc " +
+                     major_minor(toolkit.version) + " accepts " + name + std::to_string(newest) +
+                     " at most",
+                 toolkit.newest_gcc != 0 ? install_gcc(toolkit.newest_gcc) : ""};
+}
+
+const Trial* failed_trial(const HostCompiler& compiler, const Toolkit& toolkit,
+                          const Machine& machine) {
+  const auto found = machine.trials.find(trial_key(toolkit, compiler));
+  return found != machine.trials.end() && !found->second.passed ? &found->second : nullptr;
+}
+
+/// Whether this compiler, or another that reads the same C library headers, met the glibc clash.
+bool shares_glibc_clash(const HostCompiler& compiler, const Toolkit& toolkit,
+                        const Machine& machine) {
+  const auto c_headers = [](const HostCompiler& one) {
+    return one.include_dirs.empty() ? Path() : one.include_dirs.back();
+  };
+  return std::any_of(machine.compilers.begin(), machine.compilers.end(),
+                     [&](const CompilerCandidate& other) {
+                       const Trial* trial = failed_trial(other.thing, toolkit, machine);
+                       return trial != nullptr && is_glibc_clash(trial->output) &&
+                              c_headers(other.thing) == c_headers(compiler);
+                     });
+}
+
+std::optional<Problem> toolkit_objection(const CompilerCandidate& candidate, const Toolkit& toolkit,
+                                         const Machine& machine) {
+  const HostCompiler& compiler = candidate.thing;
+  const std::string nvcc = "nvcc " + major_minor(toolkit.version);
+  if (!nvcc_takes_compiler(compiler.path)) {
+    return Problem{"nvcc would hand its path to a shell",
+                   "link to it from a path of letters and digits"};
+  }
+  const Trial* trial = failed_trial(compiler, toolkit, machine);
+  // An ordered compiler gets its trial anyway, since the user may have lifted the bound.
+  if (candidate.standing != Standing::order || trial != nullptr) {
+    if (auto problem = beyond_bound(compiler, toolkit)) return problem;
+  }
+  if (shares_glibc_clash(compiler, toolkit, machine)) {
+    return Problem{"glibc " + major_minor(machine.glibc) +
+                       " clashes with the math header of CUDA " + major_minor(toolkit.version) +
+                       "; another gcc will not help",
+                   // conda-forge's compilers bring C library headers of their own.
+                   install_toolkit(
+                       toolkit.version.major == 12 ? toolkit.version : Version{13, 2, 0}, machine)};
+  }
+  if (trial != nullptr) {
+    return Problem{"a trial compile with " + nvcc + " failed: " + first_error_line(trial->output),
+                   "run `cudaop doctor` for the whole output, and name another compiler with "
+                   "CUDAOP_HOST_COMPILER"};
+  }
+  return std::nullopt;
+}
+
+std::optional<Problem> objection(const CompilerCandidate& candidate, const Request& request,
+                                 const Toolkit* toolkit, const Machine& machine) {
+  const HostCompiler& compiler = candidate.thing;
+  if (!candidate.failure.empty()) return Problem{candidate.failure};
+  if (compiler.cpu != machine.cpu)
+    return Problem{"it compiles for " + compiler.cpu + ", not " + machine.cpu};
+  if (candidate.standing != Standing::order && request.framework == FrameworkKind::torch) {
+    if (compiler.family == CompilerFamily::other)
+      return Problem{"it is a vendor's compiler, and torch ops need g++ or clang++"};
+    const int oldest = machine.framework && machine.framework->standard >= 20 ? 10 : 9;
+    if (compiler.family == CompilerFamily::gcc && compiler.version.major < oldest) {
+      return Problem{
+          "it is g++ " + to_string(compiler.version) + ", but torch needs " +
+              std::to_string(oldest) + " or later",
+          install_gcc(toolkit != nullptr && toolkit->newest_gcc != 0 ? toolkit->newest_gcc : 12)};
+    }
+  }
+  return toolkit != nullptr ? toolkit_objection(candidate, *toolkit, machine) : std::nullopt;
+}
+
+/// The order if there is one; else the hints, then the installed ones: g++ before clang++, newest
+/// first.
+std::vector<const CompilerCandidate*> ranked_compilers(const Machine& machine) {
+  std::vector<const CompilerCandidate*> ranked;
+  for (const auto& candidate : machine.compilers) {
+    if (candidate.standing == Standing::order) return {&candidate};
+    ranked.push_back(&candidate);
+  }
+  const auto installed = std::stable_partition(
+      ranked.begin(), ranked.end(),
+      [](const auto* candidate) { return candidate->standing == Standing::hint; });
+  std::stable_sort(installed, ranked.end(), [](const auto* a, const auto* b) {
+    return std::tie(a->thing.family, b->thing.version) <
+           std::tie(b->thing.family, a->thing.version);
+  });
+  return ranked;
+}
+
+}  // namespace
+
+bool nvcc_takes_compiler(const Path& compiler) {
+  // It puts the folder in double quotes and leaves the name bare.
+  return compiler.string().find_first_of("$`\"\\") == std::string::npos &&
+         shell_quote(name_of(compiler)) == name_of(compiler);
+}
+
+void check_compiler_orders(const Machine& machine) {
+  const CompilerCandidate* first = nullptr;
+  for (const auto& candidate : machine.compilers) {
+    if (candidate.standing != Standing::order) continue;
+    if (!candidate.failure.empty()) {
+      throw Error(Failure::toolchain,
+                  "the host compiler of " + candidate.origin.said() + " " + candidate.failure,
+                  "correct " + candidate.origin.name + ", or remove it to let CudaOp choose");
+    }
+    if (first == nullptr) first = &candidate;
+    if (first->thing.identity != candidate.thing.identity) {
+      throw Error(Failure::toolchain,
+                  first->origin.said() + " conflicts with " + candidate.origin.said(),
+                  "remove one of the two");
+    }
+  }
+}
+
+CompilerChoice select_host_compiler(const Request& request, const Toolkit* toolkit,
+                                    const Machine& machine) {
+  CompilerChoice choice;
+  std::string fix;
+  Strings passed_over;
+  for (const auto* candidate : ranked_compilers(machine)) {
+    const auto problem = objection(*candidate, request, toolkit, machine);
+    if (!problem) {
+      choice.compiler = candidate->thing;
+      choice.reason = candidate->standing == Standing::found ? "the newest installed one that fits"
+                      : contains(candidate->origin.name, "PATH") ? candidate->origin.name
+                                                                 : "from " + candidate->origin.name;
+      for (const auto& line : passed_over) {
+        choice.warnings.push_back("passed over the host compiler " + line + "; using " +
+                                  describe(choice.compiler));
+      }
+      return choice;
+    }
+    const std::string path = candidate->thing.path.string();
+    if (std::any_of(choice.rejected.begin(), choice.rejected.end(),
+                    [&](const auto& earlier) { return earlier.path == path; }))
+      continue;
+    choice.rejected.push_back(
+        {Rejection::Kind::compiler, path, candidate->origin.name, problem->reason});
+    const bool tried =
+        toolkit != nullptr && failed_trial(candidate->thing, *toolkit, machine) != nullptr;
+    if (candidate->standing == Standing::hint || tried)
+      passed_over.push_back(choice.rejected.back().line());
+    if (candidate->standing == Standing::order)
+      fix = "remove " + candidate->origin.name + " to let CudaOp choose";
+    if (fix.empty()) fix = problem->fix;
+  }
+  std::string reason =
+      choice.rejected.empty() ? "there is no C++ compiler" : "no host compiler fits";
+  for (const auto& rejection : choice.rejected) reason += "\n    " + rejection.line();
+  if (fix.empty()) {
+    fix = machine.cross
+              ? "install a g++ for " + machine.cpu + ", and name it with CUDAOP_HOST_COMPILER"
+              : "install g++ (apt install g++)";
+  }
+  choice.problem = {reason, fix};
+  return choice;
+}
+
+}  // namespace cudaop

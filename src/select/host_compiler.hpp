@@ -1,0 +1,28 @@
+#pragma once
+
+#include "model/request.hpp"
+#include "model/toolchain.hpp"
+#include "select/problem.hpp"
+
+namespace cudaop {
+
+struct CompilerChoice {
+  HostCompiler compiler;
+  std::string reason;
+  std::vector<Rejection> rejected;
+  Strings warnings;
+  std::optional<Problem> problem;
+};
+
+/// Whether this path survives the shell command that nvcc pastes it into.
+bool nvcc_takes_compiler(const Path& compiler);
+
+/// Throws if an ordered compiler does not work or two orders conflict, whatever the toolkit.
+void check_compiler_orders(const Machine& machine);
+
+/// The host compiler for a toolkit, or with none for a build without CUDA. A pair that has not had
+/// its trial yet counts as working.
+CompilerChoice select_host_compiler(const Request& request, const Toolkit* toolkit,
+                                    const Machine& machine);
+
+}  // namespace cudaop

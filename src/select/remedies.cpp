@@ -1,0 +1,48 @@
+#include "select/remedies.hpp"
+
+namespace cudaop {
+
+std::string pin_wheels(const Version& version, const Machine& machine) {
+  std::string command = machine.python
+                            ? shell_quote(machine.python->executable.string()) + " -m pip install"
+                            : "pip install";
+  Strings packages = {"nvidia-cuda-nvcc", "nvidia-nvvm", "nvidia-cuda-crt", "nvidia-cuda-runtime"};
+  // From 13.3, CCCL's versions no longer follow the toolkit's.
+  const bool own_cccl_version = Version{13, 2, 0} < version.release();
+  if (!own_cccl_version) packages.emplace_back("nvidia-cuda-cccl");
+  for (const auto& package : packages)
+    command += " \"" + package + "==" + major_minor(version) + ".*\"";
+  return own_cccl_version ? command + " nvidia-cuda-cccl" : command;
+}
+
+std::string install_toolkit(const Version& version, const Machine& machine) {
+  if (version.major >= 13) return pin_wheels(version, machine);
+  const std::string name = major_minor(version);
+  if (version.major < 12)
+    return "install CUDA " + name + " with NVIDIA's installer, and set CUDA_HOME to it";
+  return "conda create -y -p ~/cuda-" + name + " -c conda-forge cuda-version=" + name +
+         " cuda-nvcc cuda-cudart-dev && export CUDA_HOME=~/cuda-" + name;
+}
+
+std::string install_gcc(int major) {
+  const std::string name = std::to_string(major);
+  return "conda create -y -p ~/gcc-" + name + " -c conda-forge gxx_linux-64=" + name +
+         " && export PATH=$PATH:~/gcc-" + name + "/bin  # or your distribution's g++-" + name;
+}
+
+Version fitting_version(const Machine& machine) {
+  if (machine.framework && machine.framework->cuda.known()) {
+    return machine.framework->cuda;
+  }
+  Version version{13, 0, 0};
+  for (const auto& gpu : machine.driver.gpus) {
+    if (gpu.capability.number < 75) version = last_cuda_12;
+  }
+  if (machine.driver.state == DriverState::working && machine.driver.version.known()) {
+    version = std::min(version, machine.driver.version);
+  }
+  // Drivers report 12.7, but no such toolkit was released.
+  return version == Version{12, 7, 0} ? Version{12, 6, 0} : version;
+}
+
+}  // namespace cudaop

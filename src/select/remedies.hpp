@@ -1,0 +1,24 @@
+#pragma once
+
+#include "model/machine.hpp"
+
+// The commands that errors offer. tests/toolkits/test_remedies.py runs each kind.
+
+namespace cudaop {
+
+/// The newest CUDA that still compiles for Maxwell, Pascal and Volta.
+constexpr Version last_cuda_12{12, 9, 0};
+
+/// Installs a compiler of this CUDA version: NVIDIA's wheels where they hold one, else conda-forge.
+std::string install_toolkit(const Version& version, const Machine& machine);
+
+/// Brings all of NVIDIA's compiler wheels to one version.
+std::string pin_wheels(const Version& version, const Machine& machine);
+
+/// Installs a g++ of this major version.
+std::string install_gcc(int major);
+
+/// The CUDA version to suggest: the framework's, else one that the driver and the GPUs can use.
+Version fitting_version(const Machine& machine);
+
+}  // namespace cudaop

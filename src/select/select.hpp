@@ -1,0 +1,15 @@
+#pragma once
+
+#include "model/request.hpp"
+#include "model/toolchain.hpp"
+
+namespace cudaop {
+
+/// Applies the policy of docs/selection.md. A pure function: it sees only its arguments.
+/// Throws an Error that lists every candidate and a remedy if nothing fits.
+Selection select(const Request& request, const Machine& machine);
+
+/// What the user should know about a driver that is there but shows no GPU, if anything.
+std::optional<std::string> driver_trouble(const Driver& driver);
+
+}  // namespace cudaop

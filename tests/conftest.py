@@ -1,0 +1,46 @@
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.box import Box, has_gpu  # noqa: E402
+from support.fake_machine import FakeMachine  # noqa: E402
+
+LEVELS = ["quick", "standard", "full"]
+NO_GPU = "needs a GPU"
+
+
+def pytest_collection_modifyitems(config, items):
+    higher = LEVELS[LEVELS.index(os.environ.get("CUDAOP_TEST_LEVEL", "standard")) + 1 :]
+    left_out = [item for item in items if any(item.get_closest_marker(name) for name in higher)]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+    for item in items:
+        if item.get_closest_marker("gpu") and not has_gpu():
+            item.add_marker(pytest.mark.skip(reason=NO_GPU))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") and NO_GPU not in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"In CI, only the want of a GPU may skip a test: {report.longrepr}"
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    """A folder that all workers of this run share."""
+    base = tmp_path_factory.getbasetemp()
+    return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+
+@pytest.fixture
+def box(tmp_path, shared, request):
+    return Box(tmp_path, shared, gpu=bool(request.node.get_closest_marker("gpu")))
+
+
+@pytest.fixture
+def machine(tmp_path, shared):
+    return FakeMachine(tmp_path, shared)

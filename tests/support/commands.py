@@ -1,0 +1,45 @@
+"""Comparing the commands that two ways of building one recipe ran."""
+
+import re
+import shlex
+from pathlib import Path
+
+from support.box import KERNEL
+
+RECIPE_ARGUMENTS = [
+    "op",
+    "op.cu",
+    "bind.cpp",
+    "--arch=8.0 9.0+PTX",
+    "-I",
+    "inc",
+    "-DSIZE=3",
+    "--cuda-option=--use_fast_math",
+    "--cxx-option=-Wall",
+    "-lm",
+]
+
+
+def write_recipe_sources(box):
+    box.write("project/inc/size.h", "constexpr int size = SIZE;")
+    box.write("project/op.cu", KERNEL)
+    box.write("project/bind.cpp", '#include "size.h"\nextern "C" int value() { return size; }')
+
+
+def options_of(words):
+    """The options, in one spelling and order, less those that name temporary files."""
+    line = "\n".join(words[1:])
+    line = re.sub(
+        r"^(-o|-MF|-MT)\n.*$|^.*\.o$|^-Wl,--trace$|^-Wl,--dependency-file.*$", "", line, flags=re.M
+    )
+    line = line.replace("-isystem\n", "-isystem").replace("-Xlinker\n-rpath=", "-Wl,-rpath,")
+    # When it links, CMake repeats the build type's flags, which mean nothing there.
+    ignored = {"", "-O3", "-DNDEBUG"} if "-shared" in words else {""}
+    return Path(words[0]).resolve(), sorted(set(line.split("\n")) - ignored)
+
+
+def commands_run(result):
+    """The two compiles and the link in the output of a verbose build."""
+    lines = re.findall(r"^cudaop: ('?/.*)$", result.stdout + result.stderr, flags=re.M)
+    assert len(lines) == 3, result.text
+    return sorted(options_of(shlex.split(line)) for line in lines)

@@ -1,0 +1,73 @@
+"""Real toolkits, frameworks and tools, installed on first use and kept in build/resources."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.box import ROOT, made_once
+
+FOLDER = Path(os.environ.get("CUDAOP_TEST_RESOURCES", ROOT / "build/resources")).resolve()
+CONDA_VERSIONS = ["12.0", "12.4", "12.8", "12.9", "13.2"]
+NVCC_WHEELS = ["cuda-nvcc", "nvvm", "cuda-crt", "cuda-runtime", "cuda-cccl"]
+
+
+def conda_program():
+    found = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+    return found or pytest.skip("needs micromamba, mamba or conda on PATH")
+
+
+def conda(name, *packages):
+    def create(folder):
+        subprocess.run(
+            [conda_program(), "create", "-q", "-y", "-p", folder, "-c", "conda-forge", *packages],
+            check=True,
+        )
+
+    return made_once(FOLDER / name, create)
+
+
+def conda_toolkit(version):
+    return conda(f"conda-{version}", f"cuda-version={version}", "cuda-nvcc", "cuda-cudart-dev")
+
+
+def create_venv(folder, *packages):
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    if packages:
+        subprocess.run([folder / "bin/pip", "install", "-q", "--no-compile", *packages], check=True)
+    return folder / "bin/python"
+
+
+def venv(name, *packages):
+    """The interpreter of an environment with these packages."""
+    return made_once(FOLDER / name, lambda folder: create_venv(folder, *packages)) / "bin/python"
+
+
+def site_packages(python):
+    return next(python.parents[1].glob("lib/python3*/site-packages"))
+
+
+def nvcc_wheels(version):
+    return venv(f"wheels-{version}", *(f"nvidia-{name}=={version}.*" for name in NVCC_WHEELS))
+
+
+def torch_python(version=None):
+    """An interpreter with a CUDA build of torch: this one if it has it."""
+    if version is None and importlib.util.find_spec("torch"):
+        return Path(sys.executable)
+    version = version or "2.11"
+    return venv(f"torch-{version}", f"torch=={version}.*", "numpy")
+
+
+def jax_python():
+    return Path(sys.executable) if importlib.util.find_spec("jax") else venv("jax", "jax")
+
+
+def build_tools():
+    """A folder with the newest CMake and Meson, and the tools that make wheels."""
+    packages = ["cmake", "meson", "scikit-build-core", "meson-python", "auditwheel", "patchelf"]
+    return venv("build-tools", *packages).parent

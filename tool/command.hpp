@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/text.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace cudaop {
+
+/// Declares one subcommand. It keeps CLI11, which is slow to compile, in one file.
+class Command {
+ public:
+  explicit Command(CLI::App& app) : app_(&app) {}
+
+  /// A command without a summary is for build systems, and is left out of the help.
+  Command add(const std::string& name, const std::string& summary);
+
+  using Receiver = std::function<void(const std::string&)>;
+  /// An option that calls `receive` with each value that it is given. No help hides it.
+  void option(const std::string& names, const std::string& placeholder, const std::string& help,
+              const Receiver& receive);
+  void option(const std::string& names, const std::string& placeholder, const std::string& help,
+              std::string& value);
+  void option(const std::string& names, const std::string& placeholder, const std::string& help,
+              Strings& values);
+  void choice(const std::string& names, const Strings& allowed, const std::string& help,
+              std::string& value);
+  void flag(const std::string& names, const std::string& help, bool& value);
+  void arguments(const std::string& placeholder, const std::string& help, Strings& values);
+
+  /// Runs `action` on `state`, which the options above refer to, if this command is chosen.
+  template <typename State>
+  void on_run(const std::shared_ptr<State>& state, void (*action)(State&)) {
+    set_action([state, action] { action(*state); });
+  }
+
+ private:
+  void set_action(const std::function<void()>& action);
+
+  CLI::App* app_;
+};
+
+void add_probe(Command tool);
+void add_doctor(Command tool);
+void add_build(Command tool);
+void add_inspect(Command tool);
+void add_cache(Command tool);
+void add_compile(Command tool);
+void add_launch(Command tool);
+
+/// Writes a result to standard output.
+void print(const std::string& text);
+
+}  // namespace cudaop

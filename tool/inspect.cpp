@@ -1,0 +1,115 @@
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "command.hpp"
+#include "discover/driver.hpp"
+#include "inspect/coverage.hpp"
+#include "select/select.hpp"
+
+namespace cudaop {
+namespace {
+
+struct InspectOptions {
+  Strings library;
+  std::string format = "text";
+  std::string device;
+};
+
+std::string cudart_linkage(const ElfFile& file, const DynamicInfo& info) {
+  if (std::any_of(info.needed.begin(), info.needed.end(),
+                  [](const auto& name) { return starts_with(name, "libcudart"); }))
+    return "shared";
+  for (const auto read : {&ElfFile::dynamic_symbols, &ElfFile::all_symbols}) {
+    const SymbolTable table = (file.*read)();
+    for (const auto& symbol : table.symbols) {
+      if (symbol.name == "__cudaRegisterFatBinary")
+        return symbol.defined ? "static" : "left to the process";
+    }
+  }
+  // A stripped file. Only cudart can have registered its device code.
+  return read_fatbins(file).empty() ? "none" : "static";
+}
+
+Driver driver_to_check(const InspectOptions& options) {
+  if (options.device.empty()) return find_driver(Search(Environment::current()));
+  const auto capability = parse_arch(options.device);
+  if (!capability || capability->suffix != 0) {
+    throw Error(Failure::input, "--device cannot be " + quote(options.device),
+                "name a compute capability, as in 8.6");
+  }
+  Driver driver;
+  driver.gpus.push_back({"a GPU", "", *capability});
+  return driver;
+}
+
+void inspect(InspectOptions& options) {
+  if (options.library.size() != 1)
+    throw Error(Failure::input, "inspect takes one library",
+                "write it as in: cudaop inspect libaxpy.so");
+  const ElfFile file(options.library[0]);
+  const DynamicInfo info = file.dynamic_info();
+  const FatbinGroups groups = read_fatbins(file);
+  const Targets targets = all_targets(groups);
+  const std::string cudart = cudart_linkage(file, info);
+  Json json = {{"schema", 1},
+               {"architectures", cmake_names(targets)},
+               {"gencode", gencode_options(targets)},
+               {"fatbins", Json::array()},
+               {"cudart", cudart},
+               {"needed", info.needed},
+               {"rpath", info.search_path},
+               {"devices", Json::array()}};
+  std::string text = "targets:  " + describe(targets) + "\n";
+  for (const auto& group : groups) {
+    json["fatbins"].push_back(
+        {{"count", group.count},
+         {"architectures", cmake_names(group.targets)},
+         {"ptx_needs_driver",
+          group.ptx_needs.known() ? Json(major_minor(group.ptx_needs)) : Json()}});
+    if (groups.size() > 1)
+      text += "          " + std::to_string(group.count) +
+              " of its CUDA files with their own: " + describe(group.targets) + "\n";
+  }
+  const auto or_none = [](const Strings& items) {
+    return (items.empty() ? "none" : join(items, " ")) + "\n";
+  };
+  text += "gencode:  " + or_none(gencode_options(targets)) + "cudart:   " + cudart +
+          "\nneeds:    " + or_none(info.needed) + "rpath:    " + or_none(info.search_path);
+
+  const Driver driver = driver_to_check(options);
+  if (driver.gpus.empty())
+    text += driver_trouble(driver).value_or("no GPU is visible; --device X.Y checks any") + "\n";
+  std::string refusal;
+  for (const auto& gpu : driver.gpus) {
+    static const Strings kinds = {"machine code", "ptx", "partly", "none"};
+    const Coverage coverage = coverage_of(groups, gpu.capability, driver.version);
+    const std::string verdict = (coverage.runs() ? "runs on " : "does not run on ") + gpu.name +
+                                " (" + dotted(gpu.capability) + ") " + coverage.reason;
+    json["devices"].push_back({{"name", gpu.name},
+                               {"compute_capability", dotted(gpu.capability)},
+                               {"runs", coverage.runs()},
+                               {"by", kinds.at(static_cast<std::size_t>(coverage.kind))},
+                               {"reason", coverage.reason}});
+    text += verdict + "\n";
+    if (!coverage.runs()) refusal = verdict;
+  }
+  print(options.format == "json" ? to_text(json) : text);
+  if (!options.device.empty() && !refusal.empty()) {
+    throw Error(Failure::incompatible, options.library[0] + " " + refusal,
+                "build it with " + options.device + " among its architectures");
+  }
+}
+
+}  // namespace
+
+void add_inspect(Command tool) {
+  const auto options = std::make_shared<InspectOptions>();
+  Command command =
+      tool.add("inspect", "Show a library's GPU code and needs, and whether it runs here");
+  command.arguments("LIBRARY", "Any shared library; it is not loaded", options->library);
+  command.choice("--format", {"text", "json"}, "The form of the answer", options->format);
+  command.option("--device", "X.Y",
+                 "Check this compute capability, and fail if it cannot run there", options->device);
+  command.on_run(options, inspect);
+}
+
+}  // namespace cudaop

@@ -1,0 +1,135 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/log.hpp"
+#include "base/process.hpp"
+#include "command.hpp"
+
+namespace cudaop {
+
+Command Command::add(const std::string& name, const std::string& summary) {
+  CLI::App* command = app_->add_subcommand(name, summary);
+  if (summary.empty()) command->group("");
+  command->add_flag_callback(
+      "-v,--verbose", [] { log::set_verbose(true); }, "Say more, such as why something is built");
+  return Command(*command);
+}
+
+void Command::option(const std::string& names, const std::string& placeholder,
+                     const std::string& help, const Receiver& receive) {
+  const auto each = [receive](const Strings& values) {
+    for (const auto& value : values) receive(value);
+    return true;
+  };
+  CLI::Option* option = app_->add_option(names, CLI::callback_t(each), help);
+  option->type_name(placeholder)
+      ->expected(1)
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  if (help.empty()) option->group("");
+}
+
+void Command::option(const std::string& names, const std::string& placeholder,
+                     const std::string& help, std::string& value) {
+  option(names, placeholder, help, [&value](const std::string& given) { value = given; });
+}
+
+void Command::option(const std::string& names, const std::string& placeholder,
+                     const std::string& help, Strings& values) {
+  option(names, placeholder, help,
+         [&values](const std::string& given) { values.push_back(given); });
+}
+
+void Command::choice(const std::string& names, const Strings& allowed, const std::string& help,
+                     std::string& value) {
+  option(names, join(allowed, "|"), help, [=, &value](const std::string& given) {
+    if (!has(allowed, given))
+      throw Error(Failure::input, names + " cannot be " + quote(given),
+                  "use one of: " + join(allowed, ", "));
+    value = given;
+  });
+}
+
+void Command::flag(const std::string& names, const std::string& help, bool& value) {
+  CLI::Option* flag = app_->add_flag_callback(names, [&value] { value = true; }, help);
+  if (help.empty()) flag->group("");
+}
+
+void Command::arguments(const std::string& placeholder, const std::string& help, Strings& values) {
+  app_->add_option(placeholder, values, help)->type_name("");
+}
+
+void Command::set_action(const std::function<void()>& action) { app_->callback(action); }
+
+void print(const std::string& text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw Error(Failure::system, "cannot write to standard output");
+  }
+}
+
+namespace {
+
+void run_tool(int count, char** words) {
+  CLI::App app("Chooses a CUDA toolchain and builds op libraries with it.", "cudaop");
+  app.set_version_flag("--version", CUDAOP_VERSION);
+  bool cmake_dir = false;
+  Command tool(app);
+  tool.flag("--cmake-dir", "Print the folder of the CMake package, for CudaOp_DIR", cmake_dir);
+  for (const auto add :
+       {add_probe, add_doctor, add_build, add_inspect, add_cache, add_compile, add_launch})
+    add(tool);
+  app.require_subcommand(0, 1);
+
+  // CLI11 wants them reversed, and would let "--option=" swallow the next word.
+  Strings reversed;
+  bool literal = false;
+  for (int i = 1; i < count; ++i) {
+    const std::string word = words[i];
+    literal = literal || word == "--";
+    if (literal || !starts_with(word, "--") || word.find('=') != word.size() - 1)
+      reversed.push_back(word);
+  }
+  std::reverse(reversed.begin(), reversed.end());
+  try {
+    app.parse(reversed);
+  } catch (const CLI::Success& success) {
+    app.exit(success);
+    return;
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    throw Error(Failure::input, error.what(),
+                "see `cudaop " + (chosen.empty() ? "" : chosen[0]->get_name() + " ") + "--help`");
+  }
+  if (cmake_dir) {
+    print((own_executable().parent_path().parent_path() / "share/cmake/CudaOp").string() + "\n");
+  } else if (app.get_subcommands().empty()) {
+    log::relay(app.help());
+    throw Error(Failure::input, "no command was given", "start with `cudaop doctor`");
+  }
+}
+
+}  // namespace
+}  // namespace cudaop
+
+int main(int argc, char** argv) {
+  try {
+    cudaop::handle_signals();
+    cudaop::log::set_verbose(cudaop::Environment::current().flag("CUDAOP_VERBOSE"));
+    cudaop::run_tool(argc, argv);
+    return 0;
+  } catch (const cudaop::Interrupted& interrupted) {
+    std::signal(interrupted.signal, SIG_DFL);
+    std::raise(interrupted.signal);
+    return 128 + interrupted.signal;
+  } catch (const cudaop::Error& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    return static_cast<int>(error.kind());
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    return static_cast<int>(cudaop::Failure::system);
+  }
+}

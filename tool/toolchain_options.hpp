@@ -1,0 +1,25 @@
+#pragma once
+
+#include "command.hpp"
+#include "model/request.hpp"
+
+namespace cudaop {
+
+/// The options that every command with a toolchain takes.
+struct ToolchainOptions {
+  /// The options write to this object, so it must stay where it is.
+  void declare(Command& command);
+
+  /// Puts the options that describe the op into `recipe`, and returns what both ask of selection.
+  Request request(Recipe& recipe) const;
+
+  Settings settings;
+  std::string framework;
+  std::string stable_abi;
+  bool python_module = false;
+  bool cuda_optional = false;
+  Strings loaded;
+  Strings python_path;
+};
+
+}  // namespace cudaop
