@@ -17,7 +17,7 @@ set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
 foreach(
   suite
   IN
-  ITEMS selection tool cmake toolkits gpu
+  ITEMS selection tool cache python cmake toolkits gpu
 )
   add_test(
     NAME ${suite}

@@ -49,6 +49,7 @@ void add_doctor(Command tool);
 void add_build(Command tool);
 void add_inspect(Command tool);
 void add_cache(Command tool);
+void add_check(Command tool);
 void add_compile(Command tool);
 void add_launch(Command tool);
 

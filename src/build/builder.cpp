@@ -37,6 +37,8 @@ Builder::Builder(Options options) : options_(std::move(options)), cache_(usable_
   options_.forbid_compiling =
       options_.forbid_compiling ||
       (options_.load_from_cache && Environment::current().flag("CUDAOP_NO_COMPILE"));
+  if (options_.launcher.empty())
+    options_.launcher = shell_words(Environment::current().get("CUDAOP_LAUNCHER").value_or(""));
 }
 
 Path Builder::usable_folder() {

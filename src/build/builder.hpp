@@ -15,7 +15,7 @@ class Builder {
     /// result is copied out, and a temporary folder can stand in.
     bool load_from_cache = false;
     bool forbid_compiling = false;
-    /// ccache or the like, with its arguments.
+    /// ccache or the like, with its arguments. The default is CUDAOP_LAUNCHER.
     Strings launcher;
   };
 
@@ -25,6 +25,8 @@ class Builder {
   };
 
   explicit Builder(Options options);
+
+  bool may_compile() const { return !options_.forbid_compiling; }
 
   /// `output_name` is the file's name in the entry. `on_start` is called before a tool runs.
   /// Safe to call from several threads.

@@ -12,11 +12,12 @@
 namespace cudaop {
 namespace {
 
-Trial hold_trial(const Toolchain& toolchain, const Machine& machine, const Search& search) {
+std::optional<Trial> verdict_on(const Toolchain& toolchain, const Machine& machine,
+                                const Search& search, Trials trials) {
   Strings question = plan_trial(toolchain, "trial.cu", "trial.cubin");
   append(question, {trial_key(toolchain.cuda->toolkit, toolchain.host), to_string(machine.glibc)});
   const Fact fact(search, question);
-  if (auto known = fact.recall<Trial>()) return std::move(*known);
+  if (auto known = fact.recall<Trial>(); known || trials == Trials::presume) return known;
 
   log::detail("trying nvcc " + to_string(toolchain.cuda->toolkit.version) + " with " +
               describe(toolchain.host));
@@ -62,16 +63,21 @@ Selection select_widening(const Request& request, Machine& machine, const Search
 
 }  // namespace
 
-Selection resolve(const Request& request, Machine& machine, const Search& search) {
+bool awaits_trial(const Selection& selection, const Machine& machine) {
+  const Toolchain& toolchain = selection.toolchain;
+  return toolchain.cuda &&
+         machine.trials.count(trial_key(toolchain.cuda->toolkit, toolchain.host)) == 0;
+}
+
+Selection resolve(const Request& request, Machine& machine, const Search& search, Trials trials) {
   bool widened = false;
   for (;;) {
     Selection selection = select_widening(request, machine, search, widened);
+    if (!awaits_trial(selection, machine)) return selection;
     const Toolchain& toolchain = selection.toolchain;
-    if (!toolchain.cuda) return selection;
-    const auto [verdict, is_new] =
-        machine.trials.try_emplace(trial_key(toolchain.cuda->toolkit, toolchain.host));
-    if (is_new) verdict->second = hold_trial(toolchain, machine, search);
-    if (verdict->second.passed) return selection;
+    const auto verdict = verdict_on(toolchain, machine, search, trials);
+    if (verdict) machine.trials[trial_key(toolchain.cuda->toolkit, toolchain.host)] = *verdict;
+    if (!verdict || verdict->passed) return selection;
   }
 }
 

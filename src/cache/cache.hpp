@@ -12,6 +12,7 @@
 //   work/     private folders in which entries are made
 //   locks/    one file for each key that is being built
 //   facts/    what discovery remembers
+//   sources/  sources that were given as text
 //   notes/    what each source was last built with, to explain a miss
 //
 // An entry appears by one rename, under a NAME that nobody else can pick, and never changes. So no

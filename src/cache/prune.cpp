@@ -105,12 +105,12 @@ void tidy(const Cache& cache, std::int64_t oldest) {
   for (const auto& name : list_folder(cache.root() / "locks")) {
     if (is_hash(name)) const FileLock removed_if_free(cache.lock_file(name));
   }
-  for (const char* kind : {"facts", "notes"}) {
+  for (const char* kind : {"facts", "notes", "sources"}) {
     for (const auto& name : list_folder(cache.root() / kind)) {
       const Path file = cache.root() / kind / name;
       const bool unfinished =
           starts_with(name, ".cudaop-") && modified_at(file) < std::time(nullptr) - grace_seconds;
-      if (unfinished || (is_hash(name) && modified_at(file) < oldest)) ::unlink(file.c_str());
+      if (unfinished || (is_hash(name) && modified_at(file) < oldest)) remove_tree(file);
     }
   }
 }

@@ -44,13 +44,33 @@ void find_python_side(Machine& machine, const Request& request, const Search& se
   }
 }
 
+void find_loaded_runtimes(Machine& machine, const Request& request) {
+  for (const auto& library : request.loaded) {
+    if (starts_with(name_of(library), "libcudart"))
+      machine.loaded_runtimes.push_back(examine_runtime(library));
+  }
+}
+
+Version own_glibc() { return parse_version(::gnu_get_libc_version()).value_or(Version{}); }
+
 }  // namespace
+
+Machine discover_for_loading(const Request& request, const Search& search) {
+  Machine machine;
+  machine.cpu = native_cpu();
+  machine.glibc = own_glibc();
+  if (request.framework != FrameworkKind::none || request.python_module)
+    find_python_side(machine, request, search);
+  find_loaded_runtimes(machine, request);
+  machine.driver = find_driver(search);
+  return machine;
+}
 
 Machine discover(const Request& request, const Search& search, bool everything) {
   const bool with_cuda = everything || (request.need != CudaNeed::none && !request.cuda_off);
   const bool toolkit_ordered = !request.root_orders.empty() || !request.nvcc_orders.empty();
   Machine machine;
-  machine.glibc = parse_version(::gnu_get_libc_version()).value_or(Version{});
+  machine.glibc = own_glibc();
   machine.compilers = named_compilers(request, search);
   find_target(machine, request);
   if (everything || request.framework != FrameworkKind::none || request.python_module ||
@@ -59,10 +79,7 @@ Machine discover(const Request& request, const Search& search, bool everything) 
   }
   machine.driver.state = DriverState::not_asked;
   if (with_cuda) {
-    for (const auto& library : request.loaded) {
-      if (starts_with(name_of(library), "libcudart"))
-        machine.loaded_runtimes.push_back(examine_runtime(library));
-    }
+    find_loaded_runtimes(machine, request);
     if (!machine.cross) machine.driver = find_driver(search);
     find_toolkits(machine, request, search, everything);
   }

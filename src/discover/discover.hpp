@@ -10,4 +10,7 @@ namespace cudaop {
 /// missing or broken is recorded, not thrown.
 Machine discover(const Request& request, const Search& search, bool everything = false);
 
+/// Finds only what decides whether a library can be loaded: the framework, the driver and the GPUs.
+Machine discover_for_loading(const Request& request, const Search& search);
+
 }  // namespace cudaop

@@ -139,6 +139,13 @@ Framework examine_jax(const Path& root, const Python& python) {
     throw Error(Failure::toolchain,
                 "jaxlib " + to_string(jax.version) + " has no FFI headers, which came with 0.4.31");
   }
+  const std::string api = read_file(root / "include/xla/ffi/api/c_api.h").value_or("");
+  const auto number = [&](const std::string& part) {
+    return parse_version(line_after(api, "#define XLA_FFI_API_" + part + " ").value_or(""))
+        .value_or(Version{})
+        .major;
+  };
+  jax.ffi = {number("MAJOR"), number("MINOR"), 0};
   for (const auto& packages : python.search_path) {
     for (const auto& plugin : entries_newest_first(packages / "jax_plugins", "xla_cuda")) {
       const auto cuda = parse_version(name_of(plugin).substr(8));

@@ -25,6 +25,16 @@ sys.stdout.flush()
 sys.stdout.buffer.write(b"\0".join(map(os.fsencode, ["cudaop-answer"] + answer + paths)) + b"\0")
 )";
 
+/// The interpreter of the virtual or conda environment whose site-packages hold this tool.
+std::optional<Path> own_interpreter() {
+  const std::string tool = own_executable().string();
+  const Path prefix = tool.substr(0, tool.rfind("/lib/python3"));
+  const bool is_environment = is_file(prefix / "pyvenv.cfg") || is_folder(prefix / "conda-meta");
+  return is_environment && ends_with(tool, "/site-packages/cudaop/bin/cudaop")
+             ? find_program("python3", {prefix / "bin"})
+             : std::nullopt;
+}
+
 Path python_program(const Request& request, const Search& search) {
   if (request.python) {
     const ProgramSetting given = parse_program_setting(request.python->value, search);
@@ -34,6 +44,7 @@ Path python_program(const Request& request, const Search& search) {
     throw Error(Failure::toolchain,
                 request.python->said() + " does not exist or is not executable");
   }
+  if (const auto own = own_interpreter()) return *own;
   Paths folders;
   for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     if (const auto prefix = search.environment.get(name)) folders.push_back(Path(*prefix) / "bin");

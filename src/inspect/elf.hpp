@@ -46,6 +46,7 @@ class ElfFile {
 
   explicit ElfFile(Path path);
 
+  const Path& path() const { return path_; }
   const std::vector<Section>& sections() const { return sections_; }
   DynamicInfo dynamic_info() const;
   SymbolTable dynamic_symbols() const;

@@ -126,6 +126,8 @@ struct Framework {
   /// The headers and libraries of the CUDA wheels that it brought along.
   Paths cuda_include_dirs;
   Libraries cuda_libraries;
+  /// The version of XLA's FFI that jaxlib speaks.
+  Version ffi;
   bool cxx11_abi = true;
   int standard = 17;
   /// What its own kernels were built for, if known.

@@ -29,7 +29,7 @@ CUDAOP_STORED_FIELDS(Driver, state, path, version, failure, gpus)
 CUDAOP_STORED_FIELDS(Runtime, path, soname, version)
 CUDAOP_STORED_FIELDS(Python, executable, include_dir, module_suffix, search_path)
 CUDAOP_STORED_FIELDS(Framework, kind, version, root, cuda, runtime, include_dirs, cuda_include_dirs,
-                     cuda_libraries, cxx11_abi, standard, architectures, identity)
+                     cuda_libraries, ffi, cxx11_abi, standard, architectures, identity)
 CUDAOP_STORED_FIELDS(Trial, passed, output)
 CUDAOP_STORED_FIELDS(Cuda, toolkit, targets, shared_runtime, prepend, append)
 CUDAOP_STORED_FIELDS(Toolchain, cuda, host, framework, python)

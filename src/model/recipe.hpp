@@ -34,6 +34,8 @@ struct Recipe {
   /// Gives an op with no CUDA source the toolkit's headers and runtime.
   bool with_cuda = false;
   bool separable = false;
+  /// A program, not a library.
+  bool executable = false;
   BuildType build_type = BuildType::release;
   /// The lowest C++ standard that the sources need; 0 leaves it to the planner.
   int standard = 0;

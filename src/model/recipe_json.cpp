@@ -16,6 +16,7 @@ void plain_fields(AnyRecipe& recipe, const Visit& visit) {
   visit("cuda_optional", recipe.cuda_optional);
   visit("with_cuda", recipe.with_cuda);
   visit("separable", recipe.separable);
+  visit("executable", recipe.executable);
   visit("standard", recipe.standard);
   visit("include_directories", recipe.include_dirs);
   visit("system_include_directories", recipe.system_include_dirs);

@@ -43,8 +43,8 @@ Step plan_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& ob
   step.kind = Step::Kind::link;
   step.command = {toolchain.host.path.string()};
   append(step.command, toolchain.host.options);
-  append(step.command, {"-shared", "-fPIC"});
-  if (!recipe.python_module)
+  if (!recipe.executable) append(step.command, {"-shared", "-fPIC"});
+  if (!recipe.python_module && !recipe.executable)
     step.command.push_back("-Wl,-soname," + library_file_name(recipe, toolchain));
   append(step.command, usage.options);
   for (const auto& option : own.options) add_once(step.command, option);

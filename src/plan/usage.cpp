@@ -91,6 +91,10 @@ LinkUsage link_usage(const Recipe& recipe, const Toolchain& toolchain) {
   LinkUsage usage;
   // Where Python's symbols must stay open, the finished library is checked instead.
   if (!may_call_python(recipe)) usage.options.emplace_back("-Wl,--no-undefined");
+  if (recipe.framework == FrameworkKind::jax) {
+    usage.options.push_back(std::string("-Wl,--defsym=") + ffi_version_symbol +
+                            replace_all(major_minor(toolchain.framework->ffi), ".", "_") + "=0");
+  }
   if (recipe.framework == FrameworkKind::torch) {
     Strings names = recipe.stable_abi ? Strings{"torch_cpu"} : Strings{"c10", "torch_cpu", "torch"};
     if (toolchain.cuda && !recipe.stable_abi) names.emplace_back("c10_cuda");
@@ -127,6 +131,7 @@ Libraries available_libraries(const Toolchain& toolchain) {
 }
 
 std::string library_file_name(const Recipe& recipe, const Toolchain& toolchain) {
+  if (recipe.executable) return recipe.name;
   return recipe.python_module ? recipe.name + toolchain.python->module_suffix
                               : "lib" + recipe.name + ".so";
 }

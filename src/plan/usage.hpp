@@ -28,6 +28,9 @@ struct LinkUsage {
   Strings flags() const;
 };
 
+/// A JAX op defines this symbol with the version of its FFI headers appended, as in "..._0_3".
+constexpr const char* ffi_version_symbol = "cudaop_xla_ffi_";
+
 LinkUsage cudart_usage(const Cuda& cuda);
 LinkUsage link_usage(const Recipe& recipe, const Toolchain& toolchain);
 

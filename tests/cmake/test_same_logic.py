@@ -9,7 +9,7 @@ def test_cmake_and_runtime_path_agree(box, cudart):
     write_recipe_sources(box)
     box.project(
         f"""
-        set(CMAKE_CXX_STANDARD 17)
+        set(CMAKE_CXX_STANDARD 20)
         add_cuda_op(op SOURCES op.cu bind.cpp ARCHITECTURES 8.0 9.0+PTX CUDART {cudart} INCLUDE_DIRECTORIES inc
           DEFINITIONS SIZE=3 CUDA_OPTIONS --use_fast_math CXX_OPTIONS -Wall LINK_LIBRARIES m)
         """

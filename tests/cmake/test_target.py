@@ -101,7 +101,8 @@ def test_text_stays_text(box, generator):
             == '$(touch ran)/a,b/"x y"/`touch ran`/$HOME/"1;2"/#&|/'
         )
     assert not list(box.folder.rglob("ran"))
-    assert "Building" not in box.make(build="bü ild").text
+    # Before 1.12, Ninja cannot read an apostrophe in a depfile, and builds such a file every time.
+    assert "Ninja" in generator or "Building" not in box.make(build="bü ild").text
 
 
 def test_keywords(box):

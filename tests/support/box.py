@@ -25,6 +25,18 @@ __global__ void fill(int* out) { *out = 1; }
 extern "C" void launch(int* out) { fill<<<1, 1>>>(out); }
 """
 
+PRELUDE = """
+import cudaop
+
+def raises(kind, text, function, *arguments, **options):
+    try:
+        function(*arguments, **options)
+    except kind as error:
+        assert text in str(error), error
+    else:
+        raise AssertionError(f"no error with {text!r}")
+"""
+
 SETTINGS = re.compile(
     r"CUDA(?!_HOME$)|NVCC|TORCH_|CONDA_PREFIX|VIRTUAL_ENV|CMAKE_|DISABLE_CUDA|MAX_JOBS|PYTEST|(CC|CXX|LDFLAGS|CXXFLAGS|LIBRARY_PATH)$"
 )
@@ -165,6 +177,11 @@ class Box:
         script = "import ctypes, sys; f = getattr(ctypes.CDLL(sys.argv[1]), sys.argv[2]); f.restype = getattr(ctypes, sys.argv[3]); r = f(); print(r.decode() if isinstance(r, bytes) else r)"
         out = self.run(sys.executable, "-SI", "-c", script, library, function, result).stdout[:-1]
         return int(out) if result == "c_int" else out
+
+    def python(self, script, python=sys.executable, **options):
+        """Runs a script that has `cudaop` imported, and `raises` to check an error and its text."""
+        file = self.write("script.py", PRELUDE + textwrap.dedent(script))
+        return self.run(python, file, **{"PYTHONPATH": ROOT / "src/python", **options})
 
     def project(self, body, folder="project", languages="CXX"):
         head = f"cmake_minimum_required(VERSION 3.25)\nproject(test LANGUAGES {languages})\nfind_package(CudaOp REQUIRED)\n"

@@ -17,6 +17,7 @@ RECIPE_ARGUMENTS = [
     "--cuda-option=--use_fast_math",
     "--cxx-option=-Wall",
     "-lm",
+    "--std=20",
 ]
 
 
@@ -35,11 +36,11 @@ def options_of(words):
     line = line.replace("-isystem\n", "-isystem").replace("-Xlinker\n-rpath=", "-Wl,-rpath,")
     # When it links, CMake repeats the build type's flags, which mean nothing there.
     ignored = {"", "-O3", "-DNDEBUG"} if "-shared" in words else {""}
-    return Path(words[0]).resolve(), sorted(set(line.split("\n")) - ignored)
+    return [str(Path(words[0]).resolve()), *sorted(set(line.split("\n")) - ignored)]
 
 
 def commands_run(result):
     """The two compiles and the link in the output of a verbose build."""
     lines = re.findall(r"^cudaop: ('?/.*)$", result.stdout + result.stderr, flags=re.M)
     assert len(lines) == 3, result.text
-    return sorted(options_of(shlex.split(line)) for line in lines)
+    return "\n".join(sum(sorted(options_of(shlex.split(line)) for line in lines), []))

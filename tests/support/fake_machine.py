@@ -112,7 +112,7 @@ class FakeMachine(Box):
         self.write(f"{prefix}/conda-meta/history")
         return self.toolkit(prefix, version, "targets/x86_64-linux", "lib")
 
-    def python(self):
+    def interpreter(self):
         """An interpreter that sees only the folder "site"."""
         (self / "site").mkdir(exist_ok=True)
         return self.write(
@@ -121,7 +121,7 @@ class FakeMachine(Box):
         )
 
     def wheels(self, nvcc, runtime=None, nvvm=None):
-        self.python()
+        self.interpreter()
         self.nvcc("site/nvidia/cu13", nvcc)
         self.compiler_headers("site/nvidia/cu13", nvcc)
         self.runtime("site/nvidia/cu13", runtime or nvcc)
@@ -131,7 +131,7 @@ class FakeMachine(Box):
 
     def torch(self, cuda, version="2.11.0", cxx11=True):
         """Installs torch with its runtime wheel, and returns that libcudart."""
-        self.python()
+        self.interpreter()
         self.write(
             "site/torch/version.py", f"__version__ = '{version}'\ncuda: Optional[str] = {cuda!r}\n"
         )

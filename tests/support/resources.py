@@ -71,3 +71,15 @@ def build_tools():
     """A folder with the newest CMake and Meson, and the tools that make wheels."""
     packages = ["cmake", "meson", "scikit-build-core", "meson-python", "auditwheel", "patchelf"]
     return venv("build-tools", *packages).parent
+
+
+def cudaop_wheel(box):
+    """The wheel of this working tree, built once in a run."""
+
+    def build(folder):
+        subprocess.run(
+            [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", ROOT, "-w", folder],
+            check=True,
+        )
+
+    return next(made_once(box.shared / "wheel", build).glob("*.whl"))

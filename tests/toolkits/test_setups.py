@@ -71,7 +71,10 @@ def test_t9_ordered_root_throughout(box):
     box.env["CUDAToolkit_ROOT"] = root = setups.conda_12(box)
     body = """
         cudaop_enable_language()
-        find_package(CUDAToolkit 12.4...<12.5 REQUIRED)
+        find_package(CUDAToolkit REQUIRED)
+        if(NOT CUDAToolkit_VERSION MATCHES "^12.4")
+          message(FATAL_ERROR "found ${CUDAToolkit_VERSION}")
+        endif()
         add_library(stock SHARED op.cu)
         add_cuda_op(op SOURCES op.cu)
         """

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+
+#include "base/files.hpp"
+
+namespace cudaop {
+
+/// Texts by relative path.
+using SourceTexts = std::map<std::string, std::string>;
+
+/// Sources that came as text, written to a folder of the cache that is named after them. There the
+/// compilers' messages and debug information can point to them. If the cache cannot be written,
+/// they last as long as this object.
+class StoredSources {
+ public:
+  /// Throws for a path that would lead out of the folder.
+  explicit StoredSources(const SourceTexts& texts);
+
+  const Path& folder() const { return folder_; }
+
+ private:
+  std::optional<TemporaryFolder> stand_in_;
+  Path folder_;
+};
+
+}  // namespace cudaop

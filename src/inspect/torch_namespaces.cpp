@@ -1,0 +1,40 @@
+#include "inspect/torch_namespaces.hpp"
+
+namespace cudaop {
+namespace {
+
+/// The identifier in a mangled name such as _ZL22TORCH_LIBRARY_init_demoRN5torch7LibraryE.
+std::string_view identifier_in(std::string_view symbol) {
+  if (!starts_with(symbol, "_Z")) return {};
+  for (auto at = symbol.find_first_of("123456789"); at != std::string_view::npos;
+       at = symbol.find_first_of("123456789", at)) {
+    const auto start = std::min(symbol.find_first_not_of("0123456789", at), symbol.size());
+    const auto length =
+        static_cast<std::size_t>(parse_integer(symbol.substr(at, start - at)).value_or(0));
+    if (contains(symbol.substr(start, length), "TORCH_LIBRARY"))
+      return symbol.substr(start, length);
+    at = start + std::min(length, symbol.size());
+  }
+  return {};
+}
+
+}  // namespace
+
+TorchNamespaces torch_namespaces(const ElfFile& library) {
+  TorchNamespaces namespaces;
+  const SymbolTable table = library.all_symbols();
+  for (const auto& symbol : table.symbols) {
+    if (!contains(symbol.name, "TORCH_LIBRARY")) continue;
+    const std::string_view name = identifier_in(symbol.name);
+    if (const auto owned = line_after(name, "TORCH_LIBRARY_static_init_")) {
+      add_once(namespaces.owned, std::string(*owned));
+      add_once(namespaces.defined, std::string(*owned));
+    } else if (const auto fragment = line_after(name, "TORCH_LIBRARY_FRAGMENT_static_init_")) {
+      // The macro appends a counter.
+      add_once(namespaces.defined, std::string(fragment->substr(0, fragment->rfind('_'))));
+    }
+  }
+  return namespaces;
+}
+
+}  // namespace cudaop

@@ -1,0 +1,111 @@
+"""Describing an op to the tool."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any, Mapping
+
+from . import _open, _tool
+from ._errors import InputError
+from ._tool import Word, Words, words
+
+
+def _source_texts(name: str, code: str | Mapping[str, str] | None) -> Mapping[str, str]:
+    return {f"{name}.cu": code} if isinstance(code, str) else code or {}
+
+
+def ask_to_build(
+    name: str,
+    sources: Words = None,
+    *,
+    code: str | Mapping[str, str] | None = None,
+    framework: str | None = None,
+    python_module: bool = False,
+    stable_abi: str | None = None,
+    architectures: Words = None,
+    source_architectures: Mapping[Word, Words] | None = None,
+    cudart: str | None = None,
+    cuda_optional: bool = False,
+    with_cuda: bool = False,
+    separable: bool = False,
+    include_directories: Words = None,
+    definitions: Words | Mapping[str, object] = None,
+    link_libraries: Words = None,
+    cuda_options: Words = None,
+    cxx_options: Words = None,
+    link_options: Words = None,
+    build_type: str | None = None,
+    cuda_root: Word | None = None,
+    nvcc: Word | None = None,
+    host_compiler: Word | None = None,
+    no_compile: bool = False,
+    verbose: bool = False,
+    tool_options: Words = None,
+    environment: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
+    if isinstance(stable_abi, float):
+        raise InputError(
+            f"stable_abi={stable_abi} is a number, in which 2.10 is 2.1\nfix: write it as a string"
+        )
+    if isinstance(definitions, Mapping):
+        definitions = [
+            macro
+            if value is None
+            else f"{macro}={int(value) if isinstance(value, bool) else value}"
+            for macro, value in definitions.items()
+        ]
+    arguments = _tool.options(
+        framework=framework,
+        python_module=bool(python_module),
+        stable_abi=stable_abi,
+        arch=";".join(words(architectures)),
+        source_arch=[
+            f"{words(file)[0]}={';'.join(words(own))}"
+            for file, own in (source_architectures or {}).items()
+        ],
+        cudart=cudart,
+        cuda_optional=bool(cuda_optional),
+        with_cuda=bool(with_cuda),
+        separable=bool(separable),
+        include=include_directories,
+        define=definitions,
+        link=link_libraries,
+        cuda_option=cuda_options,
+        cxx_option=cxx_options,
+        link_option=link_options,
+        build_type=build_type,
+        cuda_root=cuda_root,
+        nvcc=nvcc,
+        host_compiler=host_compiler,
+        no_compile=bool(no_compile),
+        verbose=bool(verbose),
+    )
+    arguments += words(tool_options) + _tool.about_this_process()
+    with _tool.inline_sources(_source_texts(name, code)) as inline:
+        return _tool.ask("build", [*arguments, *inline, "--", name, *words(sources)], environment)
+
+
+def build(name: str, sources: Words = None, **options: Any) -> str:
+    """As `load`, but returns the library's path and loads nothing."""
+    return str(ask_to_build(name, sources, **options)["library"])
+
+
+def load(name: str, sources: Words = None, **options: Any) -> Any:
+    """Builds an op unless the cache has it, and loads it.
+
+    Give `sources` (files), `code` (the text of a CUDA source, or texts by file name), or both. The
+    other options are the keywords of add_cuda_op() in lower case: `framework`, `python_module`,
+    `stable_abi`, `architectures`, `cudart`, `cuda_optional`, `separable`, `include_directories`,
+    `definitions`, `link_libraries`, `cuda_options` and `cxx_options`. docs/python.md has the rest.
+
+    Returns the module for `python_module=True`, else `torch.ops.<name>` for a torch op, else the
+    library as a `ctypes.CDLL`.
+    """
+    if options.get("framework") == "torch":
+        # First, so that the op is built for the runtimes that torch loads.
+        try:
+            importlib.import_module("torch")
+        except ModuleNotFoundError:
+            ask_to_build(name, sources, **options)  # Raises the error that has the remedy.
+            raise
+    return _open.open_op(ask_to_build(name, sources, **options))

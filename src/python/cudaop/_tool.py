@@ -1,0 +1,141 @@
+"""Running the `cudaop` tool."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import select
+import subprocess
+import sys
+import tempfile
+from typing import Any, Iterable, Iterator, Mapping, Union
+
+from ._errors import BY_EXIT_STATUS, Error, InputError
+
+Word = Union[str, "os.PathLike[str]"]
+Words = Union[Word, Iterable[Word], None]
+
+BUNDLED_TOOL = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bin", "cudaop")
+
+
+def words(values: Words) -> list[str]:
+    """A list, from one value, several or none."""
+    if values is None:
+        return []
+    if isinstance(values, (str, os.PathLike, int, float)):
+        values = [values]
+    return [os.fspath(value) if isinstance(value, os.PathLike) else str(value) for value in values]
+
+
+def options(**given: Words | bool) -> list[str]:
+    """The tool's options: `cuda_root="x"` becomes `--cuda-root=x`, once for each value."""
+    result = []
+    for name, values in given.items():
+        option = "--" + name.replace("_", "-")
+        if isinstance(values, bool):
+            result += [option] if values else []
+        else:
+            result += [f"{option}={value}" for value in words(values)]
+    return result
+
+
+def about_this_process() -> list[str]:
+    """The interpreter, its search path, and the runtimes that it has loaded."""
+    with open("/proc/self/maps", "rb") as maps:
+        lines = [
+            line
+            for line in maps.read().split(b"\n")
+            if b"/libcudart" in line or b"/libstdc++" in line
+        ]
+    loaded = dict.fromkeys(os.fsdecode(line[line.index(b"/") :]) for line in lines)
+    # The framework that is imported counts, whatever has happened to the search path since.
+    modules = (getattr(sys.modules.get(name), "__file__", None) for name in ("torch", "jaxlib"))
+    folders = [os.path.dirname(os.path.dirname(file)) for file in modules if file]
+    folders += [folder for folder in sys.path if os.path.isdir(folder)]
+    return options(
+        python=sys.executable, python_path=folders, loaded=filter(os.path.exists, loaded)
+    )
+
+
+@contextlib.contextmanager
+def inline_sources(texts: Mapping[str, str]) -> Iterator[list[str]]:
+    """Options that hand the tool sources, by their file names, that are in no file."""
+    with contextlib.ExitStack() as stack:
+        assignments = []
+        for name, text in texts.items():
+            file = stack.enter_context(tempfile.NamedTemporaryFile(prefix="cudaop-"))
+            file.write(text.encode())
+            file.flush()
+            assignments.append(f"{name}={file.name}")
+        yield options(inline=assignments)
+
+
+def _start(arguments: list[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    tool = os.environ.get("CUDAOP_EXECUTABLE") or (
+        BUNDLED_TOOL if os.path.exists(BUNDLED_TOOL) else "cudaop"
+    )
+    try:
+        return subprocess.Popen(
+            [tool, *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**os.environ, **environment} if environment else None,
+        )
+    except ValueError as error:
+        raise InputError(f"an argument holds a null character: {error}\nfix: remove it") from None
+    except OSError as error:
+        raise Error(
+            f"cannot run {tool}: {error.strerror}\nfix: install the cudaop wheel, or name the tool with CUDAOP_EXECUTABLE"
+        ) from None
+
+
+def _collect(process: subprocess.Popen[bytes]) -> tuple[bytes, str]:
+    """The answer and the compilers' messages. Warnings and progress are shown as they come."""
+    assert process.stdout and process.stderr
+    answer, errors = bytearray(), bytearray()
+    streams = {process.stdout.fileno(): answer, process.stderr.fileno(): errors}
+    poller = select.poll()
+    for descriptor in streams:
+        poller.register(descriptor, select.POLLIN)
+    messages = []
+    while streams:
+        for descriptor, _ in poller.poll():
+            data = os.read(descriptor, 1 << 16)
+            streams[descriptor] += data
+            if not data:
+                poller.unregister(descriptor)
+                del streams[descriptor]
+        end = errors.rfind(b"\n") + 1 if streams else len(errors)
+        for line in errors[:end].decode(errors="replace").splitlines(keepends=True):
+            if line.startswith("cudaop: "):
+                print(line, end="", file=sys.stderr, flush=True)
+            else:
+                messages.append(line)
+        del errors[:end]
+    return bytes(answer), "".join(messages)
+
+
+def ask(
+    command: str, arguments: list[str], environment: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """Runs a command of the tool, and returns its answer or raises its error."""
+    with _start([command, "--format=json", *arguments], environment or {}) as process:
+        try:
+            answer, messages = _collect(process)
+            status = process.wait()
+        except BaseException:
+            process.terminate()  # It ends its compilers first.
+            process.wait()
+            raise
+    # Where SIGCHLD is ignored the status is always 0, but only a tool that succeeded answers.
+    if status != 0 or not answer:
+        text = messages[len("error: ") :] if messages.startswith("error: ") else messages
+        raise BY_EXIT_STATUS.get(status, Error)(
+            text.rstrip() or f"cudaop ended with status {status}"
+        )
+    if messages:
+        print(messages, end="", file=sys.stderr)
+    result: dict[str, Any] = json.loads(answer)
+    return result

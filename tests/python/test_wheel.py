@@ -1,0 +1,35 @@
+"""The wheel, in a new environment with no toolkit in sight."""
+
+import pytest
+from support import resources
+from support.box import KERNEL, TOOL
+
+USE = f"""assert cudaop.load("op", code={KERNEL + 'extern "C" int value() { return CUDART_VERSION; }'!r}).value() == 13000"""
+
+
+def install_and_use(box, requirement):
+    python = resources.create_venv(box / "venv", requirement)
+    box.hide_toolkits()
+    box.env["PATH"] = box.env["PATH"].replace(f"{TOOL.parent}:", "")
+    del box.env["CMAKE_PREFIX_PATH"]
+    box.python(USE, python, PYTHONPATH="")
+    return python
+
+
+@pytest.mark.standard
+def test_from_the_wheel(box):
+    wheel = resources.cudaop_wheel(box)
+    assert "-py3-none-" in wheel.name
+    tool = install_and_use(box, f"{wheel}[nvcc]").with_name("cudaop")
+    assert "from NVIDIA's wheels" in box.run(tool, "probe").text
+    box.configure(
+        f"-DCudaOp_DIR={box.run(tool, '--cmake-dir').stdout.strip()}", source=box.example("plain")
+    )
+    box.make()
+    assert "values right" in box.run("build/at_run_time").text
+
+
+@pytest.mark.full
+def test_from_a_git_url(box):
+    python = install_and_use(box, f"cudaop[nvcc] @ git+file://{box.checkout()}")
+    assert "Requires: Required-by" in box.run(python, "-m", "pip", "show", "cudaop").text

@@ -1,0 +1,40 @@
+"""Torch ops that the CPU and the GPU tests share."""
+
+STABLE = r"""
+#include <torch/csrc/stable/library.h>
+#include <torch/csrc/stable/ops.h>
+#include <torch/csrc/stable/tensor.h>
+using torch::stable::Tensor;
+
+#ifdef __CUDACC__
+__global__ void twice_kernel(const float* x, float* y) { y[blockIdx.x] = FACTOR * x[blockIdx.x]; }
+#endif
+
+Tensor twice(Tensor x) {
+  Tensor y = torch::stable::empty_like(x);
+  const float* from = static_cast<const float*>(x.data_ptr());
+  float* to = static_cast<float*>(y.data_ptr());
+#ifdef __CUDACC__
+  void* stream = nullptr;
+  aoti_torch_get_current_cuda_stream(x.get_device_index(), &stream);
+  twice_kernel<<<x.numel(), 1, 0, static_cast<cudaStream_t>(stream)>>>(from, to);
+#else
+  for (int64_t i = 0; i < x.numel(); ++i) to[i] = FACTOR * from[i];
+#endif
+  return y;
+}
+
+STABLE_TORCH_LIBRARY(stable, m) { m.def("twice(Tensor x) -> Tensor"); }
+STABLE_TORCH_LIBRARY_IMPL(stable, CompositeExplicitAutograd, m) { m.impl("twice", TORCH_BOX(&twice)); }
+"""
+
+INLINE_DECLARATION = "void axpy(double a, torch::Tensor x, torch::Tensor y);"
+INLINE_CUDA = r"""
+__global__ void axpy_kernel(float a, const float* x, float* y, long n) {
+  const long i = blockIdx.x * static_cast<long>(blockDim.x) + threadIdx.x;
+  if (i < n) y[i] += a * x[i];
+}
+void axpy(double a, at::Tensor x, at::Tensor y) {
+  axpy_kernel<<<x.numel() / 256 + 1, 256>>>(a, x.data_ptr<float>(), y.data_ptr<float>(), x.numel());
+}
+"""

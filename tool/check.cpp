@@ -1,0 +1,41 @@
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "build/load_check.hpp"
+#include "discover/discover.hpp"
+#include "toolchain_options.hpp"
+
+// What a loader runs before it opens a library that was built ahead of time.
+
+namespace cudaop {
+namespace {
+
+struct CheckOptions {
+  ToolchainOptions toolchain;
+  Strings libraries;
+  std::string format;
+};
+
+void check(CheckOptions& options) {
+  Recipe recipe;
+  recipe.name = "op";
+  const Request request = options.toolchain.request(recipe);
+  const Machine machine = discover_for_loading(request, Search(Environment::current()));
+  for (const auto& library : options.libraries) {
+    for (const auto& warning : check_before_loading(ElfFile(library), machine, request.loaded))
+      log::warning(warning);
+  }
+  print("{}\n");
+}
+
+}  // namespace
+
+void add_check(Command tool) {
+  const auto options = std::make_shared<CheckOptions>();
+  Command command = tool.add("check", "");
+  command.arguments("LIBRARY", "The library to be loaded", options->libraries);
+  command.choice("--format", {"json"}, "The form of the answer", options->format);
+  options->toolchain.declare(command);
+  command.on_run(options, check);
+}
+
+}  // namespace cudaop
