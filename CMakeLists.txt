@@ -20,6 +20,13 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 option(CUDAOP_BUILD_TESTS "Build the tests, which need GoogleTest and pytest" OFF)
 
+set(
+  CUDAOP_PINNED
+  ""
+  CACHE STRING
+  "Fixed locations of libraries, as driver=DIR;nvml=FILE;nvrtc=FILE"
+)
+
 include(cmake/detail/dependencies.cmake)
 add_subdirectory(src)
 add_subdirectory(tool)
@@ -34,7 +41,7 @@ install(FILES "${PROJECT_BINARY_DIR}/CudaOpConfigVersion.cmake" DESTINATION shar
 install(
   DIRECTORY cmake/
   DESTINATION share/cmake/CudaOp
-  REGEX "/(dependencies|subproject)\\.cmake$" EXCLUDE
+  REGEX "/(build_tool|dependencies|subproject)\\.cmake$" EXCLUDE
 )
 
 if(CUDAOP_BUILD_TESTS)

@@ -16,6 +16,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/detail/op_target.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/detail/describe.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/add_cuda_op.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/cudaop_enable_language.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/cudaop_install.cmake")
 cmake_policy(POP)
 
 _cudaop_set_up_package("${CMAKE_CURRENT_LIST_DIR}/../../..")

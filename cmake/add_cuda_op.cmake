@@ -72,6 +72,7 @@ function(add_cuda_op name)
     ${name}
     PROPERTIES
       CUDAOP_PROBE "${probe}"
+      CUDAOP_ASKED_ARCHITECTURES "${arg_ARCHITECTURES}"
       CUDAOP_CUDA_OPTIONS "${arg_CUDA_OPTIONS}"
       CUDAOP_CUDA_OPTIONAL "${arg_CUDA_OPTIONAL}"
       CUDAOP_CUDART "${arg_CUDART}"

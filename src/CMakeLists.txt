@@ -6,9 +6,11 @@ function(cudaop_layer name)
 endfunction()
 
 cudaop_layer(base Boost::filesystem nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
-target_include_directories(cudaop_base PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(cudaop_base PUBLIC . runtime)
 target_include_directories(cudaop_base SYSTEM PRIVATE "${CUDAOP_XXHASH_INCLUDE_DIR}")
 target_compile_definitions(cudaop_base PUBLIC CUDAOP_VERSION="${PROJECT_VERSION}")
+list(JOIN CUDAOP_PINNED ":" pinned)
+target_compile_definitions(cudaop_base PUBLIC CUDAOP_BUILT_IN_PINS="${pinned}")
 target_compile_features(cudaop_base PUBLIC cxx_std_17)
 
 cudaop_layer(arch cudaop_base)
@@ -20,4 +22,7 @@ cudaop_layer(plan cudaop_select)
 cudaop_layer(cache cudaop_base)
 cudaop_layer(build cudaop_discover cudaop_plan cudaop_cache)
 
+cudaop_layer(package cudaop_build)
+
 install(DIRECTORY runtime/cudaop DESTINATION include)
+install(DIRECTORY starter DESTINATION share/cudaop PATTERN __pycache__ EXCLUDE)

@@ -4,6 +4,10 @@ find_program(CUDAOP_TEST_PYTHON python3 DOC "An interpreter with pytest and pyte
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE cudaop_build GTest::gmock GTest::gtest_main)
+target_compile_definitions(
+  unit_tests
+  PRIVATE CUDAOP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+)
 target_compile_options(unit_tests PRIVATE -O0)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
@@ -17,7 +21,7 @@ set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
 foreach(
   suite
   IN
-  ITEMS selection tool cache python cmake toolkits gpu
+  ITEMS selection tool cache python runtime portable cmake meson packaging speed toolkits gpu
 )
   add_test(
     NAME ${suite}

@@ -9,8 +9,7 @@
 namespace cudaop {
 
 Json library_answer(const ElfFile& library, const Recipe& recipe) {
-  const TorchNamespaces namespaces =
-      recipe.framework == FrameworkKind::torch ? torch_namespaces(library) : TorchNamespaces();
+  const TorchNamespaces namespaces = torch_namespaces(library);
   return {{"schema", 1},
           {"name", recipe.name},
           {"library", library.path()},
@@ -18,7 +17,19 @@ Json library_answer(const ElfFile& library, const Recipe& recipe) {
           {"framework", to_string(recipe.framework)},
           {"python_module", recipe.python_module},
           {"architectures", cmake_names(all_targets(read_fatbins(library)))},
-          {"torch_namespaces", {{"defined", namespaces.defined}, {"owned", namespaces.owned}}}};
+          {"torch_namespaces",
+           {{"defined", namespaces.defined},
+            {"owned", namespaces.owned},
+            {"portable", namespaces.portable}}}};
+}
+
+Json device_json(const Gpu& gpu) {
+  return {{"name", gpu.name},
+          {"uuid", gpu.uuid},
+          {"compute_capability", dotted(gpu.capability)},
+          {"memory", gpu.memory},
+          {"bf16", has_bf16_and_tf32(gpu.capability)},
+          {"tf32", has_bf16_and_tf32(gpu.capability)}};
 }
 
 void print_answer(const Json& answer, const std::string& format) {

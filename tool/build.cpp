@@ -7,6 +7,7 @@
 #include "build/resolve.hpp"
 #include "discover/discover.hpp"
 #include "model/recipe_json.hpp"
+#include "package/seal.hpp"
 #include "recipe_options.hpp"
 #include "toolchain_options.hpp"
 
@@ -20,6 +21,8 @@ struct BuildOptions {
   std::string output;
   std::string depfile;
   std::string format = "text";
+  SealOptions seal;
+  bool package = false;
   bool dry_run = false;
   bool no_compile = false;
 };
@@ -37,6 +40,9 @@ void check_files(const Recipe& recipe, const BuildOptions& options) {
       }
     }
   }
+  if (options.package && options.output.empty())
+    throw Error(Failure::input, "--package needs a place for the op",
+                "name the library or its folder with -o");
   if (!options.depfile.empty() && options.output.empty())
     throw Error(Failure::input, "--depfile needs a target", "name the library with -o");
 }
@@ -53,11 +59,27 @@ void print_commands(const Recipe& recipe, const Request& request, const std::str
   for (const auto& command : commands) print(shell_line(command) + "\n");
 }
 
+/// A build tool must not take a library that was left unsealed for a finished one.
+void seal_or_remove(const Path& library, const Recipe& recipe, const Toolchain& toolchain,
+                    const SealOptions& options) {
+  try {
+    seal(library, recipe, toolchain, options);
+  } catch (const Error&) {
+    remove_tree(library);
+    throw;
+  }
+}
+
 void build(BuildOptions& options) {
+  options.package =
+      options.package || options.seal.with_sources || !options.seal.cmake_package.empty();
   Recipe recipe = options.recipe.recipe();
   Request request = options.toolchain.request(recipe);
   check_files(recipe, options);
   request.run_here = options.output.empty();
+  if (ends_with(options.output, "/")) make_folders(options.output);
+  if (!request.run_here && !is_folder(options.output)) recipe.file_name = name_of(options.output);
+  if (options.package) recipe.link_options.push_back("-Wl,-rpath," + reserved_run_path());
   if (options.dry_run) return print_commands(recipe, request, options.format);
 
   const Builder builder({request.run_here, options.no_compile, shell_words(options.launcher)});
@@ -67,6 +89,7 @@ void build(BuildOptions& options) {
     library = absolute_path(is_folder(options.output) ? Path(options.output) / library.filename()
                                                       : Path(options.output));
     deliver(op.library, library);
+    if (options.package) seal_or_remove(library, recipe, selection.toolchain, options.seal);
     if (!options.depfile.empty())
       replace_file(options.depfile, format_depfile(options.output, op.dependencies));
   }
@@ -86,6 +109,15 @@ void add_build(Command tool) {
   command.option("-o,--output", "FILE", "Build ahead of time, and copy the library here",
                  options->output);
   command.option("--depfile", "FILE", "List every input here, as a Make rule", options->depfile);
+  command.flag("--package", "Make the output fit to ship, and write its manifest beside it",
+               options->package);
+  command.flag("--with-sources", "Package it with its sources, to be built where it does not fit",
+               options->seal.with_sources);
+  command.option("--site-packages", "DIR",
+                 "The way from the packaged op to site-packages; the default is ..",
+                 options->seal.site_packages);
+  command.option("--export", "NAME", "Package it with a CMake package of this name",
+                 options->seal.cmake_package);
   command.option("--launcher", "COMMAND", "Run compilers through this, such as ccache",
                  options->launcher);
   command.choice("--format", {"text", "json"}, "The form of the answer", options->format);

@@ -20,10 +20,7 @@ struct CompileOptions {
 
 void compile(CompileOptions& options) {
   const Toolchain toolchain = read_toolchain(options.toolchain_file);
-  std::string description;
-  for (const auto& file : options.descriptions)
-    description += read_input(file, std::size_t{64} << 20) + "\n";
-  CMakeJob job = parse_cmake_job(description, toolchain);
+  CMakeJob job = parse_cmake_job(read_descriptions(options.descriptions), toolchain);
   validate(job.recipe);
   const Builder builder({false, false, job.launcher});
   if (!job.objects.empty() && toolchain.cuda) {

@@ -3,6 +3,7 @@
 #include "command.hpp"
 #include "discover/driver.hpp"
 #include "inspect/coverage.hpp"
+#include "package/seal.hpp"
 #include "select/select.hpp"
 
 namespace cudaop {
@@ -31,13 +32,8 @@ std::string cudart_linkage(const ElfFile& file, const DynamicInfo& info) {
 
 Driver driver_to_check(const InspectOptions& options) {
   if (options.device.empty()) return find_driver(Search(Environment::current()));
-  const auto capability = parse_arch(options.device);
-  if (!capability || capability->suffix != 0) {
-    throw Error(Failure::input, "--device cannot be " + quote(options.device),
-                "name a compute capability, as in 8.6");
-  }
   Driver driver;
-  driver.gpus.push_back({"a GPU", "", *capability});
+  driver.gpus.push_back({"a GPU", "", parse_device(options.device)});
   return driver;
 }
 
@@ -47,6 +43,8 @@ void inspect(InspectOptions& options) {
                 "write it as in: cudaop inspect libaxpy.so");
   const ElfFile file(options.library[0]);
   const DynamicInfo info = file.dynamic_info();
+  if (options.format == "auditwheel")
+    return print(join(auditwheel_options(info.needed), " ") + "\n");
   const FatbinGroups groups = read_fatbins(file);
   const Targets targets = all_targets(groups);
   const std::string cudart = cudart_linkage(file, info);
@@ -106,7 +104,8 @@ void add_inspect(Command tool) {
   Command command =
       tool.add("inspect", "Show a library's GPU code and needs, and whether it runs here");
   command.arguments("LIBRARY", "Any shared library; it is not loaded", options->library);
-  command.choice("--format", {"text", "json"}, "The form of the answer", options->format);
+  command.choice("--format", {"text", "json", "auditwheel"}, "The form of the answer",
+                 options->format);
   command.option("--device", "X.Y",
                  "Check this compute capability, and fail if it cannot run there", options->device);
   command.on_run(options, inspect);

@@ -79,8 +79,9 @@ void run_tool(int count, char** words) {
   bool cmake_dir = false;
   Command tool(app);
   tool.flag("--cmake-dir", "Print the folder of the CMake package, for CudaOp_DIR", cmake_dir);
-  for (const auto add : {add_probe, add_doctor, add_build, add_inspect, add_cache, add_check,
-                         add_compile, add_launch})
+  for (const auto add :
+       {add_probe, add_doctor, add_build, add_inspect, add_devices, add_kernel, add_packaged,
+        add_init, add_cache, add_seal, add_check, add_compile, add_launch})
     add(tool);
   app.require_subcommand(0, 1);
 

@@ -47,6 +47,7 @@ void probe(ProbeOptions& options) {
   if (options.format == "cmake")
     return print(probe_cmake(selection, machine.driver, recipe, options.toolchain_file));
   for (const auto& warning : selection.warnings) log::warning(warning);
+  if (options.format == "meson") return print(probe_meson(selection));
   print(options.format == "json" ? to_text(probe_json(selection, machine.driver))
                                  : join(summary_lines(selection, machine.driver), "\n") + "\n");
 }
@@ -56,7 +57,8 @@ void probe(ProbeOptions& options) {
 void add_probe(Command tool) {
   const auto options = std::make_shared<ProbeOptions>();
   Command command = tool.add("probe", "Choose a toolchain and say why");
-  command.choice("--format", {"text", "json", "cmake"}, "The form of the answer", options->format);
+  command.choice("--format", {"text", "json", "cmake", "meson"}, "The form of the answer",
+                 options->format);
   options->toolchain.declare(command);
   command.choice("--cuda", {"needed", "if-found", "none"}, "", options->need);
   command.option("--name", "NAME", "", options->name);

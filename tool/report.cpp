@@ -1,7 +1,9 @@
 #include "report.hpp"
 
+#include "answer.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "package/seal.hpp"
 #include "plan/usage.hpp"
 #include "select/architectures.hpp"
 
@@ -12,13 +14,7 @@ class CMakeScript {
  public:
   void set(const std::string& name, const Strings& items) {
     Strings escaped;
-    for (const auto& item : items) {
-      std::string& text = escaped.emplace_back();
-      for (const char c : item) {
-        if (c == '\\' || c == '"' || c == '$' || c == ';') text += '\\';
-        text += c;
-      }
-    }
+    for (const auto& item : items) escaped.push_back(cmake_escaped(item));
     text_ += "set(CudaOp_" + name + " \"" + join(escaped, ";") + "\")\n";
   }
   void set_one(const std::string& name, const std::string& value) { set(name, {value}); }
@@ -114,12 +110,7 @@ Json probe_json(const Selection& selection, const Driver& driver) {
       {"path", driver.path},
       {"cuda_version", driver.version.known() ? Json(major_minor(driver.version)) : Json()}};
   json["devices"] = Json::array();
-  for (const auto& gpu : driver.gpus) {
-    json["devices"].push_back({{"name", gpu.name},
-                               {"uuid", gpu.uuid},
-                               {"compute_capability", dotted(gpu.capability)},
-                               {"memory", gpu.memory}});
-  }
+  for (const auto& gpu : driver.gpus) json["devices"].push_back(device_json(gpu));
   json["reasons"] = {{"cuda", selection.toolkit_reason},
                      {"host_compiler", selection.compiler_reason},
                      {"architectures", selection.targets_reason},
@@ -134,6 +125,33 @@ Json probe_json(const Selection& selection, const Driver& driver) {
   }
   json["warnings"] = selection.warnings;
   return json;
+}
+
+std::string probe_meson(const Selection& selection) {
+  // Machine files know no escapes, so a quote needs the long form of strings.
+  const auto text = [](const std::string& value) {
+    return contains(value, "'") ? "'''" + value + "'''" : "'" + value + "'";
+  };
+  const auto list = [&](Strings items) {
+    for (auto& item : items) item = text(item);
+    return "[" + join(items, ", ") + "]";
+  };
+  const Toolchain& toolchain = selection.toolchain;
+  Strings host = toolchain.host.options;
+  host.insert(host.begin(), toolchain.host.path.string());
+  const std::string binaries =
+      "[binaries]\ncudaop = " + text(own_executable().string()) + "\ncpp = " + list(host) + "\n";
+  if (!toolchain.cuda) return binaries;
+  const Cuda& cuda = *toolchain.cuda;
+  // As part of the command, these also reach Meson's test of the compiler.
+  Strings nvcc = language_options(cuda);
+  nvcc.insert(nvcc.begin(), cuda.nvcc().path.string());
+  return binaries + "cuda = " + list(nvcc) +
+         "\n\n[built-in options]\ncuda_ccbindir = " + text(toolchain.host.path.string()) +
+         "\ncuda_args = " + list(gencode_options(cuda.targets)) +
+         "\ncuda_link_args = " + list(gencode_options(cuda.targets)) +
+         "\n\n[properties]\ncudaop_cuda_root = " + text(cuda.toolkit.root.string()) +
+         "\ncudaop_architectures = " + list(cmake_names(cuda.targets)) + "\n";
 }
 
 std::string probe_cmake(const Selection& selection, const Driver& driver, const Recipe& recipe,
@@ -156,6 +174,8 @@ std::string probe_cmake(const Selection& selection, const Driver& driver, const 
   // The rest is for the package itself.
   const CompileUsage usage = compile_usage(recipe, toolchain);
   script.set("SUMMARY", summary_lines(selection, driver));
+  script.set_one("PINNED", toolchain.pinned);
+  script.set_one("RESERVED_RUN_PATH", reserved_run_path());
   script.set("WARNINGS", selection.warnings);
   script.set_one("TOOLCHAIN_FILE", toolchain_file.string());
   script.set("OP_INCLUDE_DIRS", to_strings(usage.system_include_dirs));

@@ -14,6 +14,9 @@ Strings summary_lines(const Selection& selection, const Driver& driver);
 
 nlohmann::json probe_json(const Selection& selection, const Driver& driver);
 
+/// A native file for Meson's own CUDA language.
+std::string probe_meson(const Selection& selection);
+
 /// set() commands. `toolchain_file` is where the toolchain was saved, if it was.
 std::string probe_cmake(const Selection& selection, const Driver& driver, const Recipe& recipe,
                         const Path& toolchain_file);

@@ -106,6 +106,62 @@ function(_cudaop_describe_source op source file)
   file(GENERATE OUTPUT "${file}" CONTENT "${text}" CONDITION "$<COMPILE_LANGUAGE:CXX>" TARGET ${op})
 endfunction()
 
+# What the op's manifest needs beyond that.
+function(_cudaop_describe_recipe op file)
+  set(text "")
+  get_property(sources TARGET ${op} PROPERTY SOURCES)
+  set(entries "")
+  foreach(source IN LISTS sources)
+    set(condition 1)
+    if(source MATCHES "^\\$<(.+):([^:<>]+\\.[a-z]+)>$")
+      set(condition "${CMAKE_MATCH_1}")
+      set(source "${CMAKE_MATCH_2}")
+    elseif(source MATCHES "^\\$<")
+      list(APPEND entries "|/objects-of-another-target.o")
+      continue()
+    endif()
+    _cudaop_locate("${source}" path is_generated)
+    get_property(architectures SOURCE "${path}" PROPERTY CUDAOP_ARCHITECTURES)
+    list(JOIN architectures " " architectures)
+    list(APPEND entries "$<${condition}:${architectures}|${path}>")
+  endforeach()
+  _cudaop_value_line(${op} op_source CUDAOP_OP_SOURCES "${entries}")
+  foreach(
+    pair
+    IN
+    ITEMS
+      architectures:CUDAOP_ASKED_ARCHITECTURES
+      cuda_optional:CUDAOP_CUDA_OPTIONAL
+      cudart:CUDAOP_CUDART
+  )
+    string(REPLACE ":" ";" pair "${pair}")
+    list(POP_FRONT pair key property)
+    _cudaop_line(${key} "$<TARGET_PROPERTY:${op},${property}>")
+  endforeach()
+  get_property(options TARGET ${op} PROPERTY LINK_OPTIONS)
+  list(FILTER options EXCLUDE REGEX "\\$<")
+  _cudaop_value_line(${op} link_option CUDAOP_OWN_LINK_OPTIONS "${options}")
+  _cudaop_line(link "$<TARGET_GENEX_EVAL:${op},$<TARGET_PROPERTY:${op},CUDAOP_LINKED>>")
+  file(GENERATE OUTPUT "${file}" CONTENT "${text}" CONDITION "$<COMPILE_LANGUAGE:CXX>" TARGET ${op})
+endfunction()
+
+# Notes one item that the op links, as the file or the name that a recipe would hold.
+function(_cudaop_note_link op link)
+  if(TARGET "${link}" AND NOT link MATCHES "^CudaOp::")
+    get_property(type TARGET ${link} PROPERTY TYPE)
+    if(type STREQUAL "INTERFACE_LIBRARY")
+      return()
+    elseif(type STREQUAL "OBJECT_LIBRARY")
+      set(link "/${link}.o")
+    else()
+      set(link "$<TARGET_FILE:${link}>")
+    endif()
+  elseif(link MATCHES "^::@|\\$<|>$")
+    return()
+  endif()
+  set_property(TARGET ${op} APPEND PROPERTY CUDAOP_LINKED "${link}")
+endfunction()
+
 # Rewrites the tests of the language in a variable to what they give for CUDA.
 function(_cudaop_as_cuda variable)
   string(
@@ -162,6 +218,7 @@ function(_cudaop_collect_language_views op)
         set(inner "$<AND:${condition},$<BOOL:$<${CMAKE_MATCH_1}:1>>>")
         set(link "${CMAKE_MATCH_2}")
       endif()
+      _cudaop_note_link(${op} "${link}")
       if(TARGET "${link}" AND NOT link IN_LIST seen)
         list(APPEND seen "${link}")
         list(APPEND queue "${link}")

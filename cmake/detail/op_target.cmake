@@ -1,6 +1,7 @@
 # Turning the library that add_cuda_op() declared into an op, once its folder has been read.
 
 function(_cudaop_complete_op op)
+  _cudaop_describe_recipe(${op} "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${op}.dir/cudaop/$<CONFIG>/recipe.txt")
   _cudaop_take_cuda_sources(${op} cuda_sources generated)
   foreach(
     property
@@ -70,8 +71,9 @@ function(_cudaop_complete_op op)
   target_sources(${op} PRIVATE ${objects})
   if(cuda_sources)
     _cudaop_add_editor_target(${op} "${cuda_sources}")
-    _cudaop_describe_target(${op} "${folder}/target.txt")
   endif()
+  _cudaop_describe_target(${op} "${folder}/target.txt")
+  set_property(TARGET ${op} PROPERTY CUDAOP_BUILT_WITH "${CudaOp_TOOLCHAIN_FILE}")
   cmake_language(
     EVAL CODE
       "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==] CALL _cudaop_close_op [[${op}]])"

@@ -27,6 +27,13 @@ function(_cudaop_set_up_package prefix)
   )
     set(CudaOp_${name} "${CudaOp_${name}}" CACHE INTERNAL "")
   endforeach()
+  set_property(GLOBAL PROPERTY CUDAOP_RESERVED_RUN_PATH "${CudaOp_RESERVED_RUN_PATH}")
+  if(CudaOp_PINNED)
+    set_property(
+      TARGET CudaOp::runtime
+      PROPERTY INTERFACE_COMPILE_DEFINITIONS "CUDAOP_PINNED=\"${CudaOp_PINNED}\""
+    )
+  endif()
   _cudaop_add_library_target(cudart CUDART)
   foreach(name IN LISTS CudaOp_LIBRARY_NAMES)
     _cudaop_add_library_target(${name} LIBRARY_${name})

@@ -17,6 +17,7 @@ function(_cudaop_settings out)
     Python3_EXECUTABLE
     PYTHON_EXECUTABLE
     CUDAOP_TARGET
+    CUDAOP_PINNED
     CUDAOP_DISABLE_CUDA
     DISABLE_CUDA
     CUDA_HOME

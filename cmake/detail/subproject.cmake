@@ -1,63 +1,12 @@
 # CudaOp under add_subdirectory() or FetchContent: builds the tool for this machine while the parent
 # configures, installs it into the build folder, and loads that package.
 
-function(_cudaop_run_for_tool what)
-  execute_process(
-    COMMAND ${ARGN}
-    OUTPUT_VARIABLE output
-    ERROR_VARIABLE output
-    RESULT_VARIABLE status
-  )
-  if(NOT status EQUAL 0)
-    string(REPLACE "\n" "\n " output "${output}")
-    message(
-      FATAL_ERROR
-      " CudaOp could not ${what} its tool; CUDAOP_EXECUTABLE can name one that is already built.\n ${output}"
-    )
-  endif()
-endfunction()
-
-function(_cudaop_build_tool prefix)
-  set(build "${CMAKE_CURRENT_BINARY_DIR}/tool-build")
-  if(NOT EXISTS "${prefix}/bin/cudaop")
-    message(STATUS "CudaOp: building the cudaop tool, once for this build folder")
-    # The parent's compiler and flags may be for another machine.
-    set(cmake "${CMAKE_COMMAND}")
-    set(options "")
-    if(CMAKE_CROSSCOMPILING)
-      set(
-        cmake
-        "${CMAKE_COMMAND}"
-        -E
-        env
-        --unset=CXX
-        --unset=CXXFLAGS
-        --unset=LDFLAGS
-        --unset=CMAKE_TOOLCHAIN_FILE
-        "${CMAKE_COMMAND}"
-      )
-    else()
-      file(
-        WRITE "${build}/parent.cmake"
-        "set(CMAKE_PREFIX_PATH [==[${CMAKE_PREFIX_PATH}]==] CACHE STRING \"\" FORCE)\n"
-      )
-      set(options -C "${build}/parent.cmake")
-    endif()
-    string(REPLACE " Multi-Config" "" generator "${CMAKE_GENERATOR}")
-    _cudaop_run_for_tool(
-      configure ${cmake} ${options} -S "${PROJECT_SOURCE_DIR}" -B "${build}" -G "${generator}" "-DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}"
-      -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
-    )
-  endif()
-  cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
-  _cudaop_run_for_tool(build "${CMAKE_COMMAND}" --build "${build}" --parallel ${cores})
-  _cudaop_run_for_tool(install "${CMAKE_COMMAND}" -E env --unset=DESTDIR "${CMAKE_COMMAND}" --install "${build}" --prefix "${prefix}")
-endfunction()
+include("${CMAKE_CURRENT_LIST_DIR}/build_tool.cmake")
 
 if(CUDAOP_EXECUTABLE OR NOT "$ENV{CUDAOP_EXECUTABLE}" STREQUAL "")
   set(package "${PROJECT_SOURCE_DIR}/cmake")
 else()
-  _cudaop_build_tool("${CMAKE_CURRENT_BINARY_DIR}/tool")
+  _cudaop_build_tool("${CMAKE_CURRENT_BINARY_DIR}")
   set(package "${CMAKE_CURRENT_BINARY_DIR}/tool/share/cmake/CudaOp")
 endif()
 include("${package}/CudaOpConfig.cmake")

@@ -13,3 +13,10 @@ target_link_libraries(ahead_of_time PRIVATE axpy)
 add_executable(at_run_time at_run_time.cpp)
 target_link_libraries(at_run_time PRIVATE CudaOp::runtime)
 target_compile_definitions(at_run_time PRIVATE AXPY_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/axpy.cu")
+
+# `cpack` makes an archive of the op, its header and a CMake package for its users.
+set_target_properties(axpy PROPERTIES PUBLIC_HEADER axpy.h)
+target_include_directories(axpy INTERFACE $<INSTALL_INTERFACE:include>)
+cudaop_install(TARGETS axpy EXPORT Axpy WITH_SOURCES)
+set(CPACK_GENERATOR TGZ)
+include(CPack)

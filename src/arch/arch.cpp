@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace cudaop {
@@ -23,6 +24,13 @@ std::optional<Arch> parse_arch(std::string_view text) {
     arch.number *= 10;
   }
   return arch;
+}
+
+Arch parse_device(const std::string& text) {
+  const auto capability = parse_arch(text);
+  if (capability && capability->suffix == 0) return *capability;
+  throw Error(Failure::input, "--device cannot be " + quote(text),
+              "name a compute capability, as in 8.6");
 }
 
 std::string compact(Arch arch) {

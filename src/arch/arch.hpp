@@ -40,6 +40,11 @@ inline bool operator<(Target a, Target b) {
 /// "90a", "9.0a" or "9".
 std::optional<Arch> parse_arch(std::string_view text);
 
+/// The value of a --device option. Throws if it is no compute capability.
+Arch parse_device(const std::string& text);
+
+inline bool has_bf16_and_tf32(Arch gpu) { return gpu.major() >= 8; }
+
 /// "9.0a"
 std::string dotted(Arch arch);
 /// "90a"

@@ -19,7 +19,7 @@ Json read_document(const Path& path, const std::string& what, int newest) {
   };
   Json document;
   try {
-    document = Json::parse(read_input(path, std::size_t{16} << 20), limit_depth);
+    document = Json::parse(read_input(path, largest_document), limit_depth);
   } catch (const Json::exception& error) {
     throw Error(Failure::input, subject + " is not valid JSON: " + error.what(), fix);
   }

@@ -39,8 +39,10 @@ inline void from_json(const Json& in, Version& version) {
 /// Indented, with a final newline. Bytes that are not UTF-8 become U+FFFD.
 std::string to_text(const Json& value);
 
+constexpr std::size_t largest_document = std::size_t{128} << 20;
+
 /// Reads a stored document whose "format" is at most `newest`. `what` names it in errors.
-/// Documents above 16 MiB or 32 levels of nesting are refused.
+/// Documents above `largest_document` or 32 levels of nesting are refused.
 Json read_document(const Path& path, const std::string& what, int newest);
 
 }  // namespace cudaop

@@ -1,6 +1,9 @@
 #include "base/text.hpp"
 
+#include <cxxabi.h>
+
 #include <charconv>
+#include <memory>
 
 namespace cudaop {
 namespace {
@@ -106,6 +109,12 @@ std::string quote(std::string_view text) {
   return result + (text.size() > longest ? "...'" : "'");
 }
 
+std::string demangled(const std::string& name) {
+  const std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free);
+  return text && starts_with(name, "_Z") ? text.get() : name;
+}
+
 Strings shell_words(std::string_view text) {
   Strings words;
   bool in_word = false;
@@ -139,6 +148,15 @@ std::string shell_quote(std::string_view word) {
     return is_word_character(c) || contains("@%+=:,./-", {&c, 1});
   });
   return plain ? std::string(word) : "'" + replace_all(word, "'", "'\\''") + "'";
+}
+
+std::string cmake_escaped(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    if (c == '\\' || c == '"' || c == '$' || c == ';') escaped += '\\';
+    escaped += c;
+  }
+  return escaped;
 }
 
 std::string shell_line(const Strings& words) {

@@ -37,10 +37,16 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 /// `text` in quotes, cut short and with control characters made visible, for a message.
 std::string quote(std::string_view text);
 
+/// A C++ symbol as the source spells it. Any other name stays as it is.
+std::string demangled(const std::string& name);
+
 /// The same words as a POSIX shell would see, with nothing expanded.
 Strings shell_words(std::string_view text);
 std::string shell_quote(std::string_view word);
 std::string shell_line(const Strings& words);
+
+/// For use within double quotes in CMake, as one item of a list.
+std::string cmake_escaped(std::string_view text);
 
 template <typename Range, typename Value>
 bool has(const Range& range, const Value& value) {

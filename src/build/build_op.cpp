@@ -99,11 +99,9 @@ BuiltOp build_op(const Recipe& recipe, const Toolchain& toolchain, const Builder
     return result;
   };
 
-  // Compiling torch's headers takes about 2 GiB.
-  const std::int64_t bytes_a_job =
-      std::int64_t{recipe.framework == FrameworkKind::torch ? 2560 : 1024} << 20;
   Paths objects(steps.size());
-  parallel_for(steps.size(), steps.size() > 1 ? job_limit(bytes_a_job, Environment::current()) : 1,
+  parallel_for(steps.size(),
+               steps.size() > 1 ? job_limit(bytes_to_compile(steps[0]), Environment::current()) : 1,
                [&](std::size_t i) {
                  objects[i] =
                      obtain(steps[i], "object.o", name_of(steps[i].inputs[0])).entry.output;

@@ -1,5 +1,6 @@
 #include "build/builder.hpp"
 
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include "base/cache_folder.hpp"
@@ -37,6 +38,18 @@ Builder::Builder(Options options) : options_(std::move(options)), cache_(usable_
   options_.forbid_compiling =
       options_.forbid_compiling ||
       (options_.load_from_cache && Environment::current().flag("CUDAOP_NO_COMPILE"));
+  for (const auto& layer : Environment::current().paths("CUDAOP_CACHE_LAYERS")) {
+    // Naming a layer trusts its owner, but not everybody.
+    struct stat status {};
+    if (::stat(layer.c_str(), &status) == 0 && (status.st_mode & S_IWOTH) == 0 &&
+        !on_noexec_mount(layer)) {
+      layers_.emplace_back(absolute_path(layer), Cache::Access::read_only);
+    } else {
+      log::warning(
+          "passed over " + layer.string() +
+          " in CUDAOP_CACHE_LAYERS: it is missing, writable by everybody, or on a noexec mount");
+    }
+  }
   if (options_.launcher.empty())
     options_.launcher = shell_words(Environment::current().get("CUDAOP_LAUNCHER").value_or(""));
 }
@@ -86,6 +99,9 @@ Builder::Result Builder::obtain(const Step& step, const std::string& output_name
   for (int attempt = 1;; ++attempt) {
     Key key = key_of(step, output_name);
     Cache::Lookup lookup = cache_.find(shelf, key.hash(), step.movable_dirs);
+    for (auto layer = layers_.begin(); !lookup.entry && layer != layers_.end(); ++layer) {
+      lookup.entry = layer->find(shelf, key.hash(), step.movable_dirs).entry;
+    }
     if (lookup.entry) {
       log::detail(label + " is in the cache");
       return {std::move(*lookup.entry), false};
@@ -111,6 +127,7 @@ Builder::Result Builder::obtain(const Step& step, const std::string& output_name
         execute(step, options_.launcher, workspace.path(), workspace.entry() / output_name, label);
     RecordedInputs inputs =
         record_inputs(executed.read, step.compiles(), searched_folders(step), started, sightings);
+    if (!executed.untrackable.empty()) inputs.untrackable = executed.untrackable;
     if (key_of(step, output_name).hash() != key.hash()) inputs.unsettled = step.inputs[0].string();
     if (!inputs.unsettled.empty()) {
       if (attempt == 4) {

@@ -40,6 +40,8 @@ class Builder {
   Options options_;
   std::optional<TemporaryFolder> stand_in_;
   Cache cache_;
+  /// Looked into after `cache_`.
+  std::vector<Cache> layers_;
 };
 
 /// Copies an entry's output to where a build system wants it, with what the tool printed.

@@ -127,4 +127,56 @@ CMakeJob parse_cmake_job(std::string_view text, const Toolchain& toolchain) {
   return job;
 }
 
+Recipe parse_cmake_recipe(std::string_view text, const Toolchain& toolchain) {
+  Description description(text);
+  Toolchain as_if_with_cuda = toolchain;
+  if (!toolchain.cuda) as_if_with_cuda.cuda.emplace();
+  Recipe recipe = parse_cmake_job(text, as_if_with_cuda).recipe;
+  recipe.architectures = join(description.all("architectures"), ";");
+  recipe.cuda_optional = description.flag("cuda_optional");
+  recipe.with_cuda = !description.all("cudart").empty();
+  if (recipe.with_cuda) recipe.cudart = parse_cudart(description.one("cudart"), "CUDART");
+  for (const auto& line : description.all("op_source")) {
+    const auto bar = line.find('|');
+    recipe.sources.push_back({line.substr(bar + 1), line.substr(0, bar)});
+  }
+
+  // What only one language gets becomes an option of that language.
+  const Strings own = compile_usage(recipe, toolchain).definitions;
+  const Strings& for_cxx = description.all("definition");
+  add_cmake_options(recipe.cxx_options, description.all("option"));
+  for (const auto& definition : for_cxx) {
+    if (!has(own, definition) && !has(recipe.definitions, definition))
+      recipe.cxx_options.push_back("-D" + definition);
+  }
+  for (const auto& definition : std::exchange(recipe.definitions, {})) {
+    if (has(own, definition)) continue;
+    has(for_cxx, definition) ? recipe.definitions.push_back(definition)
+                             : recipe.cuda_options.push_back("-D" + definition);
+  }
+  const Paths toolchains = compile_usage(recipe, toolchain).system_include_dirs;
+  for (const auto& item : description.all("include")) {
+    const Path folder = absolute_path(item);
+    if (!has(toolchains, folder) && !has(recipe.system_include_dirs, folder))
+      add_once(recipe.include_dirs, folder);
+  }
+  const LinkUsage linked = link_usage(recipe, toolchain);
+  for (const auto& library : description.all("link")) {
+    if (!has(linked.libraries, library) && library != "CudaOp::runtime")
+      add_once(recipe.link_libraries, library);
+  }
+  for (const auto& option : description.all("link_option")) {
+    if (has(linked.options, option)) continue;
+    add_cmake_options(recipe.link_options,
+                      {starts_with(option, "LINKER:") ? "-Wl," + option.substr(7) : option});
+  }
+  return recipe;
+}
+
+std::string read_descriptions(const Strings& files) {
+  std::string text;
+  for (const auto& file : files) text += read_input(file, std::size_t{64} << 20) + "\n";
+  return text;
+}
+
 }  // namespace cudaop

@@ -2,10 +2,14 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/hash.hpp"
 #include "base/log.hpp"
 #include "build/depfile.hpp"
 #include "build/diagnose.hpp"
+#include "build/jobs.hpp"
 #include "build/link_check.hpp"
+#include "build/nvcc_split.hpp"
+#include "build/nvrtc_compile.hpp"
 #include "plan/nvcc_text.hpp"
 
 namespace cudaop {
@@ -29,6 +33,16 @@ Paths files_in_options(const Step& step) {
     }
   }
   return files;
+}
+
+/// The same wherever the source lies, and different for any two sources of one library.
+std::string seed_of(const Step& step) {
+  if (step.kind != Step::Kind::cuda_compile) return {};
+  Strings parts = {hash_file(step.inputs[0]).value_or("")};
+  for (const auto& word : step.command) {
+    if (starts_with(word, "-D")) parts.push_back(word);
+  }
+  return hash_list(parts);
 }
 
 /// Gives nvcc inputs that it can name: a source through a file that includes it, objects as copies.
@@ -58,17 +72,19 @@ void report_failure(const Outcome& outcome, const std::string& program, const st
 
 Executed execute(const Step& step, const Strings& launcher, const Path& scratch, const Path& output,
                  const std::string& label) {
+  if (step.kind == Step::Kind::kernel) return compile_with_nvrtc(step, output);
   std::optional<TemporaryFolder> elsewhere;
   if (!is_plain_path(scratch)) elsewhere.emplace(system_temporary_folder());
   const Path& folder = elsewhere ? elsewhere->path() : scratch;
-  const Path written = elsewhere ? folder / output.filename() : output;
+  const Path written =
+      folder / ("made-" + std::string(step.kind == Step::Kind::link ? "library" : "object.o"));
   const Path depfile = folder / "depfile";
 
   Step plain = step;
   make_inputs_plain(plain, folder);
   Process process;
   if (step.compiles()) process.command = launcher;
-  append(process.command, command_line(plain, written, depfile));
+  append(process.command, command_line(plain, written, depfile, seed_of(step)));
   process.environment = {{"NVCC_PREPEND_FLAGS", std::nullopt},
                          {"NVCC_APPEND_FLAGS", std::nullopt},
                          {"NVCC_CCBIN", std::nullopt}};
@@ -76,7 +92,11 @@ Executed execute(const Step& step, const Strings& launcher, const Path& scratch,
   process.environment["TMPDIR"] =
       (process.command[0] == step.command[0] ? folder : system_temporary_folder()).string();
   log::detail(shell_line(process.command));
-  Outcome outcome = run(process);
+  const bool splits = step.kind == Step::Kind::cuda_compile && launcher.empty();
+  // A step that finds no slot runs all the same, since the build tool has counted it.
+  const std::size_t jobs = job_limit(bytes_to_compile(step), Environment::current());
+  const JobSlot slot(jobs);
+  Outcome outcome = splits && slot ? run_nvcc(process, jobs) : run(process);
 
   Executed executed;
   if (step.kind == Step::Kind::link) {
@@ -102,7 +122,8 @@ Executed execute(const Step& step, const Strings& launcher, const Path& scratch,
   executed.read.erase(std::remove_if(executed.read.begin(), executed.read.end(), is_own),
                       executed.read.end());
   executed.log = outcome.out + outcome.err;
-  if (elsewhere) copy_into_place(written, output);
+  if (is_file(written) && ::rename(written.c_str(), output.c_str()) != 0)
+    copy_into_place(written, output);
   return executed;
 }
 

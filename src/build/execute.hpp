@@ -10,6 +10,8 @@ struct Executed {
   std::string log;
   /// The files that it read, apart from the objects of a link.
   Paths read;
+  /// Something else that it may have read, so that the result must not be reused.
+  std::string untrackable;
 };
 
 /// Runs a step with its temporary files in `scratch`, under `launcher` if it compiles.

@@ -1,6 +1,8 @@
 #include "build/jobs.hpp"
 
 #include <sched.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 #include "base/files.hpp"
 
@@ -33,6 +35,34 @@ Paths control_groups(const std::string& root) {
 }
 
 }  // namespace
+
+std::int64_t bytes_to_compile(const Step& step) {
+  // Compiling torch's headers takes about 2 GiB.
+  return std::int64_t{has(step.command, "-DTORCH_API_INCLUDE_EXTENSION_H") ? 2560 : 1024} << 20;
+}
+
+JobSlot::JobSlot(std::size_t limit) {
+  for (std::size_t slot = 0; slot < limit; ++slot) {
+    // An abstract socket's name. Nothing listens on it, and no file is left behind.
+    const std::string name =
+        "cudaop-job-" + std::to_string(::geteuid()) + "-" + std::to_string(slot);
+    sockaddr_un address{AF_UNIX, {}};
+    name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+    Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) continue;
+    name_ = std::move(socket);
+    return;
+  }
+}
+
+std::size_t idle_cores(const Environment& environment) {
+  const Strings words = split(
+      read_file(environment.get("CUDAOP_SYSTEM_ROOT").value_or("") + "/proc/loadavg").value_or(""),
+      " /");
+  const std::int64_t others = words.size() > 3 ? parse_integer(words[3]).value_or(1) - 1 : 0;
+  return static_cast<std::size_t>(
+      std::max<std::int64_t>(::sysconf(_SC_NPROCESSORS_ONLN) - others, 0));
+}
 
 std::size_t job_limit(std::int64_t bytes_a_job, const Environment& environment) {
   if (const auto jobs = environment.positive("MAX_JOBS")) return static_cast<std::size_t>(*jobs);

@@ -1,8 +1,5 @@
 #include "build/link_check.hpp"
 
-#include <cxxabi.h>
-
-#include <memory>
 #include <set>
 
 #include "base/error.hpp"
@@ -19,12 +16,6 @@ bool comes_from_the_process(std::string_view name) {
     if (starts_with(name, prefix)) return true;
   }
   return false;
-}
-
-std::string demangled(const std::string& name) {
-  const std::unique_ptr<char, decltype(&std::free)> text(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return text && starts_with(name, "_Z") ? text.get() : name;
 }
 
 Paths folders_known_to_the_linker(const Strings& command) {
@@ -89,7 +80,7 @@ void check_undefined_symbols(const Path& library, const Strings& link_command, O
   }
   for (const auto& name : open) {
     outcome.code = 1;
-    outcome.err += name_of(library) + ": undefined reference to `" + demangled(name) + "'\n";
+    outcome.err += "the library has an undefined reference to `" + demangled(name) + "'\n";
   }
 }
 

@@ -88,10 +88,10 @@ Cache::Lookup Cache::find(Shelf on, const std::string& key, const Paths& movable
     auto change = entry ? find_change(entry->inputs, movable) : "its entry is damaged";
     if (!change) {
       // Marked first, so that from here on it is safe from pruning.
-      ::utimensat(AT_FDCWD, entry->folder.c_str(), nullptr, 0);
+      if (access_ == Access::own) ::utimensat(AT_FDCWD, entry->folder.c_str(), nullptr, 0);
       if (hash_file(entry->output) == entry->output_hash) return {std::move(entry), {}};
       change = "its entry is damaged";
-      remove_tree(entry->folder);
+      if (access_ == Access::own) remove_tree(entry->folder);
     }
     if (lookup.change.empty()) lookup.change = *change;
   }

@@ -58,8 +58,11 @@ class Workspace {
 
 class Cache {
  public:
+  enum class Access { own, read_only };
+
   /// `folder` is the one that the user names. Nothing is written until something is built.
-  explicit Cache(const Path& folder) : root_(folder / "v1") {}
+  explicit Cache(const Path& folder, Access access = Access::own)
+      : root_(folder / "v1"), access_(access) {}
 
   const Path& root() const { return root_; }
   Path shelf(Shelf shelf) const {
@@ -86,6 +89,7 @@ class Cache {
 
  private:
   Path root_;
+  Access access_;
 };
 
 }  // namespace cudaop

@@ -1,6 +1,8 @@
 #include "cache/include_scan.hpp"
 
-#include "base/text.hpp"
+#include <set>
+
+#include "base/files.hpp"
 
 namespace cudaop {
 namespace {
@@ -40,6 +42,34 @@ IncludeScan scan_includes(std::string_view source) {
     }
   }
   return scan;
+}
+
+ReachableFiles reachable_files(const Paths& sources, const Paths& folders) {
+  ReachableFiles reachable{sources, {}};
+  std::set<std::string> tried;
+  // By real folder, so that a cycle through ".." or a link ends.
+  std::set<Path> seen;
+  const auto reach = [&](const Path& path) {
+    if (tried.insert(path.string()).second && is_file(path) &&
+        seen.insert(real_path(path.parent_path()) / path.filename()).second) {
+      reachable.files.push_back(path);
+    }
+  };
+  for (std::size_t i = 0; i < reachable.files.size(); ++i) {
+    const Path file = reachable.files[i];
+    const std::string text = read_file(file).value_or("");
+    const IncludeScan scan = scan_includes(text);
+    if (scan.computed) reachable.with_computed_names.push_back(file);
+    for (const auto& [name, quoted] : scan.names) {
+      if (name[0] == '/') {
+        reach(std::string(name));
+        continue;
+      }
+      if (quoted) reach(file.parent_path() / std::string(name));
+      for (const auto& folder : folders) reach(folder / std::string(name));
+    }
+  }
+  return reachable;
 }
 
 }  // namespace cudaop

@@ -3,6 +3,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/path.hpp"
+
 namespace cudaop {
 
 /// Every header name that a file might ask for, whatever its conditions and comments. Too many
@@ -19,5 +21,15 @@ struct IncludeScan {
 };
 
 IncludeScan scan_includes(std::string_view source);
+
+struct ReachableFiles {
+  Paths files;
+  /// Those among them with an include whose name comes from a macro, which was not followed.
+  Paths with_computed_names;
+};
+
+/// The sources, and every header that they might include, under any conditions, from beside the
+/// including file or from `folders`.
+ReachableFiles reachable_files(const Paths& sources, const Paths& folders);
 
 }  // namespace cudaop

@@ -3,6 +3,7 @@
 #include <gnu/libc-version.h>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "discover/driver.hpp"
 #include "discover/frameworks.hpp"
 #include "discover/host_compilers.hpp"
@@ -71,6 +72,8 @@ Machine discover(const Request& request, const Search& search, bool everything) 
   const bool toolkit_ordered = !request.root_orders.empty() || !request.nvcc_orders.empty();
   Machine machine;
   machine.glibc = own_glibc();
+  const Path headers = own_executable().parent_path().parent_path() / "include";
+  if (is_file(headers / "cudaop/detail/unit.h")) machine.own_headers = headers;
   machine.compilers = named_compilers(request, search);
   find_target(machine, request);
   if (everything || request.framework != FrameworkKind::none || request.python_module ||

@@ -1,8 +1,5 @@
 #include "discover/driver.hpp"
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include <array>
 
 #include "base/files.hpp"
@@ -19,15 +16,10 @@ constexpr int error_driver_mismatch = 803;
 constexpr int attribute_capability_major = 75;
 constexpr int attribute_capability_minor = 76;
 
-/// Calls a driver function. One that is missing answers -1.
-template <typename... Arguments>
-int call_driver(void* library, const char* name, Arguments... arguments) {
-  const auto function = reinterpret_cast<int (*)(Arguments...)>(::dlsym(library, name));
-  return function != nullptr ? function(arguments...) : -1;
-}
-
-std::string format_uuid(const std::array<unsigned char, 16>& bytes) {
-  std::string text = "GPU";
+std::string ask_uuid(const SoftLibrary& library, const char* function, int device) {
+  std::array<unsigned char, 16> bytes{};
+  if (status_of(library, function, bytes.data(), device) != 0) return {};
+  std::string text;
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
     for (const int digit : {bytes[i] >> 4, bytes[i] & 15}) text += "0123456789abcdef"[digit];
@@ -35,67 +27,51 @@ std::string format_uuid(const std::array<unsigned char, 16>& bytes) {
   return text;
 }
 
-std::optional<Gpu> ask_gpu(void* library, int index) {
+std::optional<Gpu> ask_gpu(const SoftLibrary& library, int index) {
   int device = 0;
   int major = 0;
   int minor = 0;
-  if (call_driver(library, "cuDeviceGet", &device, index) != 0 ||
-      call_driver(library, "cuDeviceGetAttribute", &major, attribute_capability_major, device) !=
-          0 ||
-      call_driver(library, "cuDeviceGetAttribute", &minor, attribute_capability_minor, device) !=
-          0) {
+  if (status_of(library, "DeviceGet", &device, index) != 0 ||
+      status_of(library, "DeviceGetAttribute", &major, attribute_capability_major, device) != 0 ||
+      status_of(library, "DeviceGetAttribute", &minor, attribute_capability_minor, device) != 0) {
     return std::nullopt;
   }
   Gpu gpu;
   gpu.capability = {10 * major + minor};
   std::array<char, 256> name{};
-  call_driver(library, "cuDeviceGetName", name.data(), static_cast<int>(name.size() - 1), device);
+  status_of(library, "DeviceGetName", name.data(), static_cast<int>(name.size() - 1), device);
   gpu.name = name.data();
-  std::array<unsigned char, 16> uuid{};
-  if (call_driver(library, "cuDeviceGetUuid", uuid.data(), device) == 0)
-    gpu.uuid = format_uuid(uuid);
-  call_driver(library, "cuDeviceTotalMem_v2", &gpu.memory, device);
+  // The first version names the whole GPU, the second a MIG device's own part of it.
+  const std::string whole = ask_uuid(library, "DeviceGetUuid", device);
+  const std::string own = ask_uuid(library, "DeviceGetUuid_v2", device);
+  gpu.whole_uuid = "GPU" + (whole.empty() ? own : whole);
+  gpu.uuid = own.empty() || whole.empty() || own == whole ? gpu.whole_uuid : "MIG" + own;
+  status_of(library, "DeviceTotalMem_v2", &gpu.memory, device);
   return gpu;
 }
 
-void* open_driver(const Search& search) {
-  // A system root stands for another machine, whose loader would not see this one's driver.
-  void* library = search.system_root.empty() ? ::dlopen("libcuda.so.1", RTLD_LAZY) : nullptr;
-  Paths folders = search.system_root.empty() ? Paths() : search.loader_path();
-  for (const char* place :
-       {"/usr/lib/wsl/lib", "/run/opengl-driver/lib", "/usr/local/nvidia/lib64"}) {
-    folders.push_back(search.system(place));
-  }
-  for (const auto& folder : folders) {
-    if (library == nullptr) library = ::dlopen((folder / "libcuda.so.1").c_str(), RTLD_LAZY);
-  }
-  return library;
-}
-
-std::string describe_driver_error(void* library, int code) {
+std::string describe_driver_error(const SoftLibrary& library, int code) {
   if (code == error_driver_mismatch) {
     return "its library and the kernel module differ in version (error 803), as after an update "
            "without a reboot; reboot";
   }
   const char* text = nullptr;
-  call_driver(library, "cuGetErrorString", code, &text);
+  status_of(library, "GetErrorString", code, &text);
   return "it answers with error " + std::to_string(code) +
          (text != nullptr ? std::string(" (") + text + ")" : "") + "; check it with nvidia-smi";
 }
 
 Driver ask_driver(const Search& search) {
   Driver driver;
-  void* library = open_driver(search);
-  if (library == nullptr) return driver;
-  link_map* map = nullptr;
-  if (::dlinfo(library, RTLD_DI_LINKMAP, &map) == 0) driver.path = absolute_path(map->l_name);
+  const SoftLibrary library(driver_part(driver_options(), search));
+  if (!library.available()) return driver;
+  driver.path = absolute_path(library.path());
   int version = 0;
-  if (call_driver(library, "cuDriverGetVersion", &version) == 0)
-    driver.version = cuda_version(version);
+  if (status_of(library, "DriverGetVersion", &version) == 0) driver.version = cuda_version(version);
 
   int count = 0;
-  int status = call_driver(library, "cuInit", 0U);
-  if (status == 0) status = call_driver(library, "cuDeviceGetCount", &count);
+  int status = status_of(library, "Init", 0U);
+  if (status == 0) status = status_of(library, "DeviceGetCount", &count);
   driver.state = DriverState::working;
   if (status == error_stub_library) {
     driver.state = DriverState::stub;
@@ -117,6 +93,20 @@ Driver ask_driver(const Search& search) {
 }
 
 }  // namespace
+
+SoftLibrary::Options driver_part(SoftLibrary::Options options, const Search& search) {
+  options.pinned = detail::pinned_location(search.pinned, options.name);
+  if (search.system_root.empty()) return options;
+  // A system root stands for another machine, whose loader would not see this one's driver.
+  Paths folders = search.loader_path();
+  for (const auto& place : detail::driver_folders()) folders.push_back(search.system(place));
+  const auto found = std::find_if(folders.begin(), folders.end(), [&](const Path& folder) {
+    return is_file(folder / options.files[0]);
+  });
+  options.name = options.files[0];
+  options.pinned = (found != folders.end() ? *found : search.system("/usr/lib")).string();
+  return options;
+}
 
 Driver find_driver(const Search& search) {
   const Outcome outcome =

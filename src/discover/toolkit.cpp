@@ -56,8 +56,7 @@ std::pair<Paths, Layout> prefixes_of(const Path& root) {
   if (is_wheel_folder(root)) {
     // CUDA 13 has one folder for all but the libraries with versions of their own; 12 has one each.
     for (const auto& name : list_folder(root.parent_path())) {
-      const bool own_version = name == "cudnn" || name == "nccl" || name == "cusparselt";
-      if (own_version || (!is_cuda13_wheels(name) && !is_cuda13_wheels(name_of(root)))) {
+      if (has_own_wheel(name) || (!is_cuda13_wheels(name) && !is_cuda13_wheels(name_of(root)))) {
         add_once(prefixes, root.parent_path() / name);
       }
     }
@@ -72,14 +71,6 @@ std::pair<Paths, Layout> prefixes_of(const Path& root) {
   if (name_of(root.parent_path()) == "cuda" && is_folder(math))
     return {{root, math}, Layout::hpc_sdk};
   return {prefixes, Layout::installer};
-}
-
-bool is_toolkit_library(const std::string& name) {
-  static const Strings names = {"cudart",    "cublas",   "cublasLt",   "cufft",     "cufftw",
-                                "curand",    "cusolver", "cusolverMg", "cusparse",  "cusparseLt",
-                                "cufile",    "cupti",    "cudnn",      "nccl",      "nvrtc",
-                                "nvJitLink", "nvfatbin", "nvjpeg",     "nvToolsExt"};
-  return has(names, name) || starts_with(name, "npp");
 }
 
 void add_libraries(Libraries& libraries, const Path& folder) {
@@ -198,6 +189,18 @@ Path intended_root(const Path& folder) {
 }
 
 }  // namespace
+
+bool is_toolkit_library(const std::string& name) {
+  static const Strings names = {"cudart",    "cublas",   "cublasLt",   "cufft",     "cufftw",
+                                "curand",    "cusolver", "cusolverMg", "cusparse",  "cusparseLt",
+                                "cufile",    "cupti",    "cudnn",      "nccl",      "nvrtc",
+                                "nvJitLink", "nvfatbin", "nvjpeg",     "nvToolsExt"};
+  return has(names, name) || starts_with(name, "npp");
+}
+
+bool has_own_wheel(const std::string& name) {
+  return name == "cudnn" || name == "nccl" || name == "cusparselt";
+}
 
 Toolkit toolkit_of_nvcc(const Path& program, const Paths& components, const CrossTargets& cross,
                         const Search& search) {

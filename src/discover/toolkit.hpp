@@ -20,6 +20,12 @@ Toolkit toolkit_in(const Paths& prefixes, const CrossTargets& cross, const Searc
 /// The folders and libraries of the toolkit or set of wheels at `root`, without running anything.
 Toolkit toolkit_files(const Path& root);
 
+/// Whether a library, by its short name such as "cublas", is one of CUDA's.
+bool is_toolkit_library(const std::string& name);
+
+/// Whether a library has versions of its own, and so keeps its own folder in CUDA 13's wheels.
+bool has_own_wheel(const std::string& name);
+
 /// The root of the toolkit that a library lies in.
 Path root_of_library(const Path& library);
 

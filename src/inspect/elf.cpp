@@ -89,6 +89,13 @@ const ElfFile::Section* ElfFile::find(std::uint32_t type) const {
   return nullptr;
 }
 
+const ElfFile::Section* ElfFile::section_named(std::string_view name) const {
+  for (const auto& section : sections_) {
+    if (section.name == name) return &section;
+  }
+  return nullptr;
+}
+
 std::vector<char> ElfFile::linked_strings(const Section& section) const {
   if (section.link >= sections_.size()) corrupt("a section has no string table");
   auto strings = read_array<char>(sections_[section.link].offset, sections_[section.link].size);
@@ -114,6 +121,8 @@ DynamicInfo ElfFile::dynamic_info() const {
     if (entry.d_tag == DT_SONAME) info.soname = text();
     if (entry.d_tag == DT_RUNPATH || (entry.d_tag == DT_RPATH && !has_runpath)) {
       info.search_path = split(text(), ":");
+      info.search_path_offset = sections_[section->link].offset + entry.d_un.d_val;
+      info.search_path_size = text().size();
       has_runpath = entry.d_tag == DT_RUNPATH;
     }
     if (info.needed.size() > most_needed) corrupt("it needs more than 4096 libraries");

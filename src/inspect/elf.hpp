@@ -16,6 +16,9 @@ struct DynamicInfo {
   Strings needed;
   /// RUNPATH or RPATH, as written.
   Strings search_path;
+  /// Where that text lies in the file.
+  std::uint64_t search_path_offset = 0;
+  std::size_t search_path_size = 0;
 };
 
 struct ElfSymbol {
@@ -48,6 +51,8 @@ class ElfFile {
 
   const Path& path() const { return path_; }
   const std::vector<Section>& sections() const { return sections_; }
+  /// Null if there is none.
+  const Section* section_named(std::string_view name) const;
   DynamicInfo dynamic_info() const;
   SymbolTable dynamic_symbols() const;
   /// Local symbols too. Empty for a stripped file.

@@ -67,10 +67,8 @@ FatbinGroup read_entries(const ElfFile& file, std::uint64_t at, std::uint64_t en
 }
 
 FatbinGroups read_section(const ElfFile& file, const std::string& name) {
-  const auto& sections = file.sections();
-  const auto section = std::find_if(sections.begin(), sections.end(),
-                                    [&](const auto& one) { return one.name == name; });
-  if (section == sections.end()) return {};
+  const ElfFile::Section* section = file.section_named(name);
+  if (section == nullptr) return {};
   std::map<std::pair<Targets, Version>, std::size_t> counts;
   const std::uint64_t end = section->offset + section->size;
   for (std::uint64_t at = section->offset; end - at >= sizeof(ContainerHeader);) {

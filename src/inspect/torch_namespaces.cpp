@@ -18,10 +18,25 @@ std::string_view identifier_in(std::string_view symbol) {
   return {};
 }
 
+Strings portable_namespaces(const ElfFile& library) {
+  const ElfFile::Section* section = library.section_named(".rodata");
+  if (section == nullptr || library.dynamic_strings("cudaop_op_table").empty()) return {};
+  std::string constants(section->size, '\0');
+  library.read(section->offset, constants.data(), constants.size());
+  constexpr std::string_view mark = "cudaop op: ";
+  Strings namespaces;
+  for (auto at = constants.find(mark); at != std::string::npos; at = constants.find(mark, at + 1)) {
+    const std::string_view signature = &constants[at + mark.size()];
+    add_once(namespaces, std::string(trim(signature.substr(0, signature.find(':')))));
+  }
+  return namespaces;
+}
+
 }  // namespace
 
 TorchNamespaces torch_namespaces(const ElfFile& library) {
   TorchNamespaces namespaces;
+  namespaces.portable = portable_namespaces(library);
   const SymbolTable table = library.all_symbols();
   for (const auto& symbol : table.symbols) {
     if (!contains(symbol.name, "TORCH_LIBRARY")) continue;

@@ -22,6 +22,8 @@ struct Nvcc {
   /// The folders that nvcc searches unasked.
   Paths include_dirs;
   Paths library_dirs;
+  /// For messages: NVRTC can stand in its place.
+  std::string name = "nvcc";
 };
 
 /// Libraries by their short names: "cublas", "cudart_static", "driver".
@@ -85,6 +87,8 @@ struct Gpu {
   std::string uuid;
   Arch capability;
   std::uint64_t memory = 0;
+  /// Differs from `uuid` for a MIG device.
+  std::string whole_uuid = {};
 };
 
 enum class DriverState { absent, stub, broken, working, not_asked };
@@ -147,6 +151,8 @@ struct Machine {
   std::string cpu;
   bool cross = false;
   Version glibc;
+  /// The folder that holds CudaOp's own headers; empty if the tool is not installed.
+  Path own_headers;
   /// In the order of preference.
   std::vector<Candidate<Toolkit>> toolkits;
   Strings places_searched;

@@ -24,7 +24,7 @@ CUDAOP_STORED_FIELDS(Nvcc, path, version, architectures, standards, include_dirs
 CUDAOP_STORED_FIELDS(Toolkit, root, layout, version, nvcc, include_dirs, libraries, cross_target,
                      identity)
 CUDAOP_STORED_FIELDS(HostCompiler, path, options, family, version, cpu, include_dirs, identity)
-CUDAOP_STORED_FIELDS(Gpu, name, uuid, capability, memory)
+CUDAOP_STORED_FIELDS(Gpu, name, uuid, capability, memory, whole_uuid)
 CUDAOP_STORED_FIELDS(Driver, state, path, version, failure, gpus)
 CUDAOP_STORED_FIELDS(Runtime, path, soname, version)
 CUDAOP_STORED_FIELDS(Python, executable, include_dir, module_suffix, search_path)
@@ -32,7 +32,7 @@ CUDAOP_STORED_FIELDS(Framework, kind, version, root, cuda, runtime, include_dirs
                      cuda_libraries, ffi, cxx11_abi, standard, architectures, identity)
 CUDAOP_STORED_FIELDS(Trial, passed, output)
 CUDAOP_STORED_FIELDS(Cuda, toolkit, targets, shared_runtime, prepend, append)
-CUDAOP_STORED_FIELDS(Toolchain, cuda, host, framework, python)
+CUDAOP_STORED_FIELDS(Toolchain, cuda, host, framework, python, own_headers, pinned)
 
 namespace {
 constexpr int toolchain_format = 1;

@@ -74,6 +74,7 @@ void validate(const Recipe& recipe) {
   for (const auto& source : recipe.sources) {
     validate_text({source.path.string()}, "the source");
     if (!language_of(source.path) && !is_header(source.path) &&
+        !contains(name_of(source.path), ".so") &&
         !has(Strings{".o", ".a"}, source.path.extension().string())) {
       throw Error(Failure::input, "the language of " + quote(source.path.string()) + " is unknown",
                   "give sources one of the endings .cu, .cpp, .cc, .cxx and .c");

@@ -47,6 +47,8 @@ struct Recipe {
   /// Files, plain names ("cublas", "m") or linker flags.
   Strings link_libraries;
   Strings link_options;
+  /// The library's file name and soname, if they do not follow from `name`. Not stored.
+  std::string file_name;
 };
 
 /// By the file's ending. Headers and the like have none.

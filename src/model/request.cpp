@@ -5,8 +5,21 @@
 namespace cudaop {
 namespace {
 
-bool is_option(const std::string& word, const Strings& names) {
-  return has(names, word.substr(0, word.find('=')));
+/// Removes an nvcc option in all its spellings, and returns its last value.
+std::optional<std::string> take_option(Strings& options, const Strings& names) {
+  std::optional<std::string> value;
+  Strings rest;
+  for (std::size_t i = 0; i < options.size(); ++i) {
+    if (!has(names, options[i].substr(0, options[i].find('=')))) {
+      rest.push_back(options[i]);
+    } else if (contains(options[i], "=")) {
+      value = options[i].substr(options[i].find('=') + 1);
+    } else if (i + 1 < options.size()) {
+      value = options[++i];
+    }
+  }
+  options = std::move(rest);
+  return value == "" ? std::nullopt : value;
 }
 
 Cudart ordered_cudart(const Settings& orders) {
@@ -42,6 +55,7 @@ void apply_settings(Request& request, const Settings& given, const Environment& 
   request.cudart = ordered_cudart(all(Role::cudart_order));
   request.python = first(Role::python);
   request.target = first(Role::target);
+  request.pinned = pinned_locations(given, environment);
   request.warnings = misspelt_variables(environment);
 
   for (const auto& order : all(Role::arch_order)) {
@@ -74,26 +88,16 @@ void apply_settings(Request& request, const Settings& given, const Environment& 
 }
 
 std::optional<std::string> take_ccbin(Strings& options) {
-  std::optional<std::string> value;
-  Strings rest;
-  for (std::size_t i = 0; i < options.size(); ++i) {
-    if (!is_option(options[i], {"-ccbin", "--compiler-bindir"})) {
-      rest.push_back(options[i]);
-    } else if (contains(options[i], "=")) {
-      value = options[i].substr(options[i].find('=') + 1);
-    } else if (i + 1 < options.size()) {
-      value = options[++i];
-    }
-  }
-  options = std::move(rest);
-  return value == "" ? std::nullopt : value;
+  return take_option(options, {"-ccbin", "--compiler-bindir"});
 }
 
-bool names_architectures(const Strings& options) {
-  return std::any_of(options.begin(), options.end(), [](const std::string& option) {
-    return is_option(option, {"-gencode", "--generate-code", "-arch", "--gpu-architecture", "-code",
-                              "--gpu-code"});
-  });
+bool take_architectures(Strings& options) {
+  const auto before = options.size();
+  take_option(options, {"-gencode", "--generate-code", "-arch", "--gpu-architecture", "-code",
+                        "--gpu-code"});
+  return options.size() != before;
 }
+
+bool names_architectures(Strings options) { return take_architectures(options); }
 
 }  // namespace cudaop

@@ -43,6 +43,8 @@ struct Request {
   std::optional<Setting> python;
   std::optional<Setting> target;
   std::optional<Setting> cuda_off;
+  /// Fixed locations of soft-linked libraries, as "driver=/run/lib:nvrtc=/opt/libnvrtc.so".
+  std::string pinned;
   Strings nvcc_prepend;
   Strings nvcc_append;
   Strings warnings;
@@ -57,6 +59,8 @@ void apply_settings(Request& request, const Settings& given, const Environment& 
 std::optional<std::string> take_ccbin(Strings& options);
 
 /// Whether the options hold -gencode, -arch or -code.
-bool names_architectures(const Strings& options);
+bool names_architectures(Strings options);
+/// The same, but removes them.
+bool take_architectures(Strings& options);
 
 }  // namespace cudaop

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "base/error.hpp"
+
 namespace cudaop {
 namespace {
 
@@ -63,6 +65,9 @@ const std::vector<KnownSetting>& known_settings() {
       {"DISABLE_CUDA", Role::cuda_off, true},
       {"NVCC_PREPEND_FLAGS", Role::nvcc_prepend, true},
       {"NVCC_APPEND_FLAGS", Role::nvcc_append, true},
+      {"CUDAOP_PINNED", Role::pinned, true},
+      {"CUDAOP_CACHE_LAYERS", Role::other, true},
+      {"CUDAOP_NO_SPLIT", Role::other, true},
       {"CUDAOP_CACHE_DIR", Role::other, true},
       {"CUDAOP_CACHE_DAYS", Role::other, true},
       {"CUDAOP_CACHE_SHARED", Role::other, true},
@@ -93,6 +98,17 @@ Settings settings_for(Role role, const Settings& given, const Environment& envir
     if (value && found.size() == before) found.push_back({known.name, *value});
   }
   return found;
+}
+
+std::string pinned_locations(const Settings& given, const Environment& environment) {
+  const Settings found = settings_for(Role::pinned, given, environment);
+  const Strings entries = split(found.empty() ? CUDAOP_BUILT_IN_PINS : found[0].value, ";:");
+  for (const auto& entry : entries) {
+    if (contains(entry, "=/") && entry.find_first_of("\"\\") == std::string::npos) continue;
+    throw Error(Failure::input, quote(entry) + " in CUDAOP_PINNED is no location",
+                "write NAME=/absolute/path, as in driver=/run/opengl-driver/lib");
+  }
+  return join(entries, ":");
 }
 
 Strings misspelt_variables(const Environment& environment) {

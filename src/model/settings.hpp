@@ -31,6 +31,7 @@ enum class Role {
   cuda_off,
   nvcc_prepend,
   nvcc_append,
+  pinned,
   /// Read where it is needed, and no concern of selection.
   other,
 };
@@ -46,6 +47,9 @@ const std::vector<KnownSetting>& known_settings();
 
 /// The settings in `given` and in the environment that have this role, the stronger first.
 Settings settings_for(Role role, const Settings& given, const Environment& environment);
+
+/// CUDAOP_PINNED, else what it was when the tool was built, with colons between the entries.
+std::string pinned_locations(const Settings& given, const Environment& environment);
 
 /// A warning for each CUDAOP_ variable that means nothing, with the name probably meant.
 Strings misspelt_variables(const Environment& environment);

@@ -25,6 +25,9 @@ struct Toolchain {
   HostCompiler host;
   std::optional<Framework> framework;
   std::optional<Python> python;
+  Path own_headers = {};
+  /// See `Request`.
+  std::string pinned = {};
 };
 
 struct Rejection {

@@ -1,3 +1,5 @@
+#include <cudaop/detail/library_places.hpp>
+
 #include "base/error.hpp"
 #include "model/request.hpp"
 #include "plan/nvcc_text.hpp"
@@ -134,6 +136,12 @@ Step plan_cuda_compile(const Recipe& recipe, const Toolchain& toolchain, const S
                      options.host.end());
 
   Strings preprocessor = preprocessor_options(recipe, usage, cuda.nvcc().include_dirs);
+  if (!toolchain.own_headers.empty())
+    preprocessor.push_back("-include" + (toolchain.own_headers / "cudaop/detail/unit.h").string());
+  if (const std::string driver = detail::pinned_location(toolchain.pinned, "driver");
+      !driver.empty()) {
+    preprocessor.push_back("-DCUDAOP_PINNED_DRIVER=\"" + driver + "\"");
+  }
   append(preprocessor, options.preprocessor);
   Strings host = {"-fPIC"};
   if (toolchain.host.family == CompilerFamily::gcc) host.emplace_back(no_unique_symbols);

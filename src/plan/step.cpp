@@ -19,9 +19,15 @@ bool records_paths(const Strings& command) {
 
 }  // namespace
 
-Strings command_line(const Step& step, const Path& output, const Path& depfile) {
+Strings command_line(const Step& step, const Path& output, const Path& depfile,
+                     const std::string& seed) {
   Strings line = step.command;
   append(line, step.path_options);
+  // Otherwise the object would depend on the source's folder and on nvcc's process id.
+  if (step.kind == Step::Kind::cuda_compile) {
+    append(line, {"--objdir-as-tempdir", "-Xcudafe", "--orig_src_path_name=" + seed, "-Xcicc",
+                  "--orig_src_path_name=" + seed});
+  }
   if (step.compiles()) append(line, {"-MD", "-MF", depfile.string(), "-c"});
   if (step.kind == Step::Kind::link) line.emplace_back("-Wl,--trace");
   append(line, to_strings(step.inputs));

@@ -9,7 +9,7 @@ namespace cudaop {
 
 /// One run of a compiler or linker, short of where its output goes.
 struct Step {
-  enum class Kind { host_compile, cuda_compile, device_link, link };
+  enum class Kind { host_compile, cuda_compile, kernel, device_link, link };
   Kind kind = Kind::host_compile;
   /// The program and the options that come before the inputs.
   Strings command;
@@ -27,12 +27,13 @@ struct Step {
   /// Options that keep this machine's paths out of the output.
   Strings path_options;
 
-  bool compiles() const { return kind == Kind::host_compile || kind == Kind::cuda_compile; }
+  bool compiles() const { return kind != Kind::device_link && kind != Kind::link; }
 };
 
 /// The whole command line. A compile writes the headers it read to `depfile`; a link prints the
-/// files it read.
-Strings command_line(const Step& step, const Path& output, const Path& depfile);
+/// files it read. nvcc names private symbols after `seed`, a word that tells sources apart.
+Strings command_line(const Step& step, const Path& output, const Path& depfile,
+                     const std::string& seed = "SEED");
 
 /// `step.command` with each movable folder replaced by its number.
 Strings portable_command(const Step& step);

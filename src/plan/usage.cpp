@@ -48,6 +48,9 @@ CompileUsage compile_usage(const Recipe& recipe, const Toolchain& toolchain) {
       append(folders, toolchain.framework->cuda_include_dirs);
     }
   }
+  if (!toolchain.own_headers.empty()) folders.push_back(toolchain.own_headers);
+  if (!toolchain.pinned.empty())
+    usage.definitions.push_back("CUDAOP_PINNED=\"" + toolchain.pinned + "\"");
   for (const auto& folder : folders) {
     // Naming /usr/include would put it before the C++ library's headers, which breaks them.
     const auto& builtin = toolchain.host.include_dirs;
@@ -79,6 +82,9 @@ LinkUsage cudart_usage(const Cuda& cuda) {
   } else {
     usage.libraries = {cuda.toolkit.libraries.at("cudart_static").string(), "-ldl", "-lrt",
                        "-lpthread"};
+    // Soft-linked libraries are looked for there.
+    if (cuda.toolkit.layout != Layout::distribution)
+      usage.run_path = {cuda.toolkit.libraries.at("cudart_static").parent_path()};
   }
   return usage;
 }
@@ -131,6 +137,7 @@ Libraries available_libraries(const Toolchain& toolchain) {
 }
 
 std::string library_file_name(const Recipe& recipe, const Toolchain& toolchain) {
+  if (!recipe.file_name.empty()) return recipe.file_name;
   if (recipe.executable) return recipe.name;
   return recipe.python_module ? recipe.name + toolchain.python->module_suffix
                               : "lib" + recipe.name + ".so";

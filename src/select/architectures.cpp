@@ -23,7 +23,7 @@ class TargetFitter {
         known_(toolkit.nvcc->architectures),
         machine_(machine),
         choice_(choice),
-        nvcc_("nvcc " + major_minor(toolkit.version)) {}
+        nvcc_(toolkit.nvcc->name + " " + major_minor(toolkit.version)) {}
 
   /// Adds the target or what best stands in for it. Returns why nothing can.
   std::optional<Problem> add(Target target, const std::string& origin) {
@@ -255,6 +255,25 @@ ArchChoice select_architectures(const Request& request, const Toolkit& toolkit,
   fitter.drop_family_twins();
   sort_unique(choice.targets);
   return choice;
+}
+
+Target select_kernel_target(const Request& request, const Toolkit& nvrtc, const Machine& machine,
+                            Strings& warnings) {
+  check_architecture_orders(request.arch_orders);
+  const ArchChoice choice = select_architectures(request, nvrtc, machine);
+  if (choice.problem) throw Error(Failure::toolchain, choice.problem->reason, choice.problem->fix);
+  append(warnings, choice.warnings);
+  if (machine.driver.gpus.empty()) return choice.targets.front();
+  const Arch gpu = machine.driver.gpus[0].capability;
+  for (const Code code : {Code::machine, Code::ptx}) {
+    for (auto target = choice.targets.rbegin(); target != choice.targets.rend(); ++target) {
+      if (target->code == code && runs_on(*target, gpu)) return *target;
+    }
+  }
+  throw Error(Failure::incompatible,
+              "a GPU of " + dotted(gpu) + " cannot run " + describe(choice.targets) + " (" +
+                  choice.reason + ")",
+              "add " + dotted(gpu) + " to the architectures, or leave them to CudaOp");
 }
 
 }  // namespace cudaop

@@ -25,6 +25,11 @@ bool follows_gpus(const Request& request);
 ArchChoice select_architectures(const Request& request, const Toolkit& toolkit,
                                 const Machine& machine);
 
+/// The one target that NVRTC is to compile for: what serves the machine's first GPU best. Throws if
+/// nothing can.
+Target select_kernel_target(const Request& request, const Toolkit& nvrtc, const Machine& machine,
+                            Strings& warnings);
+
 /// The highest compute capability that this nvcc compiles for.
 Arch ceiling_of(const Nvcc& nvcc);
 

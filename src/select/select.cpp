@@ -267,6 +267,8 @@ Selection select(const Request& request, const Machine& machine) {
   check_compiler_orders(machine);
   Selection selection = select_compilers(request, machine);
   selection.toolchain.framework = machine.framework;
+  selection.toolchain.own_headers = machine.own_headers;
+  selection.toolchain.pinned = request.pinned;
   if (machine.framework || request.python_module) {
     selection.toolchain.python = machine.python;
     selection.toolchain.python->search_path.clear();

@@ -1,5 +1,10 @@
 """Torch ops that the CPU and the GPU tests share."""
 
+import os
+from pathlib import Path
+
+from support.box import ROOT, made_once
+
 STABLE = r"""
 #include <torch/csrc/stable/library.h>
 #include <torch/csrc/stable/ops.h>
@@ -38,3 +43,24 @@ void axpy(double a, at::Tensor x, at::Tensor y) {
   axpy_kernel<<<x.numel() / 256 + 1, 256>>>(a, x.data_ptr<float>(), y.data_ptr<float>(), x.numel());
 }
 """
+
+
+def portable_library(box):
+    """The portable examples and tests in one library, built once in a run with no torch in sight.
+
+    CUDAOP_TEST_PORTABLE names one that was built elsewhere.
+    """
+    if "CUDAOP_TEST_PORTABLE" in os.environ:
+        return Path(os.environ["CUDAOP_TEST_PORTABLE"]).resolve()
+    sources = [
+        *sorted((ROOT / "examples/portable").glob("*.cu")),
+        ROOT / "tests/portable/features.cu",
+    ]
+    options = ["--arch=8.0 9.0+PTX", "--package", "--cuda-option=-Xcompiler=-Wall,-Wextra,-Werror"]
+    return (
+        made_once(
+            box.shared / "portable",
+            lambda folder: box.build("demo", *sources, *options, "-o", f"{folder}/"),
+        )
+        / "libdemo.so"
+    )

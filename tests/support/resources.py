@@ -13,7 +13,7 @@ from support.box import ROOT, made_once
 
 FOLDER = Path(os.environ.get("CUDAOP_TEST_RESOURCES", ROOT / "build/resources")).resolve()
 CONDA_VERSIONS = ["12.0", "12.4", "12.8", "12.9", "13.2"]
-NVCC_WHEELS = ["cuda-nvcc", "nvvm", "cuda-crt", "cuda-runtime", "cuda-cccl"]
+NVCC_WHEELS = ["cuda-nvcc", "nvvm", "cuda-crt", "cuda-runtime"]
 
 
 def conda_program():
@@ -52,7 +52,11 @@ def site_packages(python):
 
 
 def nvcc_wheels(version):
-    return venv(f"wheels-{version}", *(f"nvidia-{name}=={version}.*" for name in NVCC_WHEELS))
+    return venv(
+        f"wheels-{version}",
+        "nvidia-cuda-cccl" + "==13.2.*" * (version == "13.2"),
+        *(f"nvidia-{name}=={version}.*" for name in NVCC_WHEELS),
+    )
 
 
 def torch_python(version=None):
@@ -83,3 +87,22 @@ def cudaop_wheel(box):
         )
 
     return next(made_once(box.shared / "wheel", build).glob("*.whl"))
+
+
+TOOLKITS = [
+    "own",
+    *(pytest.param(name, marks=pytest.mark.standard) for name in ("conda-12.4", "wheels-13.2")),
+    *(
+        pytest.param(name, marks=pytest.mark.full)
+        for name in ("conda-12.0", "conda-12.8", "conda-12.9", "conda-13.2", "wheels-13.5")
+    ),
+]
+
+
+def use_toolkit(box, name):
+    """Orders one of TOOLKITS; "own" is whichever this machine offers."""
+    kind, _, version = name.partition("-")
+    if kind == "conda":
+        box.env["CUDAOP_CUDA_ROOT"] = conda_toolkit(version)
+    elif kind == "wheels":
+        box.env["CUDAOP_CUDA_ROOT"] = site_packages(nvcc_wheels(version)) / "nvidia/cu13"

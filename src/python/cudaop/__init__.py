@@ -9,6 +9,7 @@ from __future__ import annotations
 import importlib
 from types import ModuleType
 
+from ._devices import Device, devices
 from ._errors import (
     CacheError,
     CompileError,
@@ -19,19 +20,25 @@ from ._errors import (
     ReloadError,
     ToolchainError,
 )
-from ._load import build, load
+from ._kernel import Kernel, kernel
+from ._load import build, load, load_packaged
 
 __all__ = [
     "CacheError",
     "CompileError",
     "CompileForbiddenError",
+    "Device",
     "Error",
     "IncompatibleError",
     "InputError",
+    "Kernel",
     "ReloadError",
     "ToolchainError",
     "build",
+    "devices",
+    "kernel",
     "load",
+    "load_packaged",
 ]
 
 

@@ -47,13 +47,6 @@ def ask_to_build(
         raise InputError(
             f"stable_abi={stable_abi} is a number, in which 2.10 is 2.1\nfix: write it as a string"
         )
-    if isinstance(definitions, Mapping):
-        definitions = [
-            macro
-            if value is None
-            else f"{macro}={int(value) if isinstance(value, bool) else value}"
-            for macro, value in definitions.items()
-        ]
     arguments = _tool.options(
         framework=framework,
         python_module=bool(python_module),
@@ -68,7 +61,7 @@ def ask_to_build(
         with_cuda=bool(with_cuda),
         separable=bool(separable),
         include=include_directories,
-        define=definitions,
+        define=_tool.definitions(definitions),
         link=link_libraries,
         cuda_option=cuda_options,
         cxx_option=cxx_options,
@@ -98,7 +91,8 @@ def load(name: str, sources: Words = None, **options: Any) -> Any:
     `stable_abi`, `architectures`, `cudart`, `cuda_optional`, `separable`, `include_directories`,
     `definitions`, `link_libraries`, `cuda_options` and `cxx_options`. docs/python.md has the rest.
 
-    Returns the module for `python_module=True`, else `torch.ops.<name>` for a torch op, else the
+    Returns the module for `python_module=True`, else `torch.ops.<name>` for a torch op or a portable
+    one, else the
     library as a `ctypes.CDLL`.
     """
     if options.get("framework") == "torch":
@@ -108,4 +102,17 @@ def load(name: str, sources: Words = None, **options: Any) -> Any:
         except ModuleNotFoundError:
             ask_to_build(name, sources, **options)  # Raises the error that has the remedy.
             raise
-    return _open.open_op(ask_to_build(name, sources, **options))
+    return _open.open_op(ask_to_build(name, sources, **options), options.get("framework") != "none")
+
+
+def load_packaged(
+    name: str, folder: Word, *, no_compile: bool = False, verbose: bool = False
+) -> Any:
+    """Loads the variant of a packaged op that fits this process and GPU best, as `load` would.
+
+    If none fits, the shipped recipe is built, unless it is missing or `no_compile` forbids that.
+    """
+    arguments = _tool.options(no_compile=bool(no_compile), verbose=bool(verbose))
+    return _open.open_op(
+        _tool.ask("packaged", [*arguments, *_tool.about_this_process(), "--", name, *words(folder)])
+    )

@@ -73,8 +73,29 @@ def _open_new(answer: dict[str, Any]) -> Any:
     return getattr(torch.ops, defined[0] if len(defined) == 1 else answer["name"])
 
 
-def open_op(answer: dict[str, Any]) -> Any:
+def _open_portable(answer: dict[str, Any]) -> Any:
+    """Registers again each time, since another build may have taken over the ops meanwhile."""
+    import torch
+
+    try:
+        if answer["hash"] not in _opened:
+            _mark_in_use(answer["library"])
+            _opened[answer["hash"]] = ctypes.CDLL(answer["library"])
+        ctypes.PyDLL(_opened[answer["hash"]]._name).cudaop_register_with_torch()
+    except (OSError, RuntimeError) as error:
+        raise (ReloadError if "cannot replace" in str(error) else IncompatibleError)(
+            str(error)
+        ) from None
+    namespaces = answer["torch_namespaces"]["portable"]
+    return getattr(torch.ops, answer["name"] if answer["name"] in namespaces else namespaces[0])
+
+
+def open_op(answer: dict[str, Any], with_torch: bool = True) -> Any:
+    """Without `with_torch`, or without torch, a portable op is a plain library."""
     with _lock:
+        portable = answer["torch_namespaces"]["portable"] and not answer["python_module"]
+        if portable and with_torch and importlib.util.find_spec("torch"):
+            return _open_portable(answer)
         if answer["hash"] in _opened:
             return _opened[answer["hash"]]
         namespaces = answer["torch_namespaces"]

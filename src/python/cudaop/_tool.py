@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import select
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from ._errors import BY_EXIT_STATUS, Error, InputError
 Word = Union[str, "os.PathLike[str]"]
 Words = Union[Word, Iterable[Word], None]
 
+_RUNTIMES = re.compile(rb"/lib(cudart|nvrtc\.|stdc\+\+)")
 BUNDLED_TOOL = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bin", "cudaop")
 
 
@@ -40,14 +42,19 @@ def options(**given: Words | bool) -> list[str]:
     return result
 
 
+def definitions(macros: Words | Mapping[str, object]) -> Words:
+    if not isinstance(macros, Mapping):
+        return macros
+    values = {
+        name: int(value) if isinstance(value, bool) else value for name, value in macros.items()
+    }
+    return [name if value is None else f"{name}={value}" for name, value in values.items()]
+
+
 def about_this_process() -> list[str]:
     """The interpreter, its search path, and the runtimes that it has loaded."""
     with open("/proc/self/maps", "rb") as maps:
-        lines = [
-            line
-            for line in maps.read().split(b"\n")
-            if b"/libcudart" in line or b"/libstdc++" in line
-        ]
+        lines = [line for line in maps.read().split(b"\n") if _RUNTIMES.search(line)]
     loaded = dict.fromkeys(os.fsdecode(line[line.index(b"/") :]) for line in lines)
     # The framework that is imported counts, whatever has happened to the search path since.
     modules = (getattr(sys.modules.get(name), "__file__", None) for name in ("torch", "jaxlib"))

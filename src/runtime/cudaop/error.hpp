@@ -5,7 +5,7 @@
 
 namespace cudaop {
 
-/// What every function of these headers throws. The text names the cause and the remedy.
+/// What CudaOp throws. The text says what went wrong, then what to do about it.
 class Error : public std::runtime_error {
  public:
   /// The values are the exit statuses of the cudaop tool.
@@ -19,7 +19,8 @@ class Error : public std::runtime_error {
     cache = 7,
   };
 
-  Error(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  Error(Kind kind, const std::string& cause, const std::string& fix = {})
+      : std::runtime_error(fix.empty() ? cause : cause + "\nfix: " + fix), kind_(kind) {}
 
   Kind kind() const noexcept { return kind_; }
 

@@ -71,12 +71,9 @@ class Library {
 
 /// Builds the op unless the cache has it, and returns the library's path.
 inline std::string build(const Recipe& recipe) {
-  detail::Arguments arguments = {"build", "--framework=" + recipe.framework,
-                                 "--stable-abi=" + recipe.stable_abi, "--cudart=" + recipe.cudart,
-                                 "--build-type=" + recipe.build_type};
-  const auto add_each = [&](const std::string& option, const std::vector<std::string>& values) {
-    for (const auto& value : values) arguments.push_back(option + value);
-  };
+  detail::Words arguments = {"build", "--framework=" + recipe.framework,
+                             "--stable-abi=" + recipe.stable_abi, "--cudart=" + recipe.cudart,
+                             "--build-type=" + recipe.build_type};
   arguments.emplace_back("--arch=");
   for (const auto& architecture : recipe.architectures)
     arguments.back().append(architecture).append(";");
@@ -85,16 +82,16 @@ inline std::string build(const Recipe& recipe) {
   }
   if (recipe.cuda_optional) arguments.emplace_back("--cuda-optional");
   if (recipe.separable) arguments.emplace_back("--separable");
-  add_each("--include=", recipe.include_directories);
-  add_each("--define=", recipe.definitions);
-  add_each("--link=", recipe.link_libraries);
-  add_each("--cuda-option=", recipe.cuda_options);
-  add_each("--cxx-option=", recipe.cxx_options);
-  add_each("--link-option=", recipe.link_options);
-  add_each("", recipe.tool_options);
+  detail::add_each(arguments, "--include=", recipe.include_directories);
+  detail::add_each(arguments, "--define=", recipe.definitions);
+  detail::add_each(arguments, "--link=", recipe.link_libraries);
+  detail::add_each(arguments, "--cuda-option=", recipe.cuda_options);
+  detail::add_each(arguments, "--cxx-option=", recipe.cxx_options);
+  detail::add_each(arguments, "--link-option=", recipe.link_options);
+  detail::add_each(arguments, "", recipe.tool_options);
   detail::add_loaded_libraries(arguments);
-  add_each("", {"--", recipe.name});
-  add_each("", recipe.sources);
+  detail::add_each(arguments, "", {"--", recipe.name});
+  detail::add_each(arguments, "", recipe.sources);
   std::string path = detail::run_tool(arguments);
   path.pop_back();
   return path;
@@ -102,5 +99,14 @@ inline std::string build(const Recipe& recipe) {
 
 /// Builds the op unless the cache has it, and loads it.
 inline Library load(const Recipe& recipe) { return Library(build(recipe)); }
+
+/// Loads the packaged variant of an op in `folder` that fits this process and GPU best. If none
+/// fits, it builds the shipped recipe.
+inline Library load_packaged(const std::string& name, const std::string& folder,
+                             std::vector<std::string> tool_options = {}) {
+  detail::add_loaded_libraries(tool_options);
+  detail::add_each(tool_options, "", {"--", name, folder});
+  return Library(detail::ask_tool("packaged", tool_options)["library"]);
+}
 
 }  // namespace cudaop

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <fcntl.h>
-#include <link.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -12,7 +11,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <cudaop/detail/library_places.hpp>
 #include <cudaop/error.hpp>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,8 +21,6 @@
 // signal handlers and CUDA state are left alone.
 
 namespace cudaop::detail {
-
-using Arguments = std::vector<std::string>;
 
 /// CUDAOP_EXECUTABLE, else the tool that this program was built with, else the one on PATH.
 inline std::string tool_path() {
@@ -33,17 +32,17 @@ inline std::string tool_path() {
   return "cudaop";
 }
 
+inline void add_each(Words& arguments, const std::string& option, const Words& values) {
+  for (const auto& value : values) arguments.push_back(option + value);
+}
+
 /// Tells the tool which CUDA and C++ runtimes this process has loaded.
-inline void add_loaded_libraries(Arguments& arguments) {
-  const auto add = [](dl_phdr_info* library, std::size_t /*size*/, void* list) {
-    const std::string path = library->dlpi_name;
-    if (path.find("/libcudart") != std::string::npos ||
-        path.find("/libstdc++") != std::string::npos) {
-      static_cast<Arguments*>(list)->push_back("--loaded=" + path);
+inline void add_loaded_libraries(Words& arguments) {
+  for (const auto& path : loaded_libraries()) {
+    for (const char* name : {"/libcudart", "/libnvrtc.", "/libstdc++"}) {
+      if (path.find(name) != std::string::npos) arguments.push_back("--loaded=" + path);
     }
-    return 0;
-  };
-  ::dl_iterate_phdr(add, &arguments);
+  }
 }
 
 class Pipe {
@@ -76,7 +75,7 @@ class Pipe {
   std::array<int, 2> ends_{-1, -1};
 };
 
-inline pid_t start_tool(Arguments arguments, const Pipe& out, const Pipe& err) {
+inline pid_t start_tool(Words arguments, const Pipe& out, const Pipe& err) {
   arguments.insert(arguments.begin(), tool_path());
   std::vector<char*> words;
   for (auto& argument : arguments) words.push_back(argument.data());
@@ -97,7 +96,7 @@ inline pid_t start_tool(Arguments arguments, const Pipe& out, const Pipe& err) {
 }
 
 /// Returns the tool's answer. Its warnings and progress go to standard error as they come.
-inline std::string run_tool(const Arguments& arguments) {
+inline std::string run_tool(const Words& arguments) {
   Pipe out;
   Pipe err;
   const pid_t child = start_tool(arguments, out, err);
@@ -135,6 +134,34 @@ inline std::string run_tool(const Arguments& arguments) {
   if (messages.rfind("error: ", 0) == 0) messages.erase(0, 7);
   throw Error(known ? static_cast<Error::Kind>(code) : Error::Kind::system,
               messages.empty() ? "cudaop was ended by a signal" : messages);
+}
+
+/// The leaves of an answer, by keys such as "devices/0/name".
+using Fields = std::map<std::string, std::string>;
+
+inline Fields ask_tool(const std::string& command, Words arguments) {
+  arguments.insert(arguments.begin(), {command, "--format=fields"});
+  const std::string answer = run_tool(arguments);
+  Fields fields;
+  for (std::size_t at = 0; at < answer.size();) {
+    const std::string key = &answer[at];
+    at += key.size() + 1;
+    at += (fields[key] = &answer[std::min(at, answer.size())]).size() + 1;
+  }
+  return fields;
+}
+
+/// Reads "12.5" whatever the locale's decimal mark is.
+inline double to_number(const std::string& text) {
+  double scale = 1;
+  double value = 0;
+  bool in_fraction = false;
+  for (const char c : text) {
+    if (in_fraction) scale *= 10;
+    in_fraction = in_fraction || c == '.';
+    if (c != '.') value = 10 * value + (c - '0');
+  }
+  return value / scale;
 }
 
 }  // namespace cudaop::detail

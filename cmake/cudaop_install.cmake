@@ -1,0 +1,119 @@
+#[[
+cudaop_install(TARGETS <op>... [DESTINATION <dir>] [VARIANT <name>] [WITH_SOURCES]
+    [EXPORT <package>] [SITE_PACKAGES <dir>] [COMPONENT <name>])
+
+Installs ops for packaging: each with its manifest, and with a run path that holds only $ORIGIN
+entries. See docs/packaging.md.
+]]
+function(cudaop_install)
+  set(
+    single
+    DESTINATION
+    VARIANT
+    EXPORT
+    SITE_PACKAGES
+    COMPONENT
+  )
+  cmake_parse_arguments(PARSE_ARGV 0 arg WITH_SOURCES "${single}" TARGETS)
+  _cudaop_check_keywords("cudaop_install()" "TARGETS;WITH_SOURCES;${single}" "${ARGN}")
+  if(NOT arg_TARGETS)
+    message(FATAL_ERROR " cudaop_install(): TARGETS is missing\n fix: list the ops after TARGETS")
+  endif()
+  if(NOT DEFINED arg_DESTINATION)
+    set(arg_DESTINATION lib)
+  endif()
+  if(arg_VARIANT MATCHES "/")
+    message(
+      FATAL_ERROR
+      " cudaop_install(): VARIANT cannot be '${arg_VARIANT}'\n fix: give the name of one folder"
+    )
+  endif()
+  set(folder "${arg_DESTINATION}")
+  cmake_path(APPEND folder ${arg_VARIANT})
+  set(component "")
+  if(DEFINED arg_COMPONENT)
+    set(component COMPONENT "${arg_COMPONENT}")
+  endif()
+  set(export "")
+  if(DEFINED arg_EXPORT)
+    set(export EXPORT "${arg_EXPORT}")
+  endif()
+
+  foreach(op IN LISTS arg_TARGETS)
+    if(TARGET ${op})
+      get_property(is_op TARGET ${op} PROPERTY CUDAOP_PROBE SET)
+    endif()
+    if(NOT TARGET ${op} OR NOT is_op)
+      message(
+        FATAL_ERROR
+        " cudaop_install(): '${op}' is not an op\n fix: name targets that add_cuda_op() has added"
+      )
+    endif()
+    install(
+      TARGETS ${op} ${export}
+      LIBRARY DESTINATION "${folder}"
+      ${component}
+      PUBLIC_HEADER DESTINATION include
+      ${component}
+    )
+    _cudaop_install_seal(${op})
+  endforeach()
+  get_property(exported GLOBAL PROPERTY CUDAOP_EXPORTED_${arg_EXPORT})
+  if(export AND NOT exported)
+    install(
+      EXPORT ${arg_EXPORT}
+      FILE ${arg_EXPORT}Config.cmake
+      NAMESPACE ${arg_EXPORT}::
+      DESTINATION lib/cmake/${arg_EXPORT}
+      ${component}
+    )
+    set_property(GLOBAL PROPERTY CUDAOP_EXPORTED_${arg_EXPORT} TRUE)
+  endif()
+endfunction()
+
+# Has the tool rewrite the installed library's run path and write its manifest. Uses the variables of
+# cudaop_install().
+function(_cudaop_install_seal op)
+  get_property(reserved GLOBAL PROPERTY CUDAOP_RESERVED_RUN_PATH)
+  set_property(TARGET ${op} APPEND PROPERTY BUILD_RPATH "${reserved}")
+  set_property(TARGET ${op} APPEND PROPERTY INSTALL_RPATH "${reserved}")
+
+  # In a wheel, the install prefix is site-packages.
+  cmake_path(
+    ABSOLUTE_PATH arg_SITE_PACKAGES
+    BASE_DIRECTORY /prefix
+    NORMALIZE
+    OUTPUT_VARIABLE packages
+  )
+  cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY /prefix NORMALIZE OUTPUT_VARIABLE start)
+  file(RELATIVE_PATH way "${start}" "${packages}")
+  string(REGEX REPLACE "/$" "" way "${way}")
+  set(options "[==[--site-packages=${way}]==]")
+  if(way STREQUAL "")
+    set(options --site-packages=.)
+  endif()
+  if(arg_WITH_SOURCES)
+    string(APPEND options " --with-sources")
+  endif()
+  get_target_property(tool CudaOp::cudaop IMPORTED_LOCATION)
+  get_target_property(built_in ${op} BINARY_DIR)
+  set(descriptions "${built_in}/CMakeFiles/${op}.dir/cudaop/$<CONFIG>")
+  install(
+    CODE
+      "block()
+        set(library [==[${folder}/$<TARGET_FILE_NAME:${op}>]==])
+        if(NOT IS_ABSOLUTE \"\${library}\")
+          set(library \"\${CMAKE_INSTALL_PREFIX}/\${library}\")
+        endif()
+        message(STATUS \"Installing: \$ENV{DESTDIR}\${library}.cudaop.json\")
+        execute_process(
+          COMMAND [==[${tool}]==] seal ${options} \"--library=\$ENV{DESTDIR}\${library}\"
+            [==[--toolchain=$<TARGET_PROPERTY:${op},CUDAOP_BUILT_WITH>]==]
+            [==[--description=${descriptions}/target.txt]==] [==[--description=${descriptions}/recipe.txt]==]
+          COMMAND_ERROR_IS_FATAL ANY
+        )
+        set(CMAKE_INSTALL_MANIFEST_FILES \${CMAKE_INSTALL_MANIFEST_FILES} \"\${library}.cudaop.json\" PARENT_SCOPE)
+      endblock()"
+    ${component}
+  )
+endfunction()

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.25)
+project(portable LANGUAGES CXX)
+
+find_package(CudaOp REQUIRED)
+
+add_cuda_op(demo SOURCES axpy.cu rms_norm.cu)
+cudaop_install(TARGETS demo DESTINATION portable_demo WITH_SOURCES)

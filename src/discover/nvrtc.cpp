@@ -1,0 +1,139 @@
+#include "discover/nvrtc.hpp"
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/hash.hpp"
+#include "discover/driver.hpp"
+#include "discover/facts.hpp"
+#include "discover/python.hpp"
+#include "discover/toolkit.hpp"
+#include "discover/toolkit_places.hpp"
+#include "model/machine_json.hpp"
+
+namespace cudaop {
+namespace {
+
+Nvcc ask_nvrtc(const Path& file) {
+  const SoftLibrary library({"nvrtc", {name_of(file)}, "nvrtc", false, file.string()});
+  Nvcc nvrtc;
+  nvrtc.path = file;
+  int count = 0;
+  status_of(library, "Version", &nvrtc.version.major, &nvrtc.version.minor);
+  if (status_of(library, "GetNumSupportedArchs", &count) != 0 || count < 1)
+    throw Error(Failure::toolchain, "it lists no architectures");
+  std::vector<int> numbers(static_cast<std::size_t>(count));
+  status_of(library, "GetSupportedArchs", numbers.data());
+  for (const int number : numbers) {
+    // The list leaves out the suffixes.
+    nvrtc.architectures.push_back({number});
+    if (number >= 90 && nvrtc.version.major >= 12) nvrtc.architectures.push_back({number, 'a'});
+    if (number >= 100 && !(nvrtc.version < Version{12, 9, 0}))
+      nvrtc.architectures.push_back({number, 'f'});
+  }
+  sort_unique(nvrtc.architectures);
+  return nvrtc;
+}
+
+class NvrtcFinder {
+ public:
+  NvrtcFinder(const Driver& driver, const Search& search) : driver_(driver), search_(search) {}
+
+  bool try_file(const Path& given) {
+    const Path file = real_path(given);
+    if (has(seen_, file)) return false;
+    seen_.push_back(file);
+    const Fact fact(search_, {"nvrtc", file.string()});
+    auto nvrtc = fact.recall<Nvcc>();
+    if (!nvrtc) {
+      const Outcome outcome =
+          run_isolated([&] { return to_text(ask_nvrtc(file)); }, search_.time_limit);
+      if (!outcome.ok()) return pass_over(file, "the query " + describe_failure(outcome));
+      nvrtc = Json::parse(outcome.out).get<Nvcc>();
+      fact.remember(*nvrtc, {file});
+    }
+    if (!driver_.gpus.empty() && driver_.version.major < nvrtc->version.major) {
+      return pass_over(file, "version " + major_minor(nvrtc->version) +
+                                 ", but the driver supports only CUDA " +
+                                 major_minor(driver_.version));
+    }
+    found = toolkit_files(root_of_library(file));
+    found.nvcc = nvrtc;
+    found.nvcc->name = "NVRTC";
+    found.version = nvrtc->version;
+    const FileStatus status = file_status(file.c_str()).value_or(FileStatus{});
+    found.identity = hash_list({to_string(found.version), std::to_string(status.size),
+                                std::to_string(status.modified_ns)});
+    return true;
+  }
+
+  bool try_folder(const Path& folder) {
+    const Paths files = entries_newest_first(folder, "libnvrtc.so");
+    return std::any_of(files.begin(), files.end(),
+                       [&](const Path& file) { return try_file(file); });
+  }
+
+  Toolkit found;
+  std::string passed_over;
+
+ private:
+  bool pass_over(const Path& file, const std::string& reason) {
+    passed_over += "\n  " + file.string() + ": " + reason;
+    return false;
+  }
+
+  const Driver& driver_;
+  const Search& search_;
+  Paths seen_;
+};
+
+bool try_wheels(NvrtcFinder& finder, const Request& request, Machine& machine,
+                const Search& search) {
+  Paths folders = request.python_path;
+  try {
+    if (folders.empty()) folders = machine.python.emplace(find_python(request, search)).search_path;
+  } catch (const Error&) {
+    return false;  // No Python, no wheels.
+  }
+  for (const auto& packages : folders) {
+    for (const auto& wheel : entries_newest_first(packages / "nvidia", "cu")) {
+      if (finder.try_folder(wheel / "lib")) return true;
+    }
+  }
+  return false;
+}
+
+bool search_for_nvrtc(NvrtcFinder& finder, const Request& request, Machine& machine,
+                      const Search& search) {
+  if (const Path pinned = detail::pinned_location(request.pinned, "nvrtc"); !pinned.empty()) {
+    return is_folder(pinned) ? finder.try_folder(pinned) : finder.try_file(pinned);
+  }
+  const bool ordered = !request.root_orders.empty() || !request.nvcc_orders.empty();
+  for (const auto& library : ordered ? Paths() : request.loaded) {
+    if (starts_with(name_of(library), "libnvrtc.") && finder.try_file(library)) return true;
+  }
+  if (!ordered && try_wheels(finder, request, machine, search)) return true;
+  find_toolkits(machine, request, search, false);
+  for (const auto& candidate : machine.toolkits) {
+    const auto library = candidate.thing.libraries.find("nvrtc");
+    if (library != candidate.thing.libraries.end() && finder.try_file(library->second)) return true;
+    finder.passed_over +=
+        "\n  " + candidate.origin.value + " (from " + candidate.origin.name +
+        "): " + (candidate.failure.empty() ? "has no usable NVRTC" : candidate.failure);
+  }
+  const Paths folders = ordered ? Paths() : search.loader_path();
+  return std::any_of(folders.begin(), folders.end(),
+                     [&](const Path& folder) { return finder.try_folder(folder); });
+}
+
+}  // namespace
+
+Toolkit find_nvrtc(const Request& request, Machine& machine, const Search& search) {
+  NvrtcFinder finder(machine.driver, search);
+  if (search_for_nvrtc(finder, request, machine, search)) return finder.found;
+  const bool old_driver = machine.driver.version.known() && machine.driver.version.major < 13;
+  throw Error(Failure::toolchain, "no usable NVRTC" + finder.passed_over,
+              old_driver ? "pip install nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12"
+                         : "pip install nvidia-cuda-nvrtc nvidia-cuda-runtime");
+}
+
+}  // namespace cudaop

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <cudaop/detail/op_signature.hpp>
+
+// The functions of torch's stable C interface that an op needs, looked up in the torch that the
+// process has loaded. A test compiles these declarations against torch's own.
+
+struct AtenTensorOpaque;
+struct TorchLibraryOpaque;
+struct CUDAGuardOpaque;
+struct StableListOpaque;
+
+// clang-format off
+#define CUDAOP_DETAIL_TORCH_FUNCTIONS(X) \
+  X(aoti_torch_abi_version, uint64_t()) \
+  X(aoti_torch_device_type_cpu, int32_t()) \
+  X(aoti_torch_device_type_cuda, int32_t()) \
+  X(aoti_torch_library_init_fragment, int32_t(const char*, const char*, uint32_t, TorchLibraryOpaque**)) \
+  X(aoti_torch_library_init_impl, int32_t(const char*, const char*, const char*, uint32_t, TorchLibraryOpaque**)) \
+  X(aoti_torch_library_def, int32_t(TorchLibraryOpaque*, const char*)) \
+  X(aoti_torch_library_impl, int32_t(TorchLibraryOpaque*, const char*, void (*)(uint64_t*, uint64_t, uint64_t))) \
+  X(aoti_torch_delete_library_object, int32_t(TorchLibraryOpaque*)) \
+  X(aoti_torch_delete_tensor_object, int32_t(AtenTensorOpaque*)) \
+  X(aoti_torch_get_data_ptr, int32_t(AtenTensorOpaque*, void**)) \
+  X(aoti_torch_get_dim, int32_t(AtenTensorOpaque*, int64_t*)) \
+  X(aoti_torch_get_sizes, int32_t(AtenTensorOpaque*, int64_t**)) \
+  X(aoti_torch_get_strides, int32_t(AtenTensorOpaque*, int64_t**)) \
+  X(aoti_torch_get_dtype, int32_t(AtenTensorOpaque*, int32_t*)) \
+  X(aoti_torch_get_device_type, int32_t(AtenTensorOpaque*, int32_t*)) \
+  X(aoti_torch_get_device_index, int32_t(AtenTensorOpaque*, int32_t*)) \
+  X(aoti_torch_is_defined, int32_t(AtenTensorOpaque*, bool*)) \
+  X(aoti_torch_empty_strided, int32_t(int64_t, const int64_t*, const int64_t*, int32_t, int32_t, int32_t, AtenTensorOpaque**))
+
+// These may be missing: the first three without CUDA, the others before 2.10.
+#define CUDAOP_DETAIL_TORCH_OPTIONAL_FUNCTIONS(X) \
+  X(aoti_torch_create_cuda_guard, int32_t(int32_t, CUDAGuardOpaque**)) \
+  X(aoti_torch_delete_cuda_guard, int32_t(CUDAGuardOpaque*)) \
+  X(aoti_torch_get_current_cuda_stream, int32_t(int32_t, void**)) \
+  X(torch_list_size, int32_t(StableListOpaque*, size_t*)) \
+  X(torch_list_get_item, int32_t(StableListOpaque*, size_t, uint64_t*)) \
+  X(torch_delete_list, int32_t(StableListOpaque*))
+// clang-format on
+
+#pragma GCC visibility push(hidden)
+namespace cudaop::detail {
+
+template <typename Function>
+using Pointer = Function*;
+
+struct Torch {
+  enum class State { absent, too_old, usable } state;
+#define CUDAOP_DETAIL_DECLARE(name, ...) Pointer<__VA_ARGS__> name;
+  CUDAOP_DETAIL_TORCH_FUNCTIONS(CUDAOP_DETAIL_DECLARE)
+  CUDAOP_DETAIL_TORCH_OPTIONAL_FUNCTIONS(CUDAOP_DETAIL_DECLARE)
+#undef CUDAOP_DETAIL_DECLARE
+  /// torch's numbers for the two device types, and for each cudaop_element.
+  int32_t cpu;
+  int32_t cuda;
+  int32_t elements[CUDAOP_OTHER_ELEMENT];
+};
+
+inline Torch libtorch{};
+
+/// Fills in `libtorch` if the process has loaded torch.
+CUDAOP_DETAIL_COLD void find_torch() {
+  if (libtorch.state != Torch::State::absent) return;
+  void* library = dlopen("libtorch_cuda.so", RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return;
+#define CUDAOP_DETAIL_FIND(name, ...) \
+  libtorch.name = reinterpret_cast<Pointer<__VA_ARGS__>>(dlsym(library, #name));
+#define CUDAOP_DETAIL_LACKS(name, ...) libtorch.name == nullptr ||
+  CUDAOP_DETAIL_TORCH_FUNCTIONS(CUDAOP_DETAIL_FIND)
+  CUDAOP_DETAIL_TORCH_OPTIONAL_FUNCTIONS(CUDAOP_DETAIL_FIND)
+  libtorch.state = Torch::State::too_old;
+  if (CUDAOP_DETAIL_TORCH_FUNCTIONS(CUDAOP_DETAIL_LACKS) libtorch.aoti_torch_abi_version() >> 48U <
+      0x0209U)
+    return;
+#undef CUDAOP_DETAIL_FIND
+#undef CUDAOP_DETAIL_LACKS
+  libtorch.cpu = libtorch.aoti_torch_device_type_cpu();
+  libtorch.cuda = libtorch.aoti_torch_device_type_cuda();
+  for (int element = 0; element < CUDAOP_OTHER_ELEMENT; ++element) {
+    char name[40];
+    snprintf(name, sizeof name, "aoti_torch_dtype_%s", element_names[element]);
+    libtorch.elements[element] = reinterpret_cast<int32_t (*)()>(dlsym(library, name))();
+  }
+  libtorch.state = Torch::State::usable;
+}
+
+}  // namespace cudaop::detail
+#pragma GCC visibility pop

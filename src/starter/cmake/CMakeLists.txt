@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.25)
+project(starter LANGUAGES CXX)
+
+find_package(CudaOp REQUIRED)
+
+add_cuda_op(starter SOURCES starter.cu)
+cudaop_install(TARGETS starter DESTINATION starter WITH_SOURCES)

@@ -1,0 +1,116 @@
+import shutil
+
+import pytest
+from support import setups
+from support.box import KERNEL, TOOL
+from support.commands import RECIPE_ARGUMENTS, commands_run, write_recipe_sources
+
+pytestmark = pytest.mark.standard
+both_versions = pytest.mark.parametrize("meson", ["1.0", None], indirect=True)
+
+
+def op_target(arguments, inputs="'op.cu'", extra=""):
+    return f"""
+        cudaop = find_program('cudaop')
+        op = custom_target(input: [{inputs}], output: 'libop.so', depfile: 'op.d', {extra}
+          command: [cudaop, 'build', 'op', '@INPUT@', '-o', '@OUTPUT@', '--depfile', '@DEPFILE@',
+                    '--build-type', get_option('buildtype'), {arguments}])
+        """
+
+
+@both_versions
+def test_libraries_in_and_programs_out(box, meson):
+    box.write(
+        "project/meson.build",
+        "project('test', 'cpp')\nfixed = static_library('fixed', 'fixed.cpp', pic: true)\nloose = shared_library('loose', 'loose.cpp', install: true)\n"
+        + op_target("'--package'", "'op.cu', fixed, loose", "install: true, install_dir: 'lib',")
+        + "executable('user', 'user.cpp', link_with: op, install: true, install_rpath: '$ORIGIN/../lib')",
+    )
+    box.write("project/fixed.cpp", "int fixed() { return 10; }")
+    box.write("project/loose.cpp", "int loose() { return 20; }")
+    box.write("project/v.h", "#define V 1")
+    box.write(
+        "project/op.cu",
+        KERNEL
+        + '#include "v.h"\n#ifdef NDEBUG\n#error not a debug build\n#endif\nint fixed(), loose();\nint value() { return V + fixed() + loose(); }',
+    )
+    box.write("project/user.cpp", "int value();\nint main() { return value(); }")
+    meson("setup", "build", "project", "--prefix", box / "installed", "--libdir=lib")
+    box.run("ninja", "-C", "build")
+    box.run("build/user", status=31)
+    assert "no work to do" in box.run("ninja", "-C", "build").text
+    box.write("project/v.h", "#define V 2")
+    meson("install", "-C", "build")
+    shutil.rmtree(box / "build")
+    box.run("installed/bin/user", status=32)
+
+
+def test_same_as_the_runtime_path(box, meson):
+    write_recipe_sources(box)
+    arguments = [
+        str(box / "project/inc") if word == "inc" else word for word in RECIPE_ARGUMENTS[3:]
+    ]
+    box.write(
+        "project/meson.build",
+        "project('test')\n" + op_target(repr(arguments), "'op.cu', 'bind.cpp'"),
+    )
+    meson("setup", "build", "project", "--buildtype=release")
+    box.env["CUDAOP_VERBOSE"] = "1"
+    ahead = box.run("ninja", "-C", "build", CUDAOP_NO_CACHE=1)
+    box.own_cache()
+    runtime = box.cudaop("build", *RECIPE_ARGUMENTS, cwd=box / "project")
+    assert commands_run(ahead) == commands_run(runtime)
+    assert (
+        box.targets("build/libop.so")
+        == box.targets(runtime.stdout.strip())
+        == ["80-real", "90-real", "90-virtual"]
+    )
+
+
+@pytest.mark.parametrize("arrange", setups.TWELVE)
+def test_twelve_set_ups(box, meson, arrange):
+    outcome = arrange(box)
+    box.write(
+        f"{outcome.folder}/meson.build",
+        "project('test')\n" + op_target(f"'--arch', '{outcome.architectures}'"),
+    )
+    box.write(f"{outcome.folder}/op.cu", setups.SOURCE)
+    meson("setup", f"{outcome.folder}/build", outcome.folder, "--buildtype=release")
+    assert outcome.said in box.run("ninja", "-C", f"{outcome.folder}/build", CUDAOP_VERBOSE=1).text
+    setups.check_library(box, box / outcome.folder / "build/libop.so", outcome)
+
+
+@both_versions
+@pytest.mark.parametrize(
+    "arrange", [setups.t2, setups.t7, pytest.param(setups.h1, marks=pytest.mark.full)]
+)
+def test_native_file_for_mesons_own_cuda(box, meson, arrange):
+    outcome = arrange(box)
+    box.write("cuda.ini", box.cudaop("probe", "--format=meson", "--arch=8.0").stdout)
+    box.write(
+        "project/meson.build", "project('test', 'cpp', 'cuda')\nshared_library('op', 'op.cu')"
+    )
+    box.write("project/op.cu", setups.SOURCE)
+    meson("setup", "build", "project", "--native-file=cuda.ini", "--buildtype=release")
+    box.run("ninja", "-C", "build")
+    setups.check_library(box, box / "build/libop.so", outcome)
+
+
+@pytest.mark.parametrize(
+    "meson, prebuilt",
+    [("1.0", True), (None, True), pytest.param(None, False, marks=pytest.mark.full)],
+    indirect=["meson"],
+)
+def test_as_a_subproject(box, meson, prebuilt):
+    box.write(
+        "project/subprojects/cudaop.wrap",
+        f"[wrap-git]\nurl = file://{box.checkout()}\nrevision = main\n[provide]\nprogram_names = cudaop\n",
+    )
+    box.write(
+        "project/meson.build", "project('test')\n" + op_target("", extra="build_by_default: true,")
+    )
+    box.write("project/op.cu", 'extern "C" int value() { return 3; }')
+    box.env["PATH"] = box.env["PATH"].replace(f"{TOOL.parent}:", "")
+    meson("setup", "build", "project", CUDAOP_EXECUTABLE=TOOL if prebuilt else "")
+    box.run("ninja", "-C", "build")
+    assert box.call(box / "build/libop.so") == 3
