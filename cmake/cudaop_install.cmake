@@ -79,12 +79,8 @@ function(_cudaop_install_seal op)
   set_property(TARGET ${op} APPEND PROPERTY INSTALL_RPATH "${reserved}")
 
   # In a wheel, the install prefix is site-packages.
-  cmake_path(
-    ABSOLUTE_PATH arg_SITE_PACKAGES
-    BASE_DIRECTORY /prefix
-    NORMALIZE
-    OUTPUT_VARIABLE packages
-  )
+  set(packages "${arg_SITE_PACKAGES}")
+  cmake_path(ABSOLUTE_PATH packages BASE_DIRECTORY /prefix NORMALIZE OUTPUT_VARIABLE packages)
   cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY /prefix NORMALIZE OUTPUT_VARIABLE start)
   file(RELATIVE_PATH way "${start}" "${packages}")
   string(REGEX REPLACE "/$" "" way "${way}")

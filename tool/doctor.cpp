@@ -74,6 +74,9 @@ Strings compiler_lines(const Machine& machine, const Selection& selection) {
   Strings lines;
   for (const auto& [origin, standing, compiler, failure] : machine.compilers) {
     const bool chosen = failure.empty() && compiler.identity == selection.toolchain.host.identity;
+    if (chosen && std::any_of(lines.begin(), lines.end(),
+                              [](const std::string& line) { return line[0] == '*'; }))
+      continue;
     lines.push_back((chosen ? "* " : "  ") + describe(compiler) + ", from " + origin.name +
                     (chosen ? "" : fate(compiler.path.string(), failure, selection)));
   }

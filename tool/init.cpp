@@ -24,7 +24,7 @@ void init(InitOptions& options) {
                     " cannot be the name of an op and its Python package",
                 "use letters, digits, '-' and '_', and do not start with a digit");
   }
-  const Path templates = own_executable().parent_path().parent_path() / "share/cudaop/starter";
+  const Path templates = own_prefix() / "share/cudaop/starter";
   std::map<Path, std::string> files;
   for (const std::string& part : Strings{"common", options.build_system}) {
     for (const auto& file : list_folder(templates / part)) {

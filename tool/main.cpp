@@ -106,7 +106,7 @@ void run_tool(int count, char** words) {
                 "see `cudaop " + (chosen.empty() ? "" : chosen[0]->get_name() + " ") + "--help`");
   }
   if (cmake_dir) {
-    print((own_executable().parent_path().parent_path() / "share/cmake/CudaOp").string() + "\n");
+    print((own_prefix() / "share/cmake/CudaOp").string() + "\n");
   } else if (app.get_subcommands().empty()) {
     log::relay(app.help());
     throw Error(Failure::input, "no command was given", "start with `cudaop doctor`");

@@ -49,6 +49,10 @@ Request ToolchainOptions::request(Recipe& recipe) const {
   recipe.cuda_optional = recipe.cuda_optional || cuda_optional;
   validate(recipe);
   Request request = request_for(recipe, settings, Environment::current());
+  for (const auto& setting : settings) {
+    if (setting.name == "--arch") recipe.architectures = setting.value;
+  }
+  if (request.cudart != Cudart::automatic) recipe.cudart = request.cudart;
   request.loaded.assign(loaded.begin(), loaded.end());
   for (const auto& folder : python_path) request.python_path.push_back(absolute_path(folder));
   return request;

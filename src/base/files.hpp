@@ -28,6 +28,8 @@ std::optional<Path> find_program(const std::string& name, const Paths& folders);
 std::optional<std::string> read_file(const Path& path, std::size_t limit = SIZE_MAX);
 bool is_script(const Path& path);
 Path own_executable();
+/// The folder that the tool is installed below.
+inline Path own_prefix() { return own_executable().parent_path().parent_path(); }
 
 /// What the file system says of a file. Every write changes it, since ctime cannot be set back.
 struct FileStatus {

@@ -7,6 +7,7 @@
 #include "build/depfile.hpp"
 #include "build/diagnose.hpp"
 #include "build/jobs.hpp"
+#include "build/launcher.hpp"
 #include "build/link_check.hpp"
 #include "build/nvcc_split.hpp"
 #include "build/nvrtc_compile.hpp"
@@ -82,9 +83,18 @@ Executed execute(const Step& step, const Strings& launcher, const Path& scratch,
 
   Step plain = step;
   make_inputs_plain(plain, folder);
+  const Paths named = files_in_options(step);
   Process process;
+  const auto shared =
+      plain.inputs == step.inputs ? shared_compile(step, launcher, named) : std::nullopt;
+  if (shared) std::tie(plain, process.folder) = std::tie(shared->step, shared->folder);
   if (step.compiles()) process.command = launcher;
   append(process.command, command_line(plain, written, depfile, seed_of(step)));
+  // The names of nvcc's temporary files end up in the object, and this takes the process id out of
+  // them. sccache places those files itself.
+  const bool plain_nvcc = step.kind == Step::Kind::cuda_compile && launcher.empty();
+  if (plain_nvcc || step.kind == Step::Kind::device_link)
+    process.command.emplace_back("--objdir-as-tempdir");
   process.environment = {{"NVCC_PREPEND_FLAGS", std::nullopt},
                          {"NVCC_APPEND_FLAGS", std::nullopt},
                          {"NVCC_CCBIN", std::nullopt}};
@@ -92,11 +102,11 @@ Executed execute(const Step& step, const Strings& launcher, const Path& scratch,
   process.environment["TMPDIR"] =
       (process.command[0] == step.command[0] ? folder : system_temporary_folder()).string();
   log::detail(shell_line(process.command));
-  const bool splits = step.kind == Step::Kind::cuda_compile && launcher.empty();
+
   // A step that finds no slot runs all the same, since the build tool has counted it.
   const std::size_t jobs = job_limit(bytes_to_compile(step), Environment::current());
   const JobSlot slot(jobs);
-  Outcome outcome = splits && slot ? run_nvcc(process, jobs) : run(process);
+  Outcome outcome = plain_nvcc && slot ? run_nvcc(process, jobs) : run(process);
 
   Executed executed;
   if (step.kind == Step::Kind::link) {
@@ -112,9 +122,10 @@ Executed execute(const Step& step, const Strings& launcher, const Path& scratch,
                   "remove any -M option from its options");
     executed.read =
         step.kind == Step::Kind::cuda_compile ? parse_nvcc_depfile(*text) : parse_depfile(*text);
+    if (shared) executed.read = shared->whole_paths(executed.read, step);
     executed.read.push_back(step.inputs[0]);
   }
-  append(executed.read, files_in_options(step));
+  append(executed.read, named);
   const auto is_own = [&](const Path& file) {
     return is_within(file.string(), folder.string()) ||
            (!step.compiles() && has(step.inputs, file));

@@ -72,7 +72,7 @@ Machine discover(const Request& request, const Search& search, bool everything) 
   const bool toolkit_ordered = !request.root_orders.empty() || !request.nvcc_orders.empty();
   Machine machine;
   machine.glibc = own_glibc();
-  const Path headers = own_executable().parent_path().parent_path() / "include";
+  const Path headers = own_prefix() / "include";
   if (is_file(headers / "cudaop/detail/unit.h")) machine.own_headers = headers;
   machine.compilers = named_compilers(request, search);
   find_target(machine, request);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/files.hpp"
+#include "discover/facts.hpp"
 #include "model/machine_json.hpp"
 
 namespace cudaop {
@@ -92,6 +93,30 @@ Driver ask_driver(const Search& search) {
   return driver;
 }
 
+/// All that decides which GPUs a process sees, short of the device files.
+Strings view_of_gpus(const Search& search) {
+  Strings view = {"driver", search.pinned, std::to_string(::geteuid())};
+  for (const char* file :
+       {"/proc/sys/kernel/random/boot_id", "/proc/self/cgroup", "/proc/driver/nvidia/version"})
+    view.push_back(read_file(file).value_or(""));
+  for (const auto& [name, value] : search.environment.variables) {
+    if (starts_with(name, "CUDA_") || starts_with(name, "NVIDIA_") || starts_with(name, "LD_"))
+      append(view, {name, value});
+  }
+  return view;
+}
+
+/// MIG devices come and go with no trace in the device files, and a library that is not NVIDIA's
+/// own may answer as it likes.
+bool is_lasting(const Driver& driver) {
+  const Version release =
+      parse_version(line_after(name_of(real_path(driver.path)), ".so.").value_or(""))
+          .value_or(Version{});
+  return !driver.gpus.empty() && release.major >= 450 &&
+         std::all_of(driver.gpus.begin(), driver.gpus.end(),
+                     [](const Gpu& gpu) { return gpu.uuid == gpu.whole_uuid; });
+}
+
 }  // namespace
 
 SoftLibrary::Options driver_part(SoftLibrary::Options options, const Search& search) {
@@ -109,10 +134,18 @@ SoftLibrary::Options driver_part(SoftLibrary::Options options, const Search& sea
 }
 
 Driver find_driver(const Search& search) {
+  // Starting the driver takes from 20 ms to seconds, which would be most of a cached load.
+  const Fact fact(search, view_of_gpus(search));
+  if (auto known = fact.recall<Driver>()) return std::move(*known);
   const Outcome outcome =
       run_isolated([&] { return to_text(ask_driver(search)); }, 2 * search.time_limit);
-  if (outcome.ok() && !outcome.out.empty()) return Json::parse(outcome.out).get<Driver>();
-  return {DriverState::broken, "libcuda.so.1", {}, "the query " + describe_failure(outcome), {}};
+  if (!outcome.ok() || outcome.out.empty())
+    return {DriverState::broken, "libcuda.so.1", {}, "the query " + describe_failure(outcome), {}};
+  auto driver = Json::parse(outcome.out).get<Driver>();
+  if (is_lasting(driver))
+    fact.remember(driver, {driver.path, "/etc/ld.so.cache", "/dev", "/dev/nvidiactl"},
+                  std::chrono::hours(1));
+  return driver;
 }
 
 }  // namespace cudaop

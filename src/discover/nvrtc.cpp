@@ -51,7 +51,8 @@ class NvrtcFinder {
       nvrtc = Json::parse(outcome.out).get<Nvcc>();
       fact.remember(*nvrtc, {file});
     }
-    if (!driver_.gpus.empty() && driver_.version.major < nvrtc->version.major) {
+    if (!driver_.gpus.empty() && driver_.version.known() &&
+        driver_.version.major < nvrtc->version.major) {
       return pass_over(file, "version " + major_minor(nvrtc->version) +
                                  ", but the driver supports only CUDA " +
                                  major_minor(driver_.version));

@@ -16,6 +16,8 @@ Step plan_kernel(const Recipe& recipe, const std::string& expression, const Tool
   if (std::none_of(own.begin(), own.end(),
                    [](const std::string& option) { return contains(option, "-std="); }))
     step.command.emplace_back("-std=c++17");
+  // NVRTC's own cache would only repeat ours, and starts the driver to do so.
+  if (!(nvrtc.version < Version{12, 9, 0})) step.command.emplace_back("--no-cache");
   for (const auto& folder : recipe.include_dirs) step.command.push_back("-I" + folder.string());
   for (const auto& definition : recipe.definitions) step.command.push_back("-D" + definition);
   for (const auto& option : own)

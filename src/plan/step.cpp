@@ -17,16 +17,25 @@ bool records_paths(const Strings& command) {
   });
 }
 
+/// Replaces an option of the host compiler, also where it is on its way through nvcc.
+void replace_option(Strings& options, const std::string& from, const std::string& to) {
+  std::replace(options.begin(), options.end(), from, to);
+  std::replace(options.begin(), options.end(), through_to_host({from}).front(),
+               through_to_host({to}).front());
+}
+
+std::string prefix_map(const Path& folder) { return "-ffile-prefix-map=" + folder.string() + "/="; }
+
 }  // namespace
 
 Strings command_line(const Step& step, const Path& output, const Path& depfile,
                      const std::string& seed) {
   Strings line = step.command;
   append(line, step.path_options);
-  // Otherwise the object would depend on the source's folder and on nvcc's process id.
+  // Otherwise the object would depend on the source's folder.
   if (step.kind == Step::Kind::cuda_compile) {
-    append(line, {"--objdir-as-tempdir", "-Xcudafe", "--orig_src_path_name=" + seed, "-Xcicc",
-                  "--orig_src_path_name=" + seed});
+    append(line,
+           {"-Xcudafe", "--orig_src_path_name=" + seed, "-Xcicc", "--orig_src_path_name=" + seed});
   }
   if (step.compiles()) append(line, {"-MD", "-MF", depfile.string(), "-c"});
   if (step.kind == Step::Kind::link) line.emplace_back("-Wl,--trace");
@@ -39,12 +48,21 @@ Strings command_line(const Step& step, const Path& output, const Path& depfile,
 Strings portable_command(const Step& step) {
   Strings command = step.command;
   for (std::size_t i = 0; i < step.movable_dirs.size(); ++i) {
-    const std::string option = "-I" + step.movable_dirs[i].string();
-    const std::string number = "-I<" + std::to_string(i) + ">";
-    std::replace(command.begin(), command.end(), option, number);
-    std::replace(command.begin(), command.end(), through_to_host({option}).front(), number);
+    replace_option(command, "-I" + step.movable_dirs[i].string(), "-I<" + std::to_string(i) + ">");
   }
   return command;
+}
+
+Step seen_from_source(Step step) {
+  const Path home = step.movable_dirs.at(0);
+  for (auto& folder : step.movable_dirs) {
+    const Path relative = folder.lexically_relative(home);
+    replace_option(step.command, "-I" + folder.string(), "-I" + relative.string());
+    replace_option(step.path_options, prefix_map(folder), prefix_map(relative));
+    folder = relative;
+  }
+  step.inputs[0] = step.inputs[0].filename();
+  return step;
 }
 
 void locate_inputs(Step& step, const Strings& options, const Paths& builtin, const Paths& foreign) {
@@ -75,7 +93,7 @@ void locate_inputs(Step& step, const Strings& options, const Paths& builtin, con
   sort_unique(hidden);
   for (const auto& folder : hidden) {
     if (folder != "/" && !contains(folder.string(), "="))
-      step.path_options.push_back("-ffile-prefix-map=" + folder.string() + "/=");
+      step.path_options.push_back(prefix_map(folder));
   }
   if (step.kind == Step::Kind::cuda_compile) step.path_options = through_to_host(step.path_options);
 }

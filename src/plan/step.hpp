@@ -38,6 +38,10 @@ Strings command_line(const Step& step, const Path& output, const Path& depfile,
 /// `step.command` with each movable folder replaced by its number.
 Strings portable_command(const Step& step);
 
+/// The same compile as run from the source's folder, with its movable folders named from there. Two
+/// checkouts then give a launcher such as ccache the same command.
+Step seen_from_source(Step step);
+
 /// Fills the three path fields of a compile step from options in the host compiler's spelling.
 /// `builtin` are the folders that the tools search unasked; `foreign` those of the framework and
 /// the toolkit.

@@ -12,7 +12,7 @@ both_versions = pytest.mark.parametrize("meson", ["1.0", None], indirect=True)
 def op_target(arguments, inputs="'op.cu'", extra=""):
     return f"""
         cudaop = find_program('cudaop')
-        op = custom_target(input: [{inputs}], output: 'libop.so', depfile: 'op.d', {extra}
+        op = custom_target(input: [{inputs}], output: 'libop.so', depfile: 'op.d', build_by_default: true, {extra}
           command: [cudaop, 'build', 'op', '@INPUT@', '-o', '@OUTPUT@', '--depfile', '@DEPFILE@',
                     '--build-type', get_option('buildtype'), {arguments}])
         """
@@ -106,9 +106,7 @@ def test_as_a_subproject(box, meson, prebuilt):
         "project/subprojects/cudaop.wrap",
         f"[wrap-git]\nurl = file://{box.checkout()}\nrevision = main\n[provide]\nprogram_names = cudaop\n",
     )
-    box.write(
-        "project/meson.build", "project('test')\n" + op_target("", extra="build_by_default: true,")
-    )
+    box.write("project/meson.build", "project('test')\n" + op_target(""))
     box.write("project/op.cu", 'extern "C" int value() { return 3; }')
     box.env["PATH"] = box.env["PATH"].replace(f"{TOOL.parent}:", "")
     meson("setup", "build", "project", CUDAOP_EXECUTABLE=TOOL if prebuilt else "")

@@ -46,7 +46,11 @@ def test_the_best_for_each_gpu(box, machine):
 
 def test_falling_back_to_the_recipe(box, machine):
     package(
-        box, "ampere", "--cuda-option=-arch=sm_80", "--cuda-option=-code=sm_80", "--with-sources"
+        box,
+        "ampere",
+        "--cuda-option=-arch=compute_80",
+        "--cuda-option=-code=sm_80",
+        "--with-sources",
     )
     machine.gpus(90, driver="19.0")
     text = machine.cudaop("packaged", "op", "pkg", status=3).text

@@ -61,11 +61,8 @@ Overload overload_of(void (*function)(Parameters...)) {
       const cudaError_t status = cudaGetLastError();
       return status == cudaSuccess ? nullptr : cudaGetErrorString(status);
     };
-    overload.exchange_device = [](int device) {
-      int before = device;
-      if (cudaGetDevice(&before) == cudaSuccess && before != device) cudaSetDevice(device);
-      return before;
-    };
+    overload.get_device = [](int* device) -> int { return cudaGetDevice(device); };
+    overload.set_device = [](int device) -> int { return cudaSetDevice(device); };
   }
 #endif
   return overload;

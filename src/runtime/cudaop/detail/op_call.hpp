@@ -263,6 +263,13 @@ CUDAOP_DETAIL_WARM void prepare(Call& call, int end) {
   }
 }
 
+/// The current GPU if the call is for another, else CUDAOP_CPU.
+CUDAOP_DETAIL_WARM int device_to_leave(const Call& call) {
+  int current = call.device;
+  if (call.device != CUDAOP_CPU) call.overload->get_device(&current);
+  return current == call.device ? CUDAOP_CPU : current;
+}
+
 CUDAOP_DETAIL_WARM void run(Call& call) {
   const auto launch_error = call.overload->launch_error;
   try {

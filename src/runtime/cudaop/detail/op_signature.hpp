@@ -77,7 +77,8 @@ struct Overload {
   void (*invoke)(Call&) = nullptr;
   /// Set for one that runs on a GPU.
   const char* (*launch_error)() = nullptr;
-  int (*exchange_device)(int) = nullptr;
+  int (*get_device)(int*) = nullptr;
+  int (*set_device)(int) = nullptr;
   /// For each parameter its slot, and for each slot its parameter's type.
   signed char slots[most_values] = {};
   const Type* slot_types[most_values] = {};

@@ -43,13 +43,16 @@ CUDAOP_DETAIL_COLD const char* call_from_table(size_t index, const cudaop_value*
     if (count != static_cast<size_t>(call.op->values))
       fail("it takes %d values, not %zu", call.op->values, count);
     prepare(call, call.op->values);
-    if (call.device != CUDAOP_CPU) device_before = call.overload->exchange_device(call.device);
+    device_before = device_to_leave(call);
+    if (device_before != CUDAOP_CPU && call.overload->set_device(call.device) != 0) {
+      fail("cannot use %s: %s", device_words(call.device).text, call.overload->launch_error());
+    }
     run(call);
   } catch (...) {
     static thread_local char text[sizeof OpError::text];
     result = static_cast<char*>(memcpy(text, current_error(*call.op).text, sizeof text));
   }
-  if (device_before != CUDAOP_CPU) call.overload->exchange_device(device_before);
+  if (device_before != CUDAOP_CPU) call.overload->set_device(device_before);
   return result;
 }
 

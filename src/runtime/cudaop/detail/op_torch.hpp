@@ -164,8 +164,10 @@ CUDAOP_DETAIL_WARM void call_from_torch(const Op& op, uint64_t* stack) {
       if (op.type(slot).kind == Kind::list) read_list(call, slot);
     }
     prepare(call, op.arguments);
-    if (call.device != CUDAOP_CPU &&
-        (libtorch.aoti_torch_create_cuda_guard(call.device, &call.guard) != 0 ||
+    // torch's guard, unlike cudaSetDevice, makes no context on the device that it returns to.
+    if ((device_to_leave(call) != CUDAOP_CPU &&
+         libtorch.aoti_torch_create_cuda_guard(call.device, &call.guard) != 0) ||
+        (call.device != CUDAOP_CPU &&
          libtorch.aoti_torch_get_current_cuda_stream(call.device, &call.stream) != 0)) {
       fail("torch cannot use %s", device_words(call.device).text);
     }

@@ -1,0 +1,35 @@
+"""The docs name every setting and keyword, and their links lead somewhere."""
+
+import re
+
+from support.box import ROOT
+
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+TEXT = "".join(page.read_text() for page in PAGES)
+
+
+def test_every_setting_and_keyword_is_documented():
+    names = re.findall(r'\{"([\w-]+)", Role::', (ROOT / "src/model/settings.cpp").read_text())
+    for command in ("add_cuda_op", "cudaop_install"):
+        names += re.findall(
+            r"\b[A-Z][A-Z_]{4,}\b", (ROOT / f"cmake/{command}.cmake").read_text().split("]]")[0]
+        )
+    names += re.findall(
+        r"^    (\w+): .* = ", (ROOT / "src/python/cudaop/_load.py").read_text(), flags=re.M
+    )
+    assert len(names) > 80
+    assert [name for name in names if not re.search(rf"(?<![\w-]){name}\b", TEXT)] == []
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for file, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / file
+            assert target.exists(), (page, file)
+            assert not anchor or re.search(
+                rf"^#+ {anchor.replace('-', ' ')}$", target.read_text(), flags=re.M | re.I
+            ), (page, anchor)
+
+
+def test_the_readme_shows_the_smallest_example():
+    assert (ROOT / "examples/portable/axpy.cu").read_text() in PAGES[0].read_text()
