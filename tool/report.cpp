@@ -139,7 +139,7 @@ std::string probe_meson(const Selection& selection) {
   const Toolchain& toolchain = selection.toolchain;
   Strings host = toolchain.host.options;
   host.insert(host.begin(), toolchain.host.path.string());
-  const std::string binaries =
+  std::string binaries =
       "[binaries]\ncudaop = " + text(own_executable().string()) + "\ncpp = " + list(host) + "\n";
   if (!toolchain.cuda) return binaries;
   const Cuda& cuda = *toolchain.cuda;

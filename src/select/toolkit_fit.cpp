@@ -81,7 +81,7 @@ std::optional<Problem> toolkit_defect(const Toolkit& toolkit, const Request& req
 
 std::optional<Runtime> runtime_in_use(const Machine& machine) {
   const bool bound = machine.framework && machine.framework->cuda.known();
-  const auto own = bound ? machine.framework->runtime : std::nullopt;
+  auto own = bound ? machine.framework->runtime : std::nullopt;
   std::optional<Runtime> loaded;
   for (const auto& runtime : machine.loaded_runtimes) {
     if (own && runtime.path == own->path) return own;

@@ -98,13 +98,10 @@ def test_sccache_with_redis(box, way):
             redis.terminate()
     first, second = (one["stats"] for one in statistics)
     assert "redis" in statistics[1]["cache_location"]
-    assert first["compilations"] >= 2
-    assert (
-        second["compilations"],
-        second["cache_misses"]["counts"],
-        second["requests_not_cacheable"],
-    ) == (0, {}, 0)
-    assert sum(second["cache_hits"]["counts"].values()) >= 2
+    # sccache takes an nvcc command apart, and counts each pass by itself.
+    assert {"C/C++", "CUDA", "PTX", "CUBIN"} <= set(first["cache_misses"]["counts"])
+    assert second["cache_hits"]["counts"] == first["cache_misses"]["counts"]
+    assert (second["cache_misses"]["counts"], second["requests_not_cacheable"]) == ({}, 0)
 
 
 def test_a_new_build_folder_compiles_nothing(box):

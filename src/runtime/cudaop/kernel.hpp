@@ -20,7 +20,8 @@ struct KernelOptions {
 };
 
 struct Extent {
-  Extent(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+  Extent(unsigned width = 1, unsigned height = 1, unsigned depth = 1)
+      : x(width), y(height), z(depth) {}
   unsigned x, y, z;
 };
 

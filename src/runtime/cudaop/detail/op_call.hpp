@@ -51,18 +51,18 @@ CUDAOP_DETAIL_WARM bool is_given_tensor(const Call& call, int slot) {
   return call.op->type(slot).kind <= Kind::out && call.values[slot].tensor.dim >= 0;
 }
 
-struct Words {
+struct Phrase {
   char text[400];
 };
 
-CUDAOP_DETAIL_COLD Words device_words(int32_t device) {
-  Words words{"the CPU"};
+CUDAOP_DETAIL_COLD Phrase device_words(int32_t device) {
+  Phrase words{"the CPU"};
   if (device != CUDAOP_CPU) snprintf(words.text, sizeof words.text, "cuda:%d", device);
   return words;
 }
 
-CUDAOP_DETAIL_COLD Words shape_words(const int64_t* sizes, int64_t dim) {
-  Words words{};
+CUDAOP_DETAIL_COLD Phrase shape_words(const int64_t* sizes, int64_t dim) {
+  Phrase words{};
   size_t at = 0;
   for (int64_t i = 0; i < dim && at < 360; ++i)
     at += static_cast<size_t>(snprintf(words.text + at, 30, "%s%ld", i > 0 ? ", " : "", sizes[i]));
@@ -91,7 +91,7 @@ CUDAOP_DETAIL_WARM int first_misfit(const Call& call, const Overload& overload, 
   }
   if (slot < 0)
     fail("the tensors are on %s, for which it has no function", device_words(call.device).text);
-  Words names{};
+  Phrase names{};
   for (unsigned element = 0; element < CUDAOP_OTHER_ELEMENT; ++element) {
     const size_t at = strlen(names.text);
     if ((wanted >> element & 1U) != 0)
