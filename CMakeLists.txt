@@ -41,8 +41,14 @@ install(FILES "${PROJECT_BINARY_DIR}/CudaOpConfigVersion.cmake" DESTINATION shar
 install(
   DIRECTORY cmake/
   DESTINATION share/cmake/CudaOp
-  REGEX "/(build_tool|dependencies|subproject)\\.cmake$" EXCLUDE
+  REGEX "/(build_tool|dependencies|subproject)\\.cmake$|/wheel$" EXCLUDE
 )
+if(SKBUILD)
+  install(
+    FILES cmake/wheel/CudaOpConfig.cmake "${PROJECT_BINARY_DIR}/CudaOpConfigVersion.cmake"
+    DESTINATION "${SKBUILD_DATA_DIR}/share/cmake/CudaOp"
+  )
+endif()
 
 if(CUDAOP_BUILD_TESTS)
   enable_testing()

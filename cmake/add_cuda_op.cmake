@@ -93,10 +93,17 @@ function(_cudaop_check_keywords call keywords words)
   foreach(
     word
     IN
-    LISTS arg_SOURCES arg_ARCHITECTURES arg_INCLUDE_DIRECTORIES arg_CUDA_OPTIONS arg_CXX_OPTIONS
+    LISTS
+      arg_SOURCES
+      arg_ARCHITECTURES
+      arg_INCLUDE_DIRECTORIES
+      arg_CUDA_OPTIONS
+      arg_CXX_OPTIONS
+      arg_TARGETS
   )
     if(
-      word MATCHES "^[A-Z][A-Z_]+[A-Z]$"
+      NOT TARGET "${word}"
+      AND word MATCHES "^[A-Z][A-Z_]+[A-Z]$"
       AND NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${word}"
       AND NOT word MATCHES "^(ALL|AUTO|COMMON|NATIVE)$"
     )

@@ -51,9 +51,11 @@ Json build_shipped_recipe(const std::vector<Variant>& variants, const Path& fold
     Request request = options.toolchain.request(recipe);
     request.run_here = true;
     const Builder builder({true, options.no_compile, {}});
-    log::note(replace_all(misfits, "\n", "\ncudaop: ") +
-              "\ncudaop: using a build of its shipped recipe");
+    const std::string note =
+        replace_all(misfits, "\n", "\ncudaop: ") + "\ncudaop: using a build of its shipped recipe";
+    if (builder.may_compile()) log::note(note);
     const BuiltOp op = provide_op(recipe, request, builder).op;
+    if (!builder.may_compile()) log::note(note);
     Json answer = library_answer(ElfFile(op.library.entry.output), recipe);
     answer["variant"] = nullptr;
     answer["built"] = op.built;

@@ -92,7 +92,7 @@ Recipe RecipeOptions::recipe() {
   recipe.separable = recipe.separable || given_.separable;
   recipe.with_cuda = recipe.with_cuda || given_.with_cuda;
   recipe.executable = recipe.executable || given_.executable;
-  if (!build_type_.empty()) recipe.build_type = parse_build_type(build_type_, "--build-type");
+  if (!build_type_.empty()) recipe.build_type = parse_build_type(build_type_, "the build type");
   if (!standard_.empty()) recipe.standard = std::stoi(standard_);
   return recipe;
 }

@@ -43,7 +43,7 @@ void ToolchainOptions::declare(Command& command) {
 }
 
 Request ToolchainOptions::request(Recipe& recipe) const {
-  if (!framework.empty()) recipe.framework = parse_framework(framework, "--framework");
+  if (!framework.empty()) recipe.framework = parse_framework(framework, "the framework");
   if (!stable_abi.empty()) recipe.stable_abi = parse_stable_abi(stable_abi, "the stable ABI");
   recipe.python_module = recipe.python_module || python_module;
   recipe.cuda_optional = recipe.cuda_optional || cuda_optional;

@@ -30,7 +30,7 @@ std::vector<Step> plan_sources(const Recipe& recipe, const Toolchain& toolchain)
   if (steps.empty()) {
     throw Error(Failure::input,
                 recipe.name + " has no source to compile" + (seen.empty() ? "" : " without CUDA"),
-                seen.empty() ? "name its .cu, .cpp or .c files"
+                seen.empty() ? "give the op's name first, then its .cu, .cpp or .c files"
                              : "give it a CPU side under #if !CUDAOP_WITH_CUDA, or in a .cpp file");
   }
   for (const auto& warning : warnings) log::warning(warning);

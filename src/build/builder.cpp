@@ -112,7 +112,7 @@ Builder::Result Builder::obtain(const Step& step, const std::string& output_name
       throw Error(Failure::compile_forbidden,
                   label + " is not in the cache (" + why + "), and compiling is forbidden",
                   "fill the cache " + cache_.root().parent_path().string() +
-                      " beforehand, or unset CUDAOP_NO_COMPILE");
+                      " beforehand, or allow compiling (CUDAOP_NO_COMPILE, no_compile)");
     }
     prepare_for_writing();
     const FileLock lock(cache_.lock_file(key.hash()), label);

@@ -65,6 +65,13 @@ Executed compile_with_nvrtc(const Step& step, const Path& output) {
   log::detail("NVRTC " + shell_line(step.command));
   const Outcome outcome = run_isolated([&] { return run_nvrtc(step, output); }, std::nullopt);
   if (!outcome.ok()) {
+    // NVRTC compiles the name as a file of its own, after the code.
+    if (starts_with(outcome.err, "__nv_name_map")) {
+      throw Error(Failure::compile,
+                  "the code has no kernel " + quote(step.trailing[0]) + ": " +
+                      std::string(line_after(outcome.err, "error: ").value_or("")),
+                  "name a __global__ function, with all the arguments of a template");
+    }
     log::relay(outcome.err);
     const bool missing_header = contains(outcome.err, "not open source file");
     throw Error(Failure::compile,

@@ -124,7 +124,11 @@ void find_toolkits(Machine& machine, const Request& request, const Search& searc
   for (const auto& hint : request.root_hints) finder.add_folder_setting(hint, Standing::hint);
   if (const auto conda = search.environment.get("CONDA_PREFIX"))
     finder.add_place("CONDA_PREFIX", *conda);
-  for (const auto& packages : machine.python ? machine.python->search_path : Paths()) {
+  Paths python_folders = machine.python ? machine.python->search_path : Paths();
+  // pip's isolated builds install CudaOp and NVIDIA's wheels where no interpreter of their own
+  // looks.
+  if (name_of(own_prefix()) == "cudaop") python_folders.push_back(own_prefix().parent_path());
+  for (const auto& packages : python_folders) {
     for (const auto& folder : entries_newest_first(packages / "nvidia", "cu")) {
       const std::string name = name_of(folder);
       if (is_digit(name.back()) || name == "cuda_runtime" ||

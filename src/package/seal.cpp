@@ -81,9 +81,8 @@ void write_cmake_package(const Path& library, const std::string& package, const 
 }  // namespace
 
 std::string reserved_run_path() {
-  std::string entry = "$ORIGIN";
-  while (entry.size() < 700) entry += "/.";
-  return entry;
+  return "$ORIGIN/room-for-the-run-path-that-cudaop-writes-next" + std::string(200, '_') + "/" +
+         std::string(250, '_');
 }
 
 void seal(const Path& library, Recipe recipe, const Toolchain& toolchain,

@@ -57,7 +57,7 @@ def test_c5_each_toolchain_has_its_entry(box):
     changes = [
         {},
         {"NVCC_APPEND_FLAGS": "-DX"},
-        {"CXX": shutil.which("g++-11")},
+        {"CXX": resources.other_compiler()},
         {"CUDAOP_PYTHON": resources.nvcc_wheels("13.2"), "CUDA_HOME": ""},
     ]
     libraries = [box.build("op", "op.cu", **change) for change in changes]

@@ -57,6 +57,7 @@ def test_meson_python_and_auditwheel(box):
 def test_init(box, system):
     printed = box.cudaop("init", "my-op", f"--build-system={system}").stdout
     assert "already exists" in box.cudaop("init", "my-op", status=INPUT).text
+    assert "already has a meaning" in box.cudaop("init", "class", status=INPUT).text
     box.on_path(resources.build_tools())
     box.on_path(resources.torch_python().parent)
     assert "my_op::scale is right" in box.run("sh", "-ec", printed.split("\n", 1)[1]).text

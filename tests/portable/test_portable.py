@@ -106,7 +106,16 @@ def test_load_edit_and_load_again(box):
         assert ops.scale(torch.ones(1)) == 2
         for signature, message in [("bad::a(x, z) -> y[1]", "names 2 arguments and 1 results"), ("bad::b(x) -> y", "needs a shape"),
                                    ("c(x)", "must start with namespace::name("), ("bad::d(x=?) -> y[1]", "torch refuses")]:
-            raises(cudaop.Error, message, load, 1, signature)
+            raises(cudaop.InputError, message, load, 1, signature)
+
+        # A mistake in the backward leaves nothing defined.
+        pair = {SCALE!r} + 'CUDAOP_OP("late::back(GRADIENT[1]) -> grad_x[1]", scale);CUDAOP_BACKWARD("late::scale", "late::back");'
+        load = lambda name: cudaop.load("op", code={{"op.cpp": pair.replace("GRADIENT", name)}}, definitions=["FACTOR=2", 'SIGNATURE="late::scale(x[1]) -> y[1]"'])
+        raises(cudaop.InputError, "what is grad?", load, "grad")
+        x = torch.ones(1, requires_grad=True)
+        y = load("grad_y").scale(x)
+        raises(RuntimeError, "has no second derivative", torch.autograd.grad, y, x, create_graph=True)
+        assert torch.autograd.grad(y, x)[0] == 2
         """,
         resources.torch_python(),
     )

@@ -1,7 +1,5 @@
 """Real torch and JAX, on the CPU."""
 
-import shutil
-
 import pytest
 from support import ops, resources
 from support.box import INCOMPATIBLE, ROOT
@@ -68,7 +66,7 @@ def test_cpp_extensions_arguments(box):
 
 
 def test_the_users_own_nvcc_options_win(box):
-    other = shutil.which("g++-11")
+    other = resources.other_compiler()
     result = box.python(
         f"""
         flags = ["-gencode arch=compute_86,code=sm_86", "-std=c++20", "-ccbin {other}"]

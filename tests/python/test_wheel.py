@@ -1,5 +1,7 @@
 """The wheel, in a new environment with no toolkit in sight."""
 
+from pathlib import Path
+
 import pytest
 from support import resources
 from support.box import KERNEL, TOOL
@@ -22,9 +24,13 @@ def test_from_the_wheel(box):
     assert "-py3-none-" in wheel.name
     tool = install_and_use(box, f"{wheel}[nvcc]").with_name("cudaop")
     assert "from NVIDIA's wheels" in box.run(tool, "probe").text
-    box.configure(
-        f"-DCudaOp_DIR={box.run(tool, '--cmake-dir').stdout.strip()}", source=box.example("plain")
+    assert (Path(box.run(tool, "--cmake-dir").stdout.strip()) / "CudaOpConfig.cmake").exists()
+    box.on_path(tool.parent)
+    box.run(
+        tool.with_name("python"), "-m", "compileall", "-q", resources.site_packages(tool) / "cudaop"
     )
+    box.run(tool, "init", "fresh")
+    box.configure(source=box.example("plain"))
     box.make()
     assert "values right" in box.run("build/at_run_time").text
 

@@ -74,9 +74,10 @@ def test_ccache(box, way):
 @pytest.mark.parametrize("way", ["cmake", "run time"])
 def test_sccache_with_redis(box, way):
     sccache = resources.conda("sccache", "sccache") / "bin/sccache"
+    redis_server = resources.conda("redis", "redis-server") / "bin/redis-server"
     port = free_port()
     statistics = []
-    with box.start("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "") as redis:
+    with box.start(redis_server, "--bind", "127.0.0.1", "--port", port, "--save", "") as redis:
         try:
             wait_for(port)
             for name in ("one", "two"):

@@ -35,6 +35,11 @@ def conda_toolkit(version):
     return conda(f"conda-{version}", f"cuda-version={version}", "cuda-nvcc", "cuda-cudart-dev")
 
 
+def other_compiler():
+    """A g++ 12 that is not the system's."""
+    return next(conda_toolkit("12.4").glob("bin/*-linux-gnu-g++"))
+
+
 def create_venv(folder, *packages):
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     if packages:

@@ -41,13 +41,7 @@ def _address(value: Any, element: str) -> int:
     elif hasattr(value, "__cuda_array_interface__"):
         address = value.__cuda_array_interface__["data"][0]
     else:
-        return (
-            0
-            if value is None
-            else operator.index(getattr(value, "value", value) or 0)
-            if hasattr(value, "_type_")
-            else operator.index(value)
-        )
+        return operator.index((value.value if hasattr(value, "_type_") else value) or 0)
     wanted = _TYPES.get(element, (None, None))[1]
     given = str(getattr(value, "dtype", wanted)).replace("torch.", "")
     # Signed and unsigned integers of one size stand in for each other, as do complex numbers and pairs.
@@ -129,8 +123,9 @@ class Kernel:
         return self._loaded[device]
 
     def _refusal(self, index: int, reason: object) -> InputError:
+        kind = self.parameters[index]
         return InputError(
-            f"argument {index + 1} of {self.name} does not fit: {reason}\nfix: pass a {self.parameters[index]}"
+            f"argument {index + 1} of {self.name} does not fit: {reason}\nfix: pass a {kind}{' on the GPU' * kind.endswith('*')}"
         )
 
     def _packed(self, arguments: Sequence[Any]) -> list[bytes]:

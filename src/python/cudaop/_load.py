@@ -42,7 +42,17 @@ def ask_to_build(
     verbose: bool = False,
     tool_options: Words = None,
     environment: Mapping[str, str] | None = None,
+    **unknown: object,
 ) -> dict[str, Any]:
+    if unknown:
+        names = ", ".join(ask_to_build.__kwdefaults__ or ())
+        raise TypeError(
+            f"there is no option {next(iter(unknown))!r}\nfix: use one of: sources, {names}"
+        )
+    if not isinstance(name, str):
+        raise TypeError(
+            f"{name!r} cannot be the name of an op\nfix: give the name first, as in load('axpy', ['axpy.cu'])"
+        )
     if isinstance(stable_abi, float):
         raise InputError(
             f"stable_abi={stable_abi} is a number, in which 2.10 is 2.1\nfix: write it as a string"

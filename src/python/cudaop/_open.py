@@ -11,7 +11,7 @@ import os
 import threading
 from typing import Any
 
-from ._errors import IncompatibleError, ReloadError
+from ._errors import IncompatibleError, InputError, ReloadError
 
 _lock = threading.RLock()
 # What was returned for each library, by the hash of its contents.
@@ -83,7 +83,8 @@ def _open_portable(answer: dict[str, Any]) -> Any:
             _opened[answer["hash"]] = ctypes.CDLL(answer["library"])
         ctypes.PyDLL(_opened[answer["hash"]]._name).cudaop_register_with_torch()
     except (OSError, RuntimeError) as error:
-        raise (ReloadError if "cannot replace" in str(error) else IncompatibleError)(
+        kinds = {"cannot replace": ReloadError, "cannot register": InputError}
+        raise next((kinds[sign] for sign in kinds if sign in str(error)), IncompatibleError)(
             str(error)
         ) from None
     namespaces = answer["torch_namespaces"]["portable"]

@@ -16,4 +16,4 @@ custom_target(
   install_tag: 'runtime',
 )
 
-python.install_sources('starter/__init__.py', subdir: 'starter')
+python.install_sources('src/starter/__init__.py', subdir: 'starter')

@@ -58,20 +58,24 @@ def fake_results(name, slots, overloads, *arguments):
         results.append(next(iter(tensors.values())).new_empty(shape, dtype=getattr(torch, element)))
     return results[0] if len(results) == 1 else tuple(results) or None
 
-def add_op(function, op, name, schema, has_twin, slots, overloads):
+def check_op(name, schema, form):
+    if name in known and known[name]["form"] == form:
+        return
+    try:
+        torch._C.parse_schema(schema)
+    except RuntimeError as error:
+        raise RuntimeError(f"cannot register {name}: torch refuses {schema}: {error}") from None
+    if operator(name) is not None:
+        raise RuntimeError(f"{name} is already defined in another form, and torch cannot replace operators\nfix: restart Python, or give the op another name")
+
+def add_op(function, op, name, has_twin, schema, slots, overloads):
     register = lambda what: ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int)(function)(op, what)
-    if name in known and known[name]["form"] == (schema, slots, overloads):
+    if name in known:
         if known[name]["op"] != op:
             known[name]["register"](WITHDRAW)
             register(ADD)
             known[name].update(op=op, register=register)
         return
-    if operator(name) is not None:
-        raise RuntimeError(f"{name} is already defined in another form, and torch cannot replace operators\nfix: restart Python, or give the op another name")
-    try:
-        torch._C.parse_schema(schema)
-    except RuntimeError as error:
-        raise RuntimeError(f"cannot register {name}: torch refuses {schema}: {error}") from None
     if register(DEFINE) != 0:
         raise RuntimeError(f"cannot register {name}: torch refuses {schema}")
     if has_twin:
@@ -83,16 +87,18 @@ def add_op(function, op, name, schema, has_twin, slots, overloads):
     torch.library.register_fake(name, lambda *arguments: fake_results(name, slots, overloads, *arguments))
     known[name] = {"form": (schema, slots, overloads), "op": op, "register": register}
 
-def add_backward(name, backward):
-    if differentiable.get(name) == backward:
-        return
-    labels = lambda op, results: [label for label, kind, _ in known[op]["form"][1] if (kind == OUT) == results]
-    if name not in known or backward not in known:
-        raise RuntimeError(f"CUDAOP_BACKWARD names {backward if name in known else name}, which is no op")
+def plan_backward(name, backward, forms):
+    """Checks the pair, and returns the function that registers it."""
+    refusal = f"cannot register {backward} as the backward of {name}: "
+    if name not in forms or backward not in forms:
+        raise RuntimeError(f"{refusal}{backward if name in forms else name} is no op")
+    if any(kind == IN_OUT for _, kind, _ in forms[name][1]):
+        raise RuntimeError(f"{refusal}it changes a tensor in place")
+    labels = lambda op, results: [label for label, kind, _ in forms[op][1] if (kind == OUT) == results]
     inputs, results, needs, gives = (labels(op, results) for op in (name, backward) for results in (False, True))
     gradients = ["grad_" + label for label in results]
     for label in [label for label in needs if label not in inputs + results + gradients] + [label for label in gives if label[5:] not in inputs]:
-        raise RuntimeError(f"{backward} cannot be the backward of {name}: what is {label}?\nfix: name its parameters after the op's or grad_<result>, and its results grad_<parameter>")
+        raise RuntimeError(f"{refusal}what is {label}?\nfix: name its parameters after the op's or grad_<result>, and its results grad_<parameter>")
     as_tuple = lambda values: values if isinstance(values, tuple) else (values,)
 
     def keep(ctx, inputs_given, output):
@@ -103,13 +109,33 @@ def add_backward(name, backward):
         ctx.mark_non_differentiable(*(values[label] for label in results if "grad_" + label not in needs))
 
     def differentiate(ctx, *given):
+        if torch.is_grad_enabled() and backward not in differentiable:
+            raise RuntimeError(f"{name} has no second derivative\nfix: give {backward} a CUDAOP_BACKWARD of its own")
         values = {**ctx.others, **dict(zip(ctx.tensor_names, ctx.saved_tensors))}
         values.update((label, value.contiguous()) for label, value in zip(gradients, given) if label in needs)
         found = dict(zip(gives, as_tuple(operator(backward)(*(values[label] for label in needs)))))
         return tuple(found.get("grad_" + label) if wanted else None for label, wanted in zip(inputs, ctx.needs_input_grad))
 
-    torch.library.register_autograd(name, differentiate, setup_context=lambda ctx, inputs, output: keep(ctx, inputs, output))
-    differentiable[name] = backward
+    def add():
+        if differentiable.get(name) != backward:
+            torch.library.register_autograd(name, differentiate, setup_context=lambda ctx, inputs, output: keep(ctx, inputs, output))
+            differentiable[name] = backward
+
+    return add
+
+def register_all(ops, backwards, unfinished):
+    # torch cannot take a definition back, so everything is checked first.
+    forms = {name: entry["form"] for name, entry in known.items()}
+    for _, _, name, _, *form in ops:
+        forms[name] = tuple(form)
+        check_op(name, form[0], forms[name])
+    planned = [plan_backward(*pair, forms) for pair in backwards if not unfinished or set(pair) <= set(forms)]
+    for op in ops:
+        add_op(*op)
+    for add in planned:
+        add()
+
+ops, backwards = [], []
 )";
 
 constexpr const char* torch_too_old = "this op needs torch 2.9 or later";
@@ -143,8 +169,8 @@ CUDAOP_DETAIL_COLD void add_script_line(Text& script, const Op& op) {
         op.problem != nullptr ? op.problem : torch_too_old);
     return;
   }
-  add(script, "add_op(%p, %p, '%s', '%s', %d, [", reinterpret_cast<void*>(register_with_torch),
-      static_cast<const void*>(&op), op.name, op.schema, needs_twin(op) ? 1 : 0);
+  add(script, "ops.append((%p, %p, '%s', %d, '%s', [", reinterpret_cast<void*>(register_with_torch),
+      static_cast<const void*>(&op), op.name, needs_twin(op) ? 1 : 0, op.schema);
   for (int slot = 0; slot < op.values; ++slot) {
     add(script, "('%s', %d, '%s'), ", op.slots[slot].name, static_cast<int>(op.type(slot).kind),
         op.slots[slot].shape != nullptr ? op.slots[slot].shape : "");
@@ -156,7 +182,7 @@ CUDAOP_DETAIL_COLD void add_script_line(Text& script, const Op& op) {
       add(script, "'%s', ", element_names[op.overloads[i].slot_types[slot]->element]);
     add(script, "], ");
   }
-  add(script, "])\n");
+  add(script, "]))\n");
 }
 
 /// Needs the interpreter's lock. Returns 0, or -1 with a Python exception set. While the library is
@@ -166,9 +192,9 @@ CUDAOP_DETAIL_COLD int run_registration_script(void* unfinished) {
   add(script, "%s", registration_script);
   for (const Op* op = all_ops(); op != nullptr; op = op->next) add_script_line(script, *op);
   for (const Backward* one = Backward::all(); one != nullptr; one = one->next) {
-    add(script, "if %d or {'%s', '%s'} <= set(known): add_backward('%s', '%s')\n",
-        unfinished == nullptr ? 1 : 0, one->op, one->backward, one->op, one->backward);
+    add(script, "backwards.append(('%s', '%s'))\n", one->op, one->backward);
   }
+  add(script, "register_all(ops, backwards, %d)\n", unfinished != nullptr ? 1 : 0);
   constexpr int file_input = 257;
   const auto release = python_function<void(void*)>("Py_DecRef");
   void* names = python_function<void*()>("PyDict_New")();

@@ -219,7 +219,8 @@ CUDAOP_DETAIL_COLD void assign_slots(Op& op, Overload& overload) {
     if (type.kind != op.type(slot).kind || type.optional != op.type(slot).optional)
       fail("its functions disagree on what %s is", op.slots[slot].name);
     if (type.kind == Kind::out && op.slots[slot].shape == nullptr)
-      fail("the result %s needs a shape, as in y[...]", op.slots[slot].name);
+      fail("the result %s needs a shape; write names and no types, as in f(x[...]) -> y[...]",
+           op.slots[slot].name);
   }
 }
 
