@@ -88,10 +88,18 @@ Path real_path(const Path& path) {
 }
 
 Path absolute_path(const Path& path) {
-  const Path full = path.is_absolute() ? path : boost::filesystem::current_path() / path;
-  std::string result;
-  for (const auto piece : pieces(full.string(), "/")) {
-    if (piece != ".") result.append("/").append(piece);
+  std::string result = path.is_absolute() ? "" : boost::filesystem::current_path().string();
+  if (result == "/") result.clear();
+  // The current folder's path holds no links, so a leading ".." is exactly its parent.
+  bool leading = !path.is_absolute();
+  for (const auto piece : pieces(path.string(), "/")) {
+    if (piece == ".") continue;
+    leading = leading && piece == "..";
+    if (!leading) {
+      result.append("/").append(piece);
+    } else if (!result.empty()) {
+      result.erase(result.rfind('/'));
+    }
   }
   return result.empty() ? "/" : result;
 }

@@ -20,7 +20,7 @@ Strings list_folder(const Path& folder);
 Paths entries_newest_first(const Path& folder, std::string_view prefix = "");
 /// Absolute, with symbolic links resolved as far as the path exists.
 Path real_path(const Path& path);
-/// Absolute, without "." and doubled or trailing slashes. Links and ".." stay as they are.
+/// Absolute, without "." and doubled or trailing slashes. Links and inner ".." stay as they are.
 Path absolute_path(const Path& path);
 /// `name` itself if it has a slash, else its first match in `folders`.
 std::optional<Path> find_program(const std::string& name, const Paths& folders);

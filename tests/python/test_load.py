@@ -56,7 +56,7 @@ def test_typed_errors(box):
 
 
 def test_progress_then_ctrl_c_stops_the_compiler(box):
-    launcher = box.write("slow", "#!/bin/sh\nsleep 600 &\necho $! > pid\nwait\n")
+    launcher = box.write("slow", f"#!/bin/sh\nsleep 600 &\necho $! > {box / 'pid'}\nwait\n")
     cache = box.own_cache()
     script = "import signal, cudaop; signal.signal(signal.SIGINT, signal.default_int_handler); cudaop.load('op', code={'a.c': ''})"
     with box.start(

@@ -32,6 +32,10 @@ def build_through(box, launcher, name, way):
         )
         box.make(build=f"{name}/build")
         library = box / name / "build/libop.so"
+    elif way == "as Meson calls it":
+        library = box.write(f"{name}/build/libop.so", "")
+        arguments = ["op", "../op.cu", "../host.cpp", "-I../inc", "-o", library.name]
+        box.cudaop("build", *arguments, cwd=library.parent, CUDAOP_LAUNCHER=launcher)
     else:
         library = box.build(
             "op", "op.cu", "host.cpp", "-Iinc", cwd=box / name, CUDAOP_LAUNCHER=launcher
@@ -55,7 +59,7 @@ def wait_for(port):
 
 
 @pytest.mark.standard
-@pytest.mark.parametrize("way", ["cmake", "run time"])
+@pytest.mark.parametrize("way", ["cmake", "as Meson calls it", "run time"])
 def test_ccache(box, way):
     box.env["CCACHE_DIR"] = box / "ccache"
     for name in ("one", "two"):
