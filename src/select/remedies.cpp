@@ -24,6 +24,12 @@ std::string install_toolkit(const Version& version, const Machine& machine) {
          " cuda-nvcc cuda-cudart-dev && export CUDA_HOME=~/cuda-" + name;
 }
 
+std::string complete_conda_toolkit(const Path& prefix, const Version& version) {
+  return "conda install -y -p " + shell_quote(prefix.string()) +
+         " -c conda-forge cuda-version=" + major_minor(version) +
+         " cuda-nvcc cuda-cudart-dev cuda-cccl";
+}
+
 std::string install_gcc(int major) {
   const std::string name = std::to_string(major);
   return "conda create -y -p ~/gcc-" + name + " -c conda-forge gxx_linux-64=" + name +

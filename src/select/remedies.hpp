@@ -15,6 +15,9 @@ std::string install_toolkit(const Version& version, const Machine& machine);
 /// Brings all of NVIDIA's compiler wheels to one version.
 std::string pin_wheels(const Version& version, const Machine& machine);
 
+/// Adds whichever parts a conda environment lacks, and keeps its CUDA version.
+std::string complete_conda_toolkit(const Path& prefix, const Version& version);
+
 /// Installs a g++ of this major version.
 std::string install_gcc(int major);
 

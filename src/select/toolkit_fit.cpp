@@ -13,31 +13,33 @@ Version wheel_version(const Toolkit& toolkit, const Machine& machine) {
   return toolkit.header_version.known() ? toolkit.header_version : toolkit.version;
 }
 
+std::string add_component(const std::string& component, const Toolkit& toolkit,
+                          const Machine& machine) {
+  if (toolkit.layout == Layout::wheels) return pin_wheels(wheel_version(toolkit, machine), machine);
+  if (toolkit.layout == Layout::components)
+    return "add the prefix of " + component + " to the list";
+  // conda-forge's toolkits begin with CUDA 12.
+  if (toolkit.layout == Layout::conda && toolkit.version.major >= 12)
+    return complete_conda_toolkit(toolkit.root, toolkit.version);
+  return "install the toolkit's component " + component;
+}
+
 std::optional<Problem> missing_part(const Toolkit& toolkit, const Request& request,
                                     const Machine& machine) {
-  const auto lacks = [&](const std::string& what, const std::string& component,
-                         const std::string& conda) {
-    const std::string fix =
-        toolkit.layout == Layout::wheels ? pin_wheels(wheel_version(toolkit, machine), machine)
-        : toolkit.layout == Layout::components ? "add the prefix of " + component + " to the list"
-        : toolkit.layout == Layout::conda
-            ? "conda install -y -p " + shell_quote(toolkit.root.string()) + " -c conda-forge " +
-                  conda
-            : "install the toolkit's component " + component;
-    return Problem{"lacks " + what + " (the component " + component + ")", fix};
+  const auto lacks = [&](const std::string& what, const std::string& component) {
+    return Problem{"lacks " + what + " (the component " + component + ")",
+                   add_component(component, toolkit, machine)};
   };
   if (machine.cross && toolkit.cross_target.empty()) {
     return Problem{"has no folder for " + machine.cpu + " under targets/",
                    "install the toolkit's cross packages (cuda-cross-sbsa or cuda-cross-aarch64)"};
   }
-  if (!toolkit.header_version.known())
-    return lacks("cuda_runtime_api.h", "cuda_cudart", "cuda-cudart-dev");
+  if (!toolkit.header_version.known()) return lacks("cuda_runtime_api.h", "cuda_cudart");
   if (!toolkit.has_crt)
-    return lacks("crt/host_config.h", toolkit.version.major >= 13 ? "cuda_crt" : "cuda_nvcc",
-                 "cuda-nvcc");
+    return lacks("crt/host_config.h", toolkit.version.major >= 13 ? "cuda_crt" : "cuda_nvcc");
   if (!toolkit.has_cccl && toolkit.version.major >= 12 &&
       request.framework == FrameworkKind::torch) {
-    return lacks("nv/target, which torch's headers need", "cuda_cccl", "cuda-cccl");
+    return lacks("nv/target, which torch's headers need", "cuda_cccl");
   }
   return std::nullopt;
 }

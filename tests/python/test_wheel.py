@@ -37,5 +37,5 @@ def test_from_the_wheel(box):
 
 @pytest.mark.full
 def test_from_a_git_url(box):
-    python = install_and_use(box, f"cudaop[nvcc] @ git+file://{box.checkout()}")
+    python = install_and_use(box, f"cudaop[nvcc] @ git+file://localhost{box.checkout()}")
     assert "Requires: Required-by" in box.run(python, "-m", "pip", "show", "cudaop").text

@@ -7,10 +7,14 @@ from support import resources
 from support.box import INCOMPATIBLE, INPUT, KERNEL, TOOL
 
 
-def cuobjdump_counts(box, library):
+def cuobjdump_counts(box, library, toolkit=None):
     """How many fatbins hold each target. The listing does not tell a family's target from the plain one."""
-    tool = resources.conda("cuobjdump", "cuda-cuobjdump") / "bin/cuobjdump"
-    listing = box.run(tool, "--list-elf", "--list-ptx", library).stdout
+    if toolkit == "conda-12.0":
+        # Later versions call its sm_90a code invalid.
+        prefix = resources.conda("cuobjdump-12.0", "cuda-version=12.0", "cuda-cuobjdump")
+    else:
+        prefix = resources.conda("cuobjdump", "cuda-cuobjdump")
+    listing = box.run(prefix / "bin/cuobjdump", "--list-elf", "--list-ptx", library).stdout
     found = re.findall(r"\.sm_(\d+a?)f?\.(cubin|ptx)$", listing, flags=re.M)
     return collections.Counter(
         f"{arch}-{'real' if kind == 'cubin' else 'virtual'}" for arch, kind in found
@@ -44,7 +48,7 @@ def test_agrees_with_cuobjdump(box, toolkit):
     )
     answer = box.json("inspect", library)
     assert set(answer["architectures"]) == {*asked, "86-real"}
-    assert our_counts(answer) == cuobjdump_counts(box, library)
+    assert our_counts(answer) == cuobjdump_counts(box, library, toolkit)
     assert {group["ptx_needs_driver"] for group in answer["fatbins"]} == {
         None,
         box.probe()["cuda"]["version"],

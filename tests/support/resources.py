@@ -21,14 +21,16 @@ def conda_program():
     return found or pytest.skip("needs micromamba, mamba or conda on PATH")
 
 
-def conda(name, *packages):
-    def create(folder):
-        subprocess.run(
-            [conda_program(), "create", "-q", "-y", "-p", folder, "-c", "conda-forge", *packages],
-            check=True,
-        )
+def create_conda(folder, *packages):
+    subprocess.run(
+        [conda_program(), "create", "-q", "-y", "-p", folder, "-c", "conda-forge", *packages],
+        check=True,
+    )
+    return folder
 
-    return made_once(FOLDER / name, create)
+
+def conda(name, *packages):
+    return made_once(FOLDER / name, lambda folder: create_conda(folder, *packages))
 
 
 def conda_toolkit(version):

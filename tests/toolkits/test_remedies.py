@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from support import resources, setups
-from support.box import TOOLCHAIN
+from support.box import FAILS, TOOLCHAIN
 
 
 def follow_remedy(box, *options):
@@ -101,16 +101,29 @@ def test_h1_only_a_newer_gcc(box):
 @pytest.mark.full
 def test_a_conda_toolkit_without_headers(box):
     setups.own_toolkit(box)
-    box.run(
-        resources.conda_program(),
-        "create",
-        "-qy",
-        "-p",
-        box / "env",
-        "-c",
-        "conda-forge",
-        "cuda-version=12.4",
-        "cuda-nvcc-tools",
+    box.env["CONDA_PREFIX"] = resources.create_conda(
+        box / "env", "cuda-version=12.4", "cuda-nvcc-tools"
     )
-    box.env["CONDA_PREFIX"] = box / "env"
     assert follow_remedy(box)[1] == "12.4"
+
+
+@pytest.mark.full
+def test_h5_an_old_libstdcxx(box):
+    prefix = resources.create_conda(box / "env", "libstdcxx-ng=11")
+    box.write(
+        "op.cpp",
+        """
+        #include <condition_variable>
+        void wait(std::condition_variable& c, std::unique_lock<std::mutex>& lock) { c.wait(lock); }
+        extern "C" int value() { return 7; }
+        """,
+    )
+    script = f"""
+        import ctypes
+        ctypes.CDLL("{prefix}/lib/libstdc++.so.6")
+        print(cudaop.load("op", ["op.cpp"]).value())
+        """
+    error = box.python(script, status=FAILS).stderr
+    fix = re.search(r"\((conda install .*?)\)", error).group(1)
+    box.run(resources.conda_program(), *fix.split()[1:], "-qy", "-p", prefix)
+    assert box.python(script).stdout == "7\n"
