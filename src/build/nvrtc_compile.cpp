@@ -22,16 +22,8 @@ std::string fetch(const SoftLibrary& nvrtc, void* program, const std::string& wh
 }
 
 /// Returns the log, or throws it.
-std::string run_nvrtc(const Step& step, const Path& output) {
-  const Path library = step.command[0];
-  // NVRTC opens this part by its name alone, which finds it in NVIDIA's wheels only once it is
-  // loaded.
-  for (const auto& part : entries_newest_first(library.parent_path(), "libnvrtc-builtins.so."))
-    ::dlopen(part.c_str(), RTLD_LAZY);
-  const SoftLibrary nvrtc({"nvrtc", {name_of(library)}, "nvrtc", false, library.string()});
-  const std::string code =
-      std::string(without_byte_order_mark(read_input(step.inputs[0], std::size_t{256} << 20))) +
-      "\n" + signature_variable;
+std::string compile_program(const SoftLibrary& nvrtc, const std::string& code, const Step& step,
+                            const Strings& more_options, const Path& output) {
   void* program = nullptr;
   SoftFunction<int(void**, const char*, const char*, int, void*, void*)>(nvrtc, "CreateProgram")(
       &program, code.c_str(), step.inputs[0].c_str(), 0, nullptr, nullptr);
@@ -41,6 +33,7 @@ std::string run_nvrtc(const Step& step, const Path& output) {
     status_of(nvrtc, "AddNameExpression", program, expression.c_str());
   std::vector<const char*> options;
   for (std::size_t i = 1; i < step.command.size(); ++i) options.push_back(step.command[i].c_str());
+  for (const auto& option : more_options) options.push_back(option.c_str());
 
   const int status =
       status_of(nvrtc, "CompileProgram", program, static_cast<int>(options.size()), options.data());
@@ -57,6 +50,36 @@ std::string run_nvrtc(const Step& step, const Path& output) {
   }
   write_file(output, image);
   return log;
+}
+
+/// With headers a failed attempt could take long, and a condition on a macro that was left out
+/// would change the code without an error.
+bool suits_shortcuts(const std::string& code, const Strings& command) {
+  for (auto at = code.find('#'); at != std::string::npos; at = code.find('#', at + 1)) {
+    const auto directive = std::string_view(code).substr(at + 1);
+    if (!starts_with(directive, "pragma") && !starts_with(directive, "define")) return false;
+  }
+  return !contains(shell_line(command), "-include");
+}
+
+std::string run_nvrtc(const Step& step, const Path& output) {
+  const Path library = step.command[0];
+  // NVRTC opens this part by its name alone, which finds it in NVIDIA's wheels only once it is
+  // loaded.
+  for (const auto& part : entries_newest_first(library.parent_path(), "libnvrtc-builtins.so."))
+    ::dlopen(part.c_str(), RTLD_LAZY);
+  const SoftLibrary nvrtc({"nvrtc", {name_of(library)}, "nvrtc", false, library.string()});
+  const std::string code =
+      std::string(without_byte_order_mark(read_input(step.inputs[0], std::size_t{256} << 20))) +
+      "\n" + signature_variable;
+  if (!step.shortcuts.empty() && suits_shortcuts(code, step.command)) {
+    try {
+      return compile_program(nvrtc, code, step, step.shortcuts, output);
+    } catch (const Error&) {
+      return compile_program(nvrtc, code, step, {}, output);
+    }
+  }
+  return compile_program(nvrtc, code, step, {}, output);
 }
 
 }  // namespace

@@ -22,6 +22,8 @@ Step plan_kernel(const Recipe& recipe, const std::string& expression, const Tool
   for (const auto& definition : recipe.definitions) step.command.push_back("-D" + definition);
   for (const auto& option : own)
     step.command.push_back(replace_all(option, "--include-path=", "-I"));
+  // Leaves out the declarations of textures, surfaces and the device runtime.
+  if (!(nvrtc.version < Version{12, 4, 0})) step.shortcuts = {"--minimal"};
   step.inputs = {recipe.sources.at(0).path};
   step.trailing = {expression};
   step.identity = {nvrtc.identity};

@@ -19,6 +19,8 @@ struct Step {
   Strings trailing;
   /// The identities of the tools and the framework, which the command's text does not capture.
   Strings identity;
+  /// NVRTC options that save time on a small kernel. If they make it fail, it is compiled without.
+  Strings shortcuts;
 
   /// The source's folder and the -I folders. The output does not depend on where these lie.
   Paths movable_dirs;

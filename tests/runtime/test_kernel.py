@@ -1,5 +1,7 @@
 """Compiling with NVRTC. Launching is in tests/gpu."""
 
+from pathlib import Path
+
 import pytest
 from support import resources
 from support.box import COMPILE, TOOLCHAIN
@@ -30,6 +32,22 @@ def test_a_header_that_a_macro_names_is_never_stale(box):
     box.write("k.cu", '#define H "v.h"\n#include H\n' + CODE)
     box.write("v.h", "#define V 1")
     assert [box.json("kernel", "k<int>", "k.cu")["built"] for _ in range(2)] == [True, True]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "*out = __shfl_xor_sync(~0u, expf(*out), 1)",
+        "*out = tex1Dfetch<float>(cudaTextureObject_t{1}, 0)",
+        "\n#ifdef cudaStreamNonBlocking\n*out = 2\n#endif\n",
+    ],
+)
+def test_the_quick_compile_makes_the_same_code(box, body):
+    def image(start):
+        box.write("k.cu", f'{start}\nextern "C" __global__ void k(float* out) {{ {body}; }}')
+        return Path(box.json("kernel", "k", "k.cu")["image"]).read_bytes()
+
+    assert image("//") == image("#if 1\n#endif")
 
 
 def test_the_architecture_policy(box, machine):
