@@ -10,8 +10,8 @@ from support.box import INCOMPATIBLE, INPUT, KERNEL, TOOL
 def cuobjdump_counts(box, library, toolkit=None):
     """How many fatbins hold each target. The listing does not tell a family's target from the plain one."""
     if toolkit == "conda-12.0":
-        # Later versions call its sm_90a code invalid.
-        prefix = resources.conda("cuobjdump-12.0", "cuda-version=12.0", "cuda-cuobjdump")
+        # The cuobjdump of CUDA 13 calls its sm_90a code invalid.
+        prefix = resources.conda("cuobjdump-12.1", "cuda-version=12.1", "cuda-cuobjdump")
     else:
         prefix = resources.conda("cuobjdump", "cuda-cuobjdump")
     listing = box.run(prefix / "bin/cuobjdump", "--list-elf", "--list-ptx", library).stdout
