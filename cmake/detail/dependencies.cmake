@@ -10,7 +10,8 @@ if(NOT TARGET Boost::filesystem)
 endif()
 find_package(CLI11 2 CONFIG QUIET)
 find_package(nlohmann_json 3.10 CONFIG QUIET)
-find_path(CUDAOP_XXHASH_INCLUDE_DIR xxhash.h)
+# Unlike find_package(), this does not look beside PATH, where a conda environment is.
+find_path(CUDAOP_XXHASH_INCLUDE_DIR xxhash.h HINTS ${Boost_INCLUDE_DIRS})
 
 set(missing "")
 foreach(target IN ITEMS Boost::filesystem CLI11::CLI11 nlohmann_json::nlohmann_json)
@@ -27,6 +28,6 @@ if(missing)
     FATAL_ERROR
     " cannot build the cudaop tool without: ${missing}\n"
     " fix: apt install libboost-filesystem-dev libcli11-dev nlohmann-json3-dev libxxhash-dev\n"
-    "  or: conda install -c conda-forge libboost-devel cli11 nlohmann_json xxhash"
+    "  or: conda install -c conda-forge cxx-compiler libboost-devel cli11 nlohmann_json xxhash"
   )
 endif()
