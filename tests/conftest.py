@@ -8,17 +8,24 @@ from support.box import Box, has_gpu  # noqa: E402
 from support.fake_machine import FakeMachine  # noqa: E402
 
 LEVELS = ["quick", "standard", "full"]
+LEVEL = os.environ.get("CUDAOP_TEST_LEVEL", "standard")
 NO_GPU = "needs a GPU"
 
 
 def pytest_collection_modifyitems(config, items):
-    higher = LEVELS[LEVELS.index(os.environ.get("CUDAOP_TEST_LEVEL", "standard")) + 1 :]
+    higher = LEVELS[LEVELS.index(LEVEL) + 1 :]
     left_out = [item for item in items if any(item.get_closest_marker(name) for name in higher)]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
     for item in items:
         if item.get_closest_marker("gpu") and not has_gpu():
             item.add_marker(pytest.mark.skip(reason=NO_GPU))
+
+
+def pytest_sessionfinish(session, exitstatus):
+    # Some suites have no test that is quick.
+    if LEVEL == "quick" and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+        session.exitstatus = pytest.ExitCode.OK
 
 
 @pytest.hookimpl(hookwrapper=True)
