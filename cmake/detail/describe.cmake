@@ -126,18 +126,9 @@ function(_cudaop_describe_recipe op file)
     list(APPEND entries "$<${condition}:${architectures}|${path}>")
   endforeach()
   _cudaop_value_line(${op} op_source CUDAOP_OP_SOURCES "${entries}")
-  foreach(
-    pair
-    IN
-    ITEMS
-      architectures:CUDAOP_ASKED_ARCHITECTURES
-      cuda_optional:CUDAOP_CUDA_OPTIONAL
-      cudart:CUDAOP_CUDART
-  )
-    string(REPLACE ":" ";" pair "${pair}")
-    list(POP_FRONT pair key property)
-    _cudaop_line(${key} "$<TARGET_PROPERTY:${op},${property}>")
-  endforeach()
+  _cudaop_line(architectures "$<TARGET_PROPERTY:${op},CUDAOP_ASKED_ARCHITECTURES>")
+  _cudaop_line(cuda_optional "$<TARGET_PROPERTY:${op},CUDAOP_CUDA_OPTIONAL>")
+  _cudaop_line(cudart "$<TARGET_PROPERTY:${op},CUDAOP_CUDART>")
   get_property(options TARGET ${op} PROPERTY LINK_OPTIONS)
   list(FILTER options EXCLUDE REGEX "\\$<")
   _cudaop_value_line(${op} link_option CUDAOP_OWN_LINK_OPTIONS "${options}")

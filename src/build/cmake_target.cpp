@@ -142,22 +142,21 @@ Recipe parse_cmake_recipe(std::string_view text, const Toolchain& toolchain) {
   }
 
   // What only one language gets becomes an option of that language.
-  const Strings own = compile_usage(recipe, toolchain).definitions;
+  const CompileUsage own = compile_usage(recipe, toolchain);
   const Strings& for_cxx = description.all("definition");
   add_cmake_options(recipe.cxx_options, description.all("option"));
   for (const auto& definition : for_cxx) {
-    if (!has(own, definition) && !has(recipe.definitions, definition))
+    if (!has(own.definitions, definition) && !has(recipe.definitions, definition))
       recipe.cxx_options.push_back("-D" + definition);
   }
   for (const auto& definition : std::exchange(recipe.definitions, {})) {
-    if (has(own, definition)) continue;
+    if (has(own.definitions, definition)) continue;
     has(for_cxx, definition) ? recipe.definitions.push_back(definition)
                              : recipe.cuda_options.push_back("-D" + definition);
   }
-  const Paths toolchains = compile_usage(recipe, toolchain).system_include_dirs;
   for (const auto& item : description.all("include")) {
     const Path folder = absolute_path(item);
-    if (!has(toolchains, folder) && !has(recipe.system_include_dirs, folder))
+    if (!has(own.system_include_dirs, folder) && !has(recipe.system_include_dirs, folder))
       add_once(recipe.include_dirs, folder);
   }
   const LinkUsage linked = link_usage(recipe, toolchain);

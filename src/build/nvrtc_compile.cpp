@@ -76,7 +76,7 @@ std::string run_nvrtc(const Step& step, const Path& output) {
     try {
       return compile_program(nvrtc, code, step, step.shortcuts, output);
     } catch (const Error&) {
-      return compile_program(nvrtc, code, step, {}, output);
+      // If the fault is the code's own, the full compile reports it.
     }
   }
   return compile_program(nvrtc, code, step, {}, output);

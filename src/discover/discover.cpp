@@ -69,7 +69,6 @@ Machine discover_for_loading(const Request& request, const Search& search) {
 
 Machine discover(const Request& request, const Search& search, bool everything) {
   const bool with_cuda = everything || (request.need != CudaNeed::none && !request.cuda_off);
-  const bool toolkit_ordered = !request.root_orders.empty() || !request.nvcc_orders.empty();
   Machine machine;
   machine.glibc = own_glibc();
   const Path headers = own_prefix() / "include";
@@ -77,7 +76,7 @@ Machine discover(const Request& request, const Search& search, bool everything) 
   machine.compilers = named_compilers(request, search);
   find_target(machine, request);
   if (everything || request.framework != FrameworkKind::none || request.python_module ||
-      (with_cuda && !toolkit_ordered)) {
+      (with_cuda && !request.orders_toolkit())) {
     find_python_side(machine, request, search);
   }
   machine.driver.state = DriverState::not_asked;

@@ -60,21 +60,16 @@ void find_torch_runtime(Framework& torch, const Search& search) {
 /// The list that torch.cuda.get_arch_list() returns is a string in the Python bindings.
 std::vector<Arch> torch_architectures(const Path& bindings) {
   if (!is_file(bindings)) return {};
-  const ElfFile file(bindings);
+  const std::string data = ElfFile(bindings).constants();
   std::vector<Arch> longest;
-  for (const auto& section : file.sections()) {
-    if (section.name != ".rodata") continue;
-    std::string data(section.size, '\0');
-    file.read(section.offset, data.data(), data.size());
-    const std::string_view marker("\0sm_", 4);
-    for (auto at = data.find(marker); at != std::string::npos; at = data.find(marker, at + 1)) {
-      std::vector<Arch> list;
-      for (const auto word : pieces(&data[at + 1], " ")) {
-        const auto arch = starts_with(word, "sm_") ? parse_arch(word.substr(3)) : std::nullopt;
-        if (arch) list.push_back(*arch);
-      }
-      if (list.size() > std::max<std::size_t>(longest.size(), 1)) longest = list;
+  const std::string_view marker("\0sm_", 4);
+  for (auto at = data.find(marker); at != std::string::npos; at = data.find(marker, at + 1)) {
+    std::vector<Arch> list;
+    for (const auto word : pieces(&data[at + 1], " ")) {
+      const auto arch = starts_with(word, "sm_") ? parse_arch(word.substr(3)) : std::nullopt;
+      if (arch) list.push_back(*arch);
     }
+    if (list.size() > std::max<std::size_t>(longest.size(), 1)) longest = list;
   }
   sort_unique(longest);
   return longest;

@@ -108,7 +108,7 @@ bool search_for_nvrtc(NvrtcFinder& finder, const Request& request, Machine& mach
   if (const Path pinned = detail::pinned_location(request.pinned, "nvrtc"); !pinned.empty()) {
     return is_folder(pinned) ? finder.try_folder(pinned) : finder.try_file(pinned);
   }
-  const bool ordered = !request.root_orders.empty() || !request.nvcc_orders.empty();
+  const bool ordered = request.orders_toolkit();
   for (const auto& library : ordered ? Paths() : request.loaded) {
     if (starts_with(name_of(library), "libnvrtc.") && finder.try_file(library)) return true;
   }

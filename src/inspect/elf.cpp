@@ -96,6 +96,14 @@ const ElfFile::Section* ElfFile::section_named(std::string_view name) const {
   return nullptr;
 }
 
+std::string ElfFile::constants() const {
+  const Section* section = section_named(".rodata");
+  if (section == nullptr) return {};
+  std::string contents(section->size, '\0');
+  read(section->offset, contents.data(), contents.size());
+  return contents;
+}
+
 std::vector<char> ElfFile::linked_strings(const Section& section) const {
   if (section.link >= sections_.size()) corrupt("a section has no string table");
   auto strings = read_array<char>(sections_[section.link].offset, sections_[section.link].size);

@@ -50,9 +50,10 @@ class ElfFile {
   explicit ElfFile(Path path);
 
   const Path& path() const { return path_; }
-  const std::vector<Section>& sections() const { return sections_; }
   /// Null if there is none.
   const Section* section_named(std::string_view name) const;
+  /// The contents of .rodata, where string literals lie. Empty if there is none.
+  std::string constants() const;
   DynamicInfo dynamic_info() const;
   SymbolTable dynamic_symbols() const;
   /// Local symbols too. Empty for a stripped file.

@@ -19,10 +19,8 @@ std::string_view identifier_in(std::string_view symbol) {
 }
 
 Strings portable_namespaces(const ElfFile& library) {
-  const ElfFile::Section* section = library.section_named(".rodata");
-  if (section == nullptr || library.dynamic_strings("cudaop_op_table").empty()) return {};
-  std::string constants(section->size, '\0');
-  library.read(section->offset, constants.data(), constants.size());
+  if (library.dynamic_strings("cudaop_op_table").empty()) return {};
+  const std::string constants = library.constants();
   constexpr std::string_view mark = "cudaop op: ";
   Strings namespaces;
   for (auto at = constants.find(mark); at != std::string::npos; at = constants.find(mark, at + 1)) {

@@ -48,6 +48,8 @@ struct Request {
   Strings nvcc_prepend;
   Strings nvcc_append;
   Strings warnings;
+
+  bool orders_toolkit() const { return !root_orders.empty() || !nvcc_orders.empty(); }
 };
 
 /// Fills the second group of fields from command-line options, a build system's variables and the

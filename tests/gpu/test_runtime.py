@@ -153,10 +153,7 @@ def test_inspects_verdict_is_what_a_launch_does(box):
 
 
 def skip_on_ampere(box):
-    if (
-        box.probe()["devices"][0]["compute_capability"] < "9"
-        and box.probe()["devices"][0]["compute_capability"][1] == "."
-    ):
+    if float(box.probe()["devices"][0]["compute_capability"]) < 9:
         pytest.skip("needs a GPU newer than 8.x")
 
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from support import resources
-from support.box import FORBIDDEN, INCOMPATIBLE, INPUT, KERNEL, PREFIX, ROOT
+from support.box import FORBIDDEN, INCOMPATIBLE, INPUT, KERNEL, ROOT
 
 FIXTURE = ROOT / "tests/fixtures/format-1"
 
@@ -127,7 +127,7 @@ def test_from_cxx(box):
         "main.cpp",
         f'#include <cudaop/load.hpp>\nint main() {{ return cudaop::load_packaged("answer", "{FIXTURE}/cpu").function<int()>("answer")(); }}',
     )
-    box.run("g++", "-std=c++17", "-I", PREFIX / "include", "main.cpp", "-ldl", "-o", "main")
+    box.program("main.cpp", "-ldl")
     box.run("./main", status=42)
 
 

@@ -1,6 +1,6 @@
 import pytest
 from support import ops, resources
-from support.box import COMPILE, PREFIX, ROOT
+from support.box import COMPILE, ROOT
 
 CHECKS = ROOT / "tests/portable/checks.py"
 VERSIONS = [
@@ -122,17 +122,7 @@ def test_load_edit_and_load_again(box):
 
 
 def test_the_c_table(box):
-    box.run(
-        "gcc",
-        "-Wall",
-        "-Werror",
-        "-I",
-        PREFIX / "include",
-        ROOT / "examples/portable/call_from_c.c",
-        "-ldl",
-        "-o",
-        "main",
-    )
+    box.program(ROOT / "examples/portable/call_from_c.c", "-ldl")
     lines = box.run("./main", ops.portable_library(box)).stdout.splitlines()
     assert "demo::axpy(float a, Tensor x, Tensor(a2!) y) -> ()" in lines
     assert lines[-1] == "rms_norm: 0.848528 2.262742"
@@ -164,16 +154,7 @@ def test_any_signature_is_read_or_refused(box):
         }
         """,
     )
-    box.run(
-        "g++",
-        "-std=c++17",
-        "-fsanitize=address,undefined",
-        "-fno-sanitize-recover",
-        "-I",
-        PREFIX / "include",
-        "fuzz.cpp",
-        "-ldl",
-        "-o",
-        "fuzz",
+    box.program(
+        "fuzz.cpp", "-fsanitize=address,undefined", "-fno-sanitize-recover", "-ldl", output="fuzz"
     )
     box.run("./fuzz", ASAN_OPTIONS="detect_leaks=0")

@@ -1,8 +1,3 @@
-import shutil
-
-from support.box import PREFIX
-
-
 def with_nvml(machine, *capabilities, options=(), driver="13.0"):
     machine.gpus(*capabilities, driver=driver, options=options)
     machine.fake_library("fake_nvml.c", "libnvidia-ml.so.1", "usr/lib", *options)
@@ -70,9 +65,7 @@ def test_from_python_and_cxx(machine):
         "main.cpp",
         '#include <cudaop/devices.hpp>\nint main() { for (auto& d : cudaop::devices()) std::printf("%s %g %d,", d.name.c_str(), *d.power_watts, d.bf16); }',
     )
-    machine.run(
-        shutil.which("g++"), "-std=c++17", "-I", PREFIX / "include", "main.cpp", "-o", "main"
-    )
+    machine.program("main.cpp")
     assert machine.run("./main").text == "Fake 0 71.5 1,Fake 1 72.5 1,"
 
 

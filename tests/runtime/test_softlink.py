@@ -2,7 +2,7 @@ import re
 import sys
 
 import pytest
-from support.box import KERNEL, PREFIX, made_once
+from support.box import KERNEL, made_once
 from support.fake_machine import compile_library
 
 PROGRAM = r"""
@@ -32,19 +32,8 @@ int main(int, char** argv) try {
 def program(box, *options):
     def build(folder):
         folder.mkdir()
-        box.run(
-            "g++",
-            "-std=c++17",
-            "-Wall",
-            "-Werror",
-            "-I",
-            PREFIX / "include",
-            box.write("main.cpp", PROGRAM),
-            "-ldl",
-            "-pthread",
-            *options,
-            "-o",
-            folder / "main",
+        box.program(
+            box.write("main.cpp", PROGRAM), "-ldl", "-pthread", *options, output=folder / "main"
         )
 
     return made_once(box / "own" if options else box.shared / "softlink", build) / "main"

@@ -172,6 +172,12 @@ class Box:
     def build(self, *arguments, **options):
         return Path(self.cudaop("build", *arguments, **options).stdout.rstrip("\n"))
 
+    def program(self, source, *options, output="main"):
+        """Compiles a C or C++ program against the installed headers, with no warning."""
+        language = ["gcc"] if str(source).endswith(".c") else ["g++", "-std=c++17"]
+        compiler = [shutil.which(language[0]), *language[1:], "-Wall", "-Werror"]
+        self.run(*compiler, "-I", PREFIX / "include", source, *options, "-o", output)
+
     def call(self, library, function="value", result="c_int"):
         """What a function without arguments returns, in a new process."""
         script = "import ctypes, sys; f = getattr(ctypes.CDLL(sys.argv[1]), sys.argv[2]); f.restype = getattr(ctypes, sys.argv[3]); r = f(); print(r.decode() if isinstance(r, bytes) else r)"

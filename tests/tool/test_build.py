@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from support.box import COMPILE, INPUT, KERNEL, PREFIX, TOOL
+from support.box import COMPILE, INPUT, KERNEL, TOOL
 
 SHOW = '#define S(...) #__VA_ARGS__\n#define T(...) S(__VA_ARGS__)\nextern "C" const char* text() { return T(V0) "|" T(V1) "|" T(V2) "|" T(V3) "|" T(V4) "|" T(V5); }'
 
@@ -123,18 +123,7 @@ def test_cxx_loader_errors(box):
         }
         """,
     )
-    box.run(
-        "g++",
-        "-std=c++17",
-        "-Wall",
-        "-Werror",
-        "-I",
-        PREFIX / "include",
-        "main.cpp",
-        "-ldl",
-        "-o",
-        "main",
-    )
+    box.program("main.cpp", "-ldl")
     box.run("./main", "good.c", "value", status=5)
     assert "has no function 'other'" in box.run("./main", "good.c", "other", status=100).text
     assert "undeclared" in box.run("./main", "bad.c", "value", status=100).text

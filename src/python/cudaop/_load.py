@@ -99,11 +99,10 @@ def load(name: str, sources: Words = None, **options: Any) -> Any:
     Give `sources` (files), `code` (the text of a CUDA source, or texts by file name), or both. The
     other options are the keywords of add_cuda_op() in lower case: `framework`, `python_module`,
     `stable_abi`, `architectures`, `cudart`, `cuda_optional`, `separable`, `include_directories`,
-    `definitions`, `link_libraries`, `cuda_options` and `cxx_options`. docs/python.md has the rest.
+    `definitions`, `link_libraries`, `cuda_options` and `cxx_options`. docs/runtime.md has the rest.
 
     Returns the module for `python_module=True`, else `torch.ops.<name>` for a torch op or a portable
-    one, else the
-    library as a `ctypes.CDLL`.
+    one, else the library as a `ctypes.CDLL`.
     """
     if options.get("framework") == "torch":
         # First, so that the op is built for the runtimes that torch loads.

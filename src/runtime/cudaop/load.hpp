@@ -58,8 +58,8 @@ class Library {
   Signature* function(const std::string& name) const {
     void* address = ::dlsym(handle_, name.c_str());
     if (address == nullptr) {
-      throw Error(Error::Kind::input, path_ + " has no function '" + name +
-                                          "'\nfix: check the name, and declare it extern \"C\"");
+      throw Error(Error::Kind::input, path_ + " has no function '" + name + "'",
+                  "check the name, and declare it extern \"C\"");
     }
     return reinterpret_cast<Signature*>(address);
   }

@@ -88,9 +88,8 @@ inline pid_t start_tool(Words arguments, const Pipe& out, const Pipe& err) {
   const int failure = ::posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
   ::posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) {
-    throw Error(Error::Kind::system,
-                "cannot run " + arguments[0] + ": " + std::strerror(failure) +
-                    "\nfix: put cudaop on PATH, or name it with CUDAOP_EXECUTABLE");
+    throw Error(Error::Kind::system, "cannot run " + arguments[0] + ": " + std::strerror(failure),
+                "put cudaop on PATH, or name it with CUDAOP_EXECUTABLE");
   }
   return child;
 }
