@@ -4,6 +4,7 @@
 #include "command.hpp"
 #include "discover/driver.hpp"
 #include "discover/nvml.hpp"
+#include "model/settings.hpp"
 #include "select/select.hpp"
 
 namespace cudaop {
@@ -38,9 +39,10 @@ std::string device_text(const Json& device) {
 
 void devices(DevicesOptions& options) {
   const Search search(Environment::current(), true);
-  const Driver driver = find_driver(search);
+  const std::string pinned = pinned_locations({}, search.environment);
+  const Driver driver = find_driver(search, pinned);
   if (const auto trouble = driver_trouble(driver)) log::warning(*trouble);
-  const Json readings = read_nvml(driver.gpus, search);
+  const Json readings = read_nvml(driver.gpus, search, pinned);
   Json list = Json::array();
   std::string text;
   for (const auto& gpu : driver.gpus) {

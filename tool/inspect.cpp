@@ -3,6 +3,7 @@
 #include "command.hpp"
 #include "discover/driver.hpp"
 #include "inspect/coverage.hpp"
+#include "model/settings.hpp"
 #include "package/seal.hpp"
 #include "select/select.hpp"
 
@@ -31,7 +32,10 @@ std::string cudart_linkage(const ElfFile& file, const DynamicInfo& info) {
 }
 
 Driver driver_to_check(const InspectOptions& options) {
-  if (options.device.empty()) return find_driver(Search(Environment::current()));
+  if (options.device.empty()) {
+    const Search search(Environment::current());
+    return find_driver(search, pinned_locations({}, search.environment));
+  }
   Driver driver;
   driver.gpus.push_back({"a GPU", "", parse_device(options.device)});
   return driver;

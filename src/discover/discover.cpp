@@ -63,7 +63,7 @@ Machine discover_for_loading(const Request& request, const Search& search) {
   if (request.framework != FrameworkKind::none || request.python_module)
     find_python_side(machine, request, search);
   find_loaded_runtimes(machine, request);
-  machine.driver = find_driver(search);
+  machine.driver = find_driver(search, request.pinned);
   return machine;
 }
 
@@ -82,7 +82,7 @@ Machine discover(const Request& request, const Search& search, bool everything) 
   machine.driver.state = DriverState::not_asked;
   if (with_cuda) {
     find_loaded_runtimes(machine, request);
-    if (!machine.cross) machine.driver = find_driver(search);
+    if (!machine.cross) machine.driver = find_driver(search, request.pinned);
     find_toolkits(machine, request, search, everything);
   }
   if (everything) add_installed_compilers(machine, search);

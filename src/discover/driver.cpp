@@ -62,9 +62,9 @@ std::string describe_driver_error(const SoftLibrary& library, int code) {
          (text != nullptr ? std::string(" (") + text + ")" : "") + "; check it with nvidia-smi";
 }
 
-Driver ask_driver(const Search& search) {
+Driver ask_driver(const Search& search, const std::string& pinned) {
   Driver driver;
-  const SoftLibrary library(driver_part(driver_options(), search));
+  const SoftLibrary library(driver_part(driver_options(), search, pinned));
   if (!library.available()) return driver;
   driver.path = absolute_path(library.path());
   int version = 0;
@@ -94,8 +94,8 @@ Driver ask_driver(const Search& search) {
 }
 
 /// All that decides which GPUs a process sees, short of the device files.
-Strings view_of_gpus(const Search& search) {
-  Strings view = {"driver", search.pinned, std::to_string(::geteuid())};
+Strings view_of_gpus(const Search& search, const std::string& pinned) {
+  Strings view = {"driver", pinned, std::to_string(::geteuid())};
   for (const char* file :
        {"/proc/sys/kernel/random/boot_id", "/proc/self/cgroup", "/proc/driver/nvidia/version"})
     view.push_back(read_file(file).value_or(""));
@@ -119,8 +119,9 @@ bool is_lasting(const Driver& driver) {
 
 }  // namespace
 
-SoftLibrary::Options driver_part(SoftLibrary::Options options, const Search& search) {
-  options.pinned = detail::pinned_location(search.pinned, options.name);
+SoftLibrary::Options driver_part(SoftLibrary::Options options, const Search& search,
+                                 const std::string& pinned) {
+  options.pinned = detail::pinned_location(pinned, options.name);
   if (search.system_root.empty()) return options;
   // A system root stands for another machine, whose loader would not see this one's driver.
   Paths folders = search.loader_path();
@@ -133,12 +134,12 @@ SoftLibrary::Options driver_part(SoftLibrary::Options options, const Search& sea
   return options;
 }
 
-Driver find_driver(const Search& search) {
+Driver find_driver(const Search& search, const std::string& pinned) {
   // Starting the driver takes from 20 ms to seconds, which would be most of a cached load.
-  const Fact fact(search, view_of_gpus(search));
+  const Fact fact(search, view_of_gpus(search, pinned));
   if (auto known = fact.recall<Driver>()) return std::move(*known);
   const Outcome outcome =
-      run_isolated([&] { return to_text(ask_driver(search)); }, 2 * search.time_limit);
+      run_isolated([&] { return to_text(ask_driver(search, pinned)); }, 2 * search.time_limit);
   if (!outcome.ok() || outcome.out.empty())
     return {DriverState::broken, "libcuda.so.1", {}, "the query " + describe_failure(outcome), {}};
   auto driver = Json::parse(outcome.out).get<Driver>();

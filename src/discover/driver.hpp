@@ -8,10 +8,12 @@
 namespace cudaop {
 
 /// Asks the driver library for the visible GPUs, in a child process with a time limit.
-Driver find_driver(const Search& search);
+/// `pinned` is the list that pinned_locations() returns.
+Driver find_driver(const Search& search, const std::string& pinned);
 
 /// How this search finds one of the driver's libraries.
-SoftLibrary::Options driver_part(SoftLibrary::Options options, const Search& search);
+SoftLibrary::Options driver_part(SoftLibrary::Options options, const Search& search,
+                                 const std::string& pinned);
 
 /// Calls a function that returns a status. One that is missing answers -1.
 template <typename... Arguments>

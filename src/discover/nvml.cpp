@@ -57,11 +57,11 @@ Json read_gpu(const SoftLibrary& nvml, const Gpu& gpu) {
 
 }  // namespace
 
-Json read_nvml(const std::vector<Gpu>& gpus, const Search& search) {
+Json read_nvml(const std::vector<Gpu>& gpus, const Search& search, const std::string& pinned) {
   Json readings(gpus.size(), Json::object());
   if (gpus.empty()) return readings;
   const auto ask = [&] {
-    SoftLibrary::Options options = driver_part(nvml_options(), search);
+    SoftLibrary::Options options = driver_part(nvml_options(), search, pinned);
     options.optional = false;
     const SoftLibrary nvml(options);
     const int status = SoftFunction<int()>(nvml, "Init_v2", "Init")();

@@ -4,7 +4,6 @@
 
 #include "base/cache_folder.hpp"
 #include "base/files.hpp"
-#include "model/settings.hpp"
 
 namespace cudaop {
 
@@ -12,8 +11,7 @@ Search::Search(const Environment& variables, bool forget_facts)
     : environment(variables),
       system_root(variables.get("CUDAOP_SYSTEM_ROOT").value_or("")),
       time_limit(std::chrono::seconds(variables.positive("CUDAOP_PROBE_TIMEOUT").value_or(15))),
-      forget(forget_facts),
-      pinned(pinned_locations({}, variables)) {
+      forget(forget_facts) {
   if (environment.flag("CUDAOP_NO_CACHE")) return;
   const Path cache = cache_folder(environment);
   prepare_cache_folder(cache);

@@ -23,7 +23,6 @@ struct Search {
   /// Empty if nothing can be remembered.
   Path facts_folder;
   bool forget;
-  std::string pinned;
 };
 
 /// A setting such as CXX="ccache g++ -m64", taken apart.

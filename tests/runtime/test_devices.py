@@ -81,3 +81,6 @@ def test_a_pinned_driver_comes_after_the_loaders_own(machine):
     assert machine.probe(LD_LIBRARY_PATH=other)["driver"]["path"] == f"{other}/libcuda.so.1"
     own = machine.probe(CUDAOP_PINNED="")["driver"]
     assert machine.probe()["driver"]["path"] == (own["path"] or f"{pinned}/libcuda.so.1")
+    # A build system's variable counts as much as the environment's.
+    by_project = machine.probe(f"--setting=CUDAOP_PINNED=driver={pinned}", CUDAOP_PINNED="")
+    assert by_project["driver"] == machine.probe()["driver"]
