@@ -108,6 +108,11 @@ def test_load_edit_and_load_again(box):
                                    ("c(x)", "must start with namespace::name("), ("bad::d(x=?) -> y[1]", "torch refuses")]:
             raises(cudaop.InputError, message, load, 1, signature)
 
+        twice = {SCALE!r} + 'CUDAOP_OP("twice::scale(other[1]) -> y[1]", scale);'
+        raises(cudaop.ReloadError, "already defined in another form", cudaop.load, "op", code={{"op.cpp": twice}},
+               definitions=["FACTOR=2", 'SIGNATURE="twice::scale(x[1]) -> y[1]"'])
+        assert not hasattr(torch.ops.twice, "scale")
+
         # A mistake in the backward leaves nothing defined.
         pair = {SCALE!r} + 'CUDAOP_OP("late::back(GRADIENT[1]) -> grad_x[1]", scale);CUDAOP_BACKWARD("late::scale", "late::back");'
         load = lambda name: cudaop.load("op", code={{"op.cpp": pair.replace("GRADIENT", name)}}, definitions=["FACTOR=2", 'SIGNATURE="late::scale(x[1]) -> y[1]"'])

@@ -76,6 +76,11 @@ def test_with_nothing_but_torchs_wheels(box):
         assert kernel.parameters == ["__half*", "__nv_bfloat16", "float"]
         raises(cudaop.InputError, "takes 3 arguments, not 1", kernel, 1, 1, None)
         raises(cudaop.InputError, "argument 3 of k", kernel, 1, 1, None, b"12", "text")
+        import ctypes
+        for no_pointer in (0.0, "", b"", [], (ctypes.c_float * 2)()):
+            raises(cudaop.InputError, "argument 1 of k", kernel, 1, 1, no_pointer, b"12", "text")
+        for null in (0, ctypes.c_void_p()):
+            raises(cudaop.InputError, "argument 3 of k", kernel, 1, 1, null, b"12", "text")
         raises(cudaop.CompileError, "the code has no kernel 'other'", cudaop.kernel, code, "other")
         raises(cudaop.CompileError, "cause: NVRTC has CUDA's headers but not", cudaop.kernel, "#include <vector>", "k")
         """,

@@ -41,7 +41,9 @@ def _address(value: Any, element: str) -> int:
     elif hasattr(value, "__cuda_array_interface__"):
         address = value.__cuda_array_interface__["data"][0]
     else:
-        return operator.index((value.value if hasattr(value, "_type_") else value) or 0)
+        if hasattr(value, "_type_"):
+            value = getattr(value, "value", value) or 0
+        return 0 if value is None else operator.index(value)
     wanted = _TYPES.get(element, (None, None))[1]
     given = str(getattr(value, "dtype", wanted)).replace("torch.", "")
     # Signed and unsigned integers of one size stand in for each other, as do complex numbers and pairs.

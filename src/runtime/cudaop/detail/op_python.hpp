@@ -58,14 +58,15 @@ def fake_results(name, slots, overloads, *arguments):
         results.append(next(iter(tensors.values())).new_empty(shape, dtype=getattr(torch, element)))
     return results[0] if len(results) == 1 else tuple(results) or None
 
-def check_op(name, schema, form):
-    if name in known and known[name]["form"] == form:
+def check_op(name, form, forms):
+    if forms.get(name) == form:
         return
+    schema = form[0]
     try:
         torch._C.parse_schema(schema)
     except RuntimeError as error:
         raise RuntimeError(f"cannot register {name}: torch refuses {schema}: {error}") from None
-    if operator(name) is not None:
+    if name in forms or operator(name) is not None:
         raise RuntimeError(f"{name} is already defined in another form, and torch cannot replace operators\nfix: restart Python, or give the op another name")
 
 def add_op(function, op, name, has_twin, schema, slots, overloads):
@@ -127,8 +128,8 @@ def register_all(ops, backwards, unfinished):
     # torch cannot take a definition back, so everything is checked first.
     forms = {name: entry["form"] for name, entry in known.items()}
     for _, _, name, _, *form in ops:
+        check_op(name, tuple(form), forms)
         forms[name] = tuple(form)
-        check_op(name, form[0], forms[name])
     planned = [plan_backward(*pair, forms) for pair in backwards if not unfinished or set(pair) <= set(forms)]
     for op in ops:
         add_op(*op)
