@@ -6,7 +6,7 @@
 #include "inspect/fatbin.hpp"
 #include "inspect/torch_namespaces.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 Json library_answer(const ElfFile& library, const Recipe& recipe) {
   const TorchNamespaces namespaces = torch_namespaces(library);
@@ -44,4 +44,4 @@ void print_answer(const Json& answer, const std::string& format) {
   print(text);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

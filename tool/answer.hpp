@@ -7,7 +7,7 @@
 
 // The tool's answers to loaders.
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// What a loader needs to open the op: the keys that docs/formats.md lists for `build`.
 nlohmann::json library_answer(const ElfFile& library, const Recipe& recipe);
@@ -18,4 +18,4 @@ nlohmann::json device_json(const Gpu& gpu);
 /// ended by a null character, with keys such as "devices/0/name".
 void print_answer(const nlohmann::json& answer, const std::string& format);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -2,16 +2,16 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/log.hpp"
-#include "build/depfile.hpp"
-#include "build/provide.hpp"
-#include "build/resolve.hpp"
+#include "command/depfile.hpp"
 #include "discover/discover.hpp"
 #include "model/recipe_json.hpp"
 #include "package/seal.hpp"
+#include "pipeline/provide.hpp"
+#include "pipeline/resolve.hpp"
 #include "recipe_options.hpp"
 #include "toolchain_options.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 struct BuildOptions {
@@ -127,4 +127,4 @@ void add_build(Command tool) {
   command.on_run(options, build);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

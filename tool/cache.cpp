@@ -8,7 +8,7 @@
 #include "cache/prune.hpp"
 #include "command.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 struct CacheOptions {
@@ -91,4 +91,4 @@ void add_cache(Command tool) {
   command.on_run(options, manage_cache);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

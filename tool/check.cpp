@@ -1,12 +1,12 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "build/load_check.hpp"
+#include "check/load_check.hpp"
 #include "discover/discover.hpp"
 #include "toolchain_options.hpp"
 
 // What a loader runs before it opens a library that was built ahead of time.
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 struct CheckOptions {
@@ -38,4 +38,4 @@ void add_check(Command tool) {
   command.on_run(options, check);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -9,7 +9,7 @@ namespace CLI {
 class App;
 }
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Declares one subcommand. It keeps CLI11, which is slow to compile, in one file.
 class Command {
@@ -61,4 +61,4 @@ void add_launch(Command tool);
 /// Writes a result to standard output.
 void print(const std::string& text);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -1,14 +1,14 @@
 #include "base/log.hpp"
-#include "build/build_op.hpp"
-#include "build/cmake_target.hpp"
-#include "build/depfile.hpp"
 #include "cache/inputs.hpp"
 #include "command.hpp"
+#include "command/depfile.hpp"
+#include "pipeline/build_op.hpp"
+#include "pipeline/cmake_target.hpp"
 #include "plan/plan.hpp"
 
 // What add_cuda_op()'s custom commands run: one CUDA source to one object, or the device link.
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 struct CompileOptions {
@@ -38,7 +38,8 @@ void compile(CompileOptions& options) {
     update_file(source.path, "");
   }
   Strings warnings;
-  const Step step = plan_compile(job.recipe, toolchain, source, warnings);
+  const Step step =
+      plan_compile(job.recipe, toolchain, unit_of(source, toolchain, warnings), warnings);
   for (const auto& warning : warnings) log::warning(warning);
   const Builder::Result result = builder.obtain(step, "object.o");
   deliver(result, options.output);
@@ -62,4 +63,4 @@ void add_compile(Command tool) {
   command.on_run(options, compile);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

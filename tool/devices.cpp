@@ -7,7 +7,7 @@
 #include "model/settings.hpp"
 #include "select/select.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 struct DevicesOptions {
@@ -72,4 +72,4 @@ void add_devices(Command tool) {
   command.on_run(options, devices);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -1,16 +1,16 @@
 #include "base/cache_folder.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "build/resolve.hpp"
-#include "build/self_test.hpp"
 #include "discover/discover.hpp"
 #include "discover/frameworks.hpp"
+#include "pipeline/resolve.hpp"
+#include "pipeline/self_test.hpp"
 #include "report.hpp"
 #include "select/architectures.hpp"
 #include "select/select.hpp"
 #include "toolchain_options.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 void section(const std::string& title, const Strings& lines) {
@@ -108,7 +108,7 @@ Strings framework_lines(const Request& asked, const Machine& machine, const Sear
       const Framework framework = find_framework(kind, *machine.python, search);
       installed = true;
       lines.push_back(describe(framework) + " in " + framework.root.string());
-      if (framework.runtime) lines.back() += "\n    runtime: " + framework.runtime->path.string();
+      if (framework.cudart) lines.back() += "\n    runtime: " + framework.cudart->path.string();
       if (kind == asked.framework || !framework.cuda.known() || asked.cuda_off) continue;
       Request request = asked;
       request.framework = kind;
@@ -185,4 +185,4 @@ void add_doctor(Command tool) {
   command.on_run(options, doctor);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -4,7 +4,7 @@
 #include "base/files.hpp"
 #include "command.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 constexpr const char* taken_names =
@@ -70,4 +70,4 @@ void add_init(Command tool) {
   command.on_run(options, init);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -7,7 +7,7 @@
 #include "package/seal.hpp"
 #include "select/select.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 struct InspectOptions {
@@ -115,4 +115,4 @@ void add_inspect(Command tool) {
   command.on_run(options, inspect);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

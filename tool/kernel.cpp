@@ -1,18 +1,11 @@
-#include "plan/kernel.hpp"
-
 #include "answer.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
-#include "base/log.hpp"
-#include "build/builder.hpp"
-#include "build/nvrtc_compile.hpp"
-#include "discover/discover.hpp"
-#include "discover/nvrtc.hpp"
+#include "pipeline/provide_kernel.hpp"
 #include "recipe_options.hpp"
-#include "select/architectures.hpp"
 #include "toolchain_options.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 struct KernelOptions {
@@ -24,12 +17,6 @@ struct KernelOptions {
   std::string device;
   std::string format = "json";
 };
-
-/// Leaves the one GPU that the kernel is for, if there is any.
-void keep_one_gpu(Driver& driver, const std::string& device) {
-  if (!device.empty()) driver.gpus = {{"asked for", "", parse_device(device)}};
-  driver.gpus.resize(std::min<std::size_t>(driver.gpus.size(), 1));
-}
 
 void kernel(KernelOptions& options) {
   const SourceTexts texts = read_inline_sources(options.inline_sources);
@@ -44,33 +31,20 @@ void kernel(KernelOptions& options) {
                                    : stored.folder() / texts.begin()->first}};
   for (const auto& folder : options.include_dirs)
     recipe.include_dirs.push_back(absolute_path(folder));
-  Request request = options.toolchain.request(recipe);
-  request.run_here = true;
-  request.own_architectures = false;
-
-  const Search search(Environment::current());
-  Machine machine = discover_for_loading(request, search);
-  keep_one_gpu(machine.driver, options.device);
-  const Toolkit nvrtc = find_nvrtc(request, machine, search);
-  Strings warnings = request.warnings;
-  const Target target = select_kernel_target(request, nvrtc, machine, warnings);
-  for (const auto& warning : warnings) log::warning(warning);
-
-  const Builder::Result result =
-      Builder({true, false, {}})
-          .obtain(plan_kernel(recipe, options.arguments[0], nvrtc, target), "kernel.bin");
-  const KernelSignature signature = read_kernel_signature(result.entry.output);
-  print_answer(
-      {{"schema", 1},
-       {"image", result.entry.output},
-       {"symbol", signature.symbol},
-       {"parameters", signature.parameters},
-       {"device", machine.driver.gpus.empty() ? "" : dotted(machine.driver.gpus[0].capability)},
-       {"architecture", cmake_names({target})[0]},
-       {"nvrtc", nvrtc.nvcc->path},
-       {"driver", machine.driver.path},
-       {"built", result.built}},
-      options.format);
+  const Request request = options.toolchain.request(recipe);
+  const ProvidedKernel kernel = provide_kernel(
+      recipe, options.arguments[0], request,
+      options.device.empty() ? std::nullopt : std::optional(parse_device(options.device)));
+  print_answer({{"schema", 1},
+                {"image", kernel.image},
+                {"symbol", kernel.signature.symbol},
+                {"parameters", kernel.signature.parameters},
+                {"device", kernel.device ? dotted(*kernel.device) : ""},
+                {"architecture", cmake_names({kernel.target})[0]},
+                {"nvrtc", kernel.nvrtc},
+                {"driver", kernel.driver},
+                {"built", kernel.built}},
+               options.format);
 }
 
 }  // namespace
@@ -90,4 +64,4 @@ void add_kernel(Command tool) {
   command.on_run(options, kernel);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -1,19 +1,19 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "build/builder.hpp"
-#include "build/depfile.hpp"
-#include "build/execute.hpp"
-#include "build/host_command.hpp"
-#include "build/link_check.hpp"
 #include "cache/inputs.hpp"
+#include "check/link_check.hpp"
 #include "command.hpp"
+#include "command/depfile.hpp"
+#include "command/host_command.hpp"
 #include "discover/host_compilers.hpp"
+#include "pipeline/builder.hpp"
+#include "pipeline/execute.hpp"
 #include "plan/plan.hpp"
 
 // The launcher of the commands that CMake itself runs for an op. Compiles go through the cache, and
 // links get the same checks and explanations as on the runtime path.
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 struct LaunchOptions {
@@ -81,4 +81,4 @@ void add_launch(Command tool) {
   command.on_run(options, launch);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

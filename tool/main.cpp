@@ -9,7 +9,7 @@
 #include "base/process.hpp"
 #include "command.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 Command Command::add(const std::string& name, const std::string& summary) {
   CLI::App* command = app_->add_subcommand(name, summary);
@@ -114,15 +114,15 @@ void run_tool(int count, char** words) {
 }
 
 }  // namespace
-}  // namespace cudaop
+}  // namespace cudaop::core
 
 int main(int argc, char** argv) {
   try {
-    cudaop::handle_signals();
-    cudaop::log::set_verbose(cudaop::Environment::current().flag("CUDAOP_VERBOSE"));
-    cudaop::run_tool(argc, argv);
+    cudaop::core::handle_signals();
+    cudaop::core::log::set_verbose(cudaop::core::Environment::current().flag("CUDAOP_VERBOSE"));
+    cudaop::core::run_tool(argc, argv);
     return 0;
-  } catch (const cudaop::Interrupted& interrupted) {
+  } catch (const cudaop::core::Interrupted& interrupted) {
     std::signal(interrupted.signal, SIG_DFL);
     std::raise(interrupted.signal);
     return 128 + interrupted.signal;
@@ -131,6 +131,6 @@ int main(int argc, char** argv) {
     return static_cast<int>(error.kind());
   } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
-    return static_cast<int>(cudaop::Failure::system);
+    return static_cast<int>(cudaop::core::Failure::system);
   }
 }

@@ -2,12 +2,12 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/log.hpp"
-#include "build/resolve.hpp"
 #include "discover/discover.hpp"
+#include "pipeline/resolve.hpp"
 #include "report.hpp"
 #include "toolchain_options.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 struct ProbeOptions {
@@ -67,4 +67,4 @@ void add_probe(Command tool) {
   command.on_run(options, probe);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "model/recipe_json.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 void set_source_architectures(Recipe& recipe, const std::string& assignment,
@@ -97,4 +97,4 @@ Recipe RecipeOptions::recipe() {
   return recipe;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

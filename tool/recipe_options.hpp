@@ -4,7 +4,7 @@
 #include "command.hpp"
 #include "model/recipe.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// The arguments and options that describe an op.
 class RecipeOptions {
@@ -32,4 +32,4 @@ class RecipeOptions {
 /// Reads the files in options of the form NAME=FILE.
 SourceTexts read_inline_sources(const Strings& assignments);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -7,7 +7,7 @@
 #include "plan/usage.hpp"
 #include "select/architectures.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 class CMakeScript {
@@ -62,7 +62,7 @@ Strings summary_lines(const Selection& selection, const Driver& driver) {
       (cuda->targets.empty() ? "" : describe(cuda->targets) + " ") + "(ceiling " +
           dotted(ceiling_of(cuda->nvcc())) + ")",
       selection.targets_reason);
-  add("cudart:", cuda->shared_runtime ? cuda->shared_runtime->path.string() : "static",
+  add("cudart:", cuda->shared_cudart ? cuda->shared_cudart->path.string() : "static",
       selection.cudart_reason);
   return lines;
 }
@@ -87,7 +87,7 @@ Json probe_json(const Selection& selection, const Driver& driver) {
                     {"nvcc", cuda->nvcc().path},
                     {"include_dirs", cuda->toolkit.include_dirs},
                     {"max_compute_capability", dotted(ceiling_of(cuda->nvcc()))},
-                    {"cudart", cuda->shared_runtime ? "shared" : "static"},
+                    {"cudart", cuda->shared_cudart ? "shared" : "static"},
                     {"cudart_link_flags", cudart_usage(*cuda).flags()},
                     {"libraries", available_libraries(toolchain)}};
   }
@@ -186,8 +186,8 @@ std::string probe_cmake(const Selection& selection, const Driver& driver, const 
   script.set_link("CUDART", cuda ? cudart_usage(*cuda) : LinkUsage());
   script.set("EDITOR_OPTIONS", cuda ? editor_options(*cuda) : Strings());
   script.set_one("LANGUAGE_RUNTIME",
-                 cuda && cuda->shared_runtime &&
-                         is_file(cuda->shared_runtime->path.parent_path() / "libcudart.so")
+                 cuda && cuda->shared_cudart &&
+                         is_file(cuda->shared_cudart->path.parent_path() / "libcudart.so")
                      ? "Shared"
                      : "Static");
   script.set_one("LANGUAGE_FLAGS", cuda ? shell_line(language_options(*cuda)) : "");
@@ -206,4 +206,4 @@ std::string probe_cmake(const Selection& selection, const Driver& driver, const 
   return script.text();
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

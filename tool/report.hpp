@@ -7,7 +7,7 @@
 
 // A selection in each form that the probe prints.
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// A few lines for people: each choice and its reason.
 Strings summary_lines(const Selection& selection, const Driver& driver);
@@ -21,4 +21,4 @@ std::string probe_meson(const Selection& selection);
 std::string probe_cmake(const Selection& selection, const Driver& driver, const Recipe& recipe,
                         const Path& toolchain_file);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -1,12 +1,12 @@
 #include "package/seal.hpp"
 
 #include "base/files.hpp"
-#include "build/cmake_target.hpp"
 #include "command.hpp"
+#include "pipeline/cmake_target.hpp"
 
 // What cudaop_install() runs on a library that CMake has installed.
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 struct SealCommandOptions {
@@ -37,4 +37,4 @@ void add_seal(Command tool) {
   command.on_run(options, seal_installed);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

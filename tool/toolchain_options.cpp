@@ -2,9 +2,9 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "build/resolve.hpp"
+#include "pipeline/resolve.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 void ToolchainOptions::declare(Command& command) {
   const auto setting = [&](const std::string& name, const std::string& placeholder,
@@ -58,4 +58,4 @@ Request ToolchainOptions::request(Recipe& recipe) const {
   return request;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -3,7 +3,7 @@
 #include "command.hpp"
 #include "model/request.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// The options that every command with a toolchain takes.
 struct ToolchainOptions {
@@ -22,4 +22,4 @@ struct ToolchainOptions {
   Strings python_path;
 };
 
-}  // namespace cudaop
+}  // namespace cudaop::core

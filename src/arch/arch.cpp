@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 std::optional<Arch> parse_arch(std::string_view text) {
   Arch arch;
@@ -91,4 +91,4 @@ bool any_runs_on(const Targets& targets, Arch gpu, Code code) {
                      [&](Target target) { return target.code == code && runs_on(target, gpu); });
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

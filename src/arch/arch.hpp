@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// A GPU architecture, or with no suffix a compute capability: 90 is 9.0.
 struct Arch {
@@ -64,4 +64,4 @@ std::optional<Arch> other_name(Arch arch);
 bool runs_on(Target target, Arch gpu);
 bool any_runs_on(const Targets& targets, Arch gpu, Code code);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -2,7 +2,7 @@
 
 #include <map>
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 /// The names that PyTorch and Meson accept, with PyTorch's meanings.
@@ -106,4 +106,4 @@ bool same_request(const ArchList& a, const ArchList& b) {
   return fields(a) == fields(b);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

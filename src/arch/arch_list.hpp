@@ -3,7 +3,7 @@
 #include "arch/arch.hpp"
 #include "base/text.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// An architecture list as the user wrote it, before any toolkit had its say.
 struct ArchList {
@@ -31,4 +31,4 @@ ArchList parse_arch_list(std::string_view text, Dialect dialect = Dialect::cmake
 /// Whether two lists ask for the same, however they are spelled.
 bool same_request(const ArchList& a, const ArchList& b);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 Path cache_folder(const Environment& environment) {
   const auto home = environment.get("HOME");
@@ -48,4 +48,4 @@ std::optional<std::string> why_untrusted(const Path& folder, const Environment& 
   return std::nullopt;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

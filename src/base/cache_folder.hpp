@@ -5,7 +5,7 @@
 
 #include "base/environment.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// CUDAOP_CACHE_DIR, else "cudaop" under XDG_CACHE_HOME or ~/.cache.
 Path cache_folder(const Environment& environment);
@@ -17,4 +17,4 @@ std::optional<std::string> prepare_cache_folder(const Path& folder);
 /// with CUDAOP_CACHE_SHARED.
 std::optional<std::string> why_untrusted(const Path& folder, const Environment& environment);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

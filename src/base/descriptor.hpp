@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Owns a file descriptor.
 class Descriptor {
@@ -42,4 +42,4 @@ class Descriptor {
   int descriptor_;
 };
 
-}  // namespace cudaop
+}  // namespace cudaop::core

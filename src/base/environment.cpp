@@ -4,7 +4,7 @@
 
 #include "base/log.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 const Environment& Environment::current() {
   static const Environment environment = [] {
@@ -46,4 +46,4 @@ bool is_true(const std::string& value) {
   return !has(Strings{"0", "off", "no", "n", "false"}, lower_case(trim(value)));
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -7,7 +7,7 @@
 
 #include "base/path.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// A set of variables. One that is empty or blank counts as unset.
 struct Environment {
@@ -28,4 +28,4 @@ struct Environment {
 /// False for 0, off, no, n and false in any case; true for any other word.
 bool is_true(const std::string& value);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -2,8 +2,8 @@
 
 #include <cudaop/error.hpp>
 
-namespace cudaop {
+namespace cudaop::core {
 
 using Failure = Error::Kind;
 
-}  // namespace cudaop
+}  // namespace cudaop::core

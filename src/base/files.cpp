@@ -15,7 +15,7 @@
 #include "base/error.hpp"
 #include "base/version.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 [[noreturn]] void fail_on(const std::string& action, const Path& path, int code) {
@@ -235,4 +235,4 @@ Path system_temporary_folder() {
   return is_plain_path(chosen) && ::access(chosen.c_str(), W_OK | X_OK) == 0 ? chosen : "/tmp";
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

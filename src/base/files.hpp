@@ -7,7 +7,7 @@
 
 #include "base/path.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 // Queries never throw: what cannot be read counts as absent.
 
@@ -83,4 +83,4 @@ bool is_plain_path(const Path& path);
 /// TMPDIR if it is usable and plain, else /tmp.
 Path system_temporary_folder();
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -7,7 +7,7 @@
 
 #include "base/descriptor.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 constexpr std::string_view hex_digits = "0123456789abcdef";
@@ -49,4 +49,4 @@ bool is_hash(std::string_view text) {
   return text.size() == 32 && text.find_first_not_of(hex_digits) == std::string_view::npos;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

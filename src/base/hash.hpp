@@ -6,7 +6,7 @@
 
 #include "base/path.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 // Hashes are XXH3-128, as 32 hexadecimal digits. They guard against accidents, not against forgery.
 
@@ -17,4 +17,4 @@ std::optional<std::string> hash_file(const Path& path);
 
 bool is_hash(std::string_view text);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

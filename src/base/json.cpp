@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 std::string to_text(const Json& value) {
   return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
@@ -36,4 +36,4 @@ Json read_document(const Path& path, const std::string& what, int newest) {
   return document;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -10,9 +10,9 @@
 namespace nlohmann {
 
 template <>
-struct adl_serializer<cudaop::Path> {
-  static void to_json(json& out, const cudaop::Path& path) { out = path.string(); }
-  static void from_json(const json& in, cudaop::Path& path) { path = in.get<std::string>(); }
+struct adl_serializer<cudaop::core::Path> {
+  static void to_json(json& out, const cudaop::core::Path& path) { out = path.string(); }
+  static void from_json(const json& in, cudaop::core::Path& path) { path = in.get<std::string>(); }
 };
 
 template <typename T>
@@ -27,7 +27,7 @@ struct adl_serializer<std::optional<T>> {
 
 }  // namespace nlohmann
 
-namespace cudaop {
+namespace cudaop::core {
 
 using Json = nlohmann::json;
 
@@ -45,4 +45,4 @@ constexpr std::size_t largest_document = std::size_t{128} << 20;
 /// Documents above `largest_document` or 32 levels of nesting are refused.
 Json read_document(const Path& path, const std::string& what, int newest);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-namespace cudaop::log {
+namespace cudaop::core::log {
 namespace {
 bool verbose_mode = false;
 }
@@ -19,4 +19,4 @@ void detail(const std::string& message) {
 
 void relay(const std::string& output) { std::fwrite(output.data(), 1, output.size(), stderr); }
 
-}  // namespace cudaop::log
+}  // namespace cudaop::core::log

@@ -3,7 +3,7 @@
 #include <string>
 
 /// Messages on standard error. Each call is written whole, also from several threads.
-namespace cudaop::log {
+namespace cudaop::core::log {
 
 void set_verbose(bool verbose);
 
@@ -14,4 +14,4 @@ void detail(const std::string& message);
 /// Another program's output, unchanged.
 void relay(const std::string& output);
 
-}  // namespace cudaop::log
+}  // namespace cudaop::core::log

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Calls `work(0)` to `work(count - 1)` on up to `threads` threads. After an exception no new call
 /// starts; the first one is rethrown when the running calls have ended.
@@ -33,4 +33,4 @@ void parallel_for(std::size_t count, std::size_t threads, const Work& work) {
   if (failure) std::rethrow_exception(failure);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 using Path = boost::filesystem::path;
 using Paths = std::vector<Path>;
@@ -26,4 +26,4 @@ inline bool is_within(std::string_view path, std::string_view folder) {
          (path.size() == folder.size() || path[folder.size()] == '/' || folder == "/");
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

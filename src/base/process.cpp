@@ -39,7 +39,7 @@ namespace bp = boost::process;
 // Boost.Process starts the child. Pipes and waiting are done here, because its pipes leak into
 // children started in parallel and its timed wait sleeps out the whole time.
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 std::atomic<int> received_signal{0};
@@ -211,4 +211,4 @@ void throw_if_interrupted() {
   if (received_signal != 0) throw Interrupted(received_signal);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

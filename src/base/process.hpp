@@ -9,7 +9,7 @@
 
 #include "base/path.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 using TimeLimit = std::optional<std::chrono::milliseconds>;
 
@@ -54,4 +54,4 @@ struct Interrupted : std::exception {
 void handle_signals();
 void throw_if_interrupted();
 
-}  // namespace cudaop
+}  // namespace cudaop::core

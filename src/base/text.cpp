@@ -5,7 +5,7 @@
 #include <charconv>
 #include <memory>
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 constexpr std::string_view blanks = " \t\r\n\f\v";
 }
@@ -166,4 +166,4 @@ std::string shell_line(const Strings& words) {
   return join(quoted, " ");
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace cudaop {
+namespace cudaop::core {
 
 using Strings = std::vector<std::string>;
 
@@ -69,4 +69,4 @@ void sort_unique(std::vector<T>& list) {
   list.erase(std::unique(list.begin(), list.end()), list.end());
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 std::optional<Version> parse_version(std::string_view text) {
   Version version;
@@ -34,4 +34,4 @@ std::string to_string(const Version& version) {
   return major_minor(version) + "." + std::to_string(version.patch);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

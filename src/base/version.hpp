@@ -5,7 +5,7 @@
 #include <string_view>
 #include <tuple>
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// A dotted version. All zeros stands for "unknown".
 struct Version {
@@ -31,4 +31,4 @@ Version cuda_version(int encoded);
 std::string major_minor(const Version& version);
 std::string to_string(const Version& version);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -12,7 +12,7 @@
 #include "base/hash.hpp"
 #include "cache/inputs.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 constexpr std::string_view record_header = "cudaop entry 1\n";
@@ -128,4 +128,4 @@ Entry Cache::publish(Shelf on, const std::string& key, const Workspace& workspac
   return {folder, folder / output_name, *hash, label, inputs};
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -18,7 +18,7 @@
 // An entry appears by one rename, under a NAME that nobody else can pick, and never changes. So no
 // builder can lose a race, and no reader can see half an entry.
 
-namespace cudaop {
+namespace cudaop::core {
 
 enum class Shelf { objects, libraries };
 
@@ -92,4 +92,4 @@ class Cache {
   Access access_;
 };
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -4,7 +4,7 @@
 
 #include "base/files.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 void skip_blanks(std::string_view& text) {
@@ -72,4 +72,4 @@ ReachableFiles reachable_files(const Paths& sources, const Paths& folders) {
   return reachable;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

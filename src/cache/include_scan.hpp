@@ -5,7 +5,7 @@
 
 #include "base/path.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Every header name that a file might ask for, whatever its conditions and comments. Too many
 /// names cost a little time; too few could hide a header that shadows another.
@@ -32,4 +32,4 @@ struct ReachableFiles {
 /// including file or from `folders`.
 ReachableFiles reachable_files(const Paths& sources, const Paths& folders);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -8,7 +8,7 @@
 #include "base/hash.hpp"
 #include "cache/include_scan.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 constexpr std::int64_t second_ns = 1'000'000'000;
@@ -295,4 +295,4 @@ Paths recorded_files(std::string_view record, const Paths& movable) {
   return {files.begin(), files.end()};
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

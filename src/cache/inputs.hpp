@@ -20,7 +20,7 @@
 // PLACE is "N:path" below the Nth movable folder, or ":path". While STAMP (size, times and inode)
 // is unchanged the file is not read again; "-" stands where it was too fresh to tell.
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// The folders that were searched. See `Step`.
 struct SearchedFolders {
@@ -55,4 +55,4 @@ std::optional<std::string> find_change(std::string_view record, const Paths& mov
 /// The recorded files, where they now are.
 Paths recorded_files(std::string_view record, const Paths& movable);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

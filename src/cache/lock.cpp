@@ -12,7 +12,7 @@
 #include "base/log.hpp"
 #include "base/process.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 FileLock::FileLock(Path file) : path_(std::move(file)) { attempt(); }
 
@@ -74,4 +74,4 @@ std::string host_name() {
   return name.data();
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -5,7 +5,7 @@
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// An exclusive lock that the kernel releases when its holder dies, and that no compiler inherits.
 /// Locks only save work: where the file system has none, or they hold on one node only, every
@@ -34,4 +34,4 @@ class FileLock {
 
 std::string host_name();
 
-}  // namespace cudaop
+}  // namespace cudaop::core

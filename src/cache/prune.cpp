@@ -10,7 +10,7 @@
 #include "base/hash.hpp"
 #include "base/log.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 constexpr std::int64_t seconds_a_day = 86400;
@@ -207,4 +207,4 @@ void keep_within_limits(const Cache& cache, const Entry& added) {
   prune(cache, limits);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

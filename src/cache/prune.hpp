@@ -8,7 +8,7 @@
 // Removing entries. Only names of the form that CudaOp gives are touched, and never an entry whose
 // library some process has loaded.
 
-namespace cudaop {
+namespace cudaop::core {
 
 struct CacheLimits {
   std::int64_t bytes = std::int64_t{10} << 30;
@@ -45,4 +45,4 @@ Pruned clear(const Cache& cache);
 /// was added; it spares entries so fresh that a loader may be about to open them.
 void keep_within_limits(const Cache& cache, const Entry& added);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

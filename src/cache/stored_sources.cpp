@@ -8,7 +8,7 @@
 #include "base/hash.hpp"
 #include "cache/cache.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 StoredSources::StoredSources(const SourceTexts& texts) {
   if (texts.empty()) return;
@@ -39,4 +39,4 @@ StoredSources::StoredSources(const SourceTexts& texts) {
   for (const auto& [name, text] : texts) update_file(folder_ / name, text);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -4,7 +4,7 @@
 
 #include "base/files.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Texts by relative path.
 using SourceTexts = std::map<std::string, std::string>;
@@ -24,4 +24,4 @@ class StoredSources {
   Path folder_;
 };
 
-}  // namespace cudaop
+}  // namespace cudaop::core

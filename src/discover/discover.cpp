@@ -11,7 +11,7 @@
 #include "discover/toolkit.hpp"
 #include "discover/toolkit_places.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 std::string cpu_named(const Setting& target) {
@@ -45,10 +45,10 @@ void find_python_side(Machine& machine, const Request& request, const Search& se
   }
 }
 
-void find_loaded_runtimes(Machine& machine, const Request& request) {
+void find_loaded_cudarts(Machine& machine, const Request& request) {
   for (const auto& library : request.loaded) {
     if (starts_with(name_of(library), "libcudart"))
-      machine.loaded_runtimes.push_back(examine_runtime(library));
+      machine.loaded_cudarts.push_back(examine_cudart(library));
   }
 }
 
@@ -62,7 +62,7 @@ Machine discover_for_loading(const Request& request, const Search& search) {
   machine.glibc = own_glibc();
   if (request.framework != FrameworkKind::none || request.python_module)
     find_python_side(machine, request, search);
-  find_loaded_runtimes(machine, request);
+  find_loaded_cudarts(machine, request);
   machine.driver = find_driver(search, request.pinned);
   return machine;
 }
@@ -81,7 +81,7 @@ Machine discover(const Request& request, const Search& search, bool everything) 
   }
   machine.driver.state = DriverState::not_asked;
   if (with_cuda) {
-    find_loaded_runtimes(machine, request);
+    find_loaded_cudarts(machine, request);
     if (!machine.cross) machine.driver = find_driver(search, request.pinned);
     find_toolkits(machine, request, search, everything);
   }
@@ -89,4 +89,4 @@ Machine discover(const Request& request, const Search& search, bool everything) 
   return machine;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

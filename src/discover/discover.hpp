@@ -4,7 +4,7 @@
 #include "model/machine.hpp"
 #include "model/request.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Finds what the request can depend on, or with `everything` all that there is. Something that is
 /// missing or broken is recorded, not thrown.
@@ -13,4 +13,4 @@ Machine discover(const Request& request, const Search& search, bool everything =
 /// Finds only what decides whether a library can be loaded: the framework, the driver and the GPUs.
 Machine discover_for_loading(const Request& request, const Search& search);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

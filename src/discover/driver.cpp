@@ -6,7 +6,7 @@
 #include "discover/facts.hpp"
 #include "model/machine_json.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 // From cuda.h, which is not needed to build CudaOp.
@@ -149,4 +149,4 @@ Driver find_driver(const Search& search, const std::string& pinned) {
   return driver;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

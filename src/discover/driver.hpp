@@ -5,7 +5,7 @@
 #include "discover/search.hpp"
 #include "model/machine.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Asks the driver library for the visible GPUs, in a child process with a time limit.
 /// `pinned` is the list that pinned_locations() returns.
@@ -22,4 +22,4 @@ int status_of(const SoftLibrary& library, const char* name, Arguments... argumen
   return function ? function(arguments...) : -1;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

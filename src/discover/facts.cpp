@@ -6,7 +6,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 Fact::Fact(const Search& search, const Strings& question) : forget_(search.forget) {
   if (search.facts_folder.empty()) return;
@@ -41,4 +41,4 @@ void Fact::remember(const Json& value, const Paths& watched,
   }
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -5,7 +5,7 @@
 #include "base/json.hpp"
 #include "discover/search.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// An answer that was costly to get, kept in the cache for as long as some files stay as they are.
 class Fact {
@@ -33,4 +33,4 @@ class Fact {
   bool forget_;
 };
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -8,7 +8,7 @@
 #include "inspect/elf.hpp"
 #include "model/machine_json.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 Path find_package(const std::string& name, const Python& python) {
@@ -28,11 +28,11 @@ Version assigned_version(const std::string& python_source, const std::string& na
   return {};
 }
 
-void adopt_runtime(Framework& framework, const Path& library) {
-  framework.runtime = examine_runtime(library);
-  if (framework.runtime->version.minor == 0 &&
-      framework.runtime->version.major == framework.cuda.major) {
-    framework.runtime->version = framework.cuda;
+void adopt_cudart(Framework& framework, const Path& library) {
+  framework.cudart = examine_cudart(library);
+  if (framework.cudart->version.minor == 0 &&
+      framework.cudart->version.major == framework.cuda.major) {
+    framework.cudart->version = framework.cuda;
   }
   const Toolkit around = toolkit_files(root_of_library(library));
   if (around.layout == Layout::wheels || around.layout == Layout::conda) {
@@ -41,7 +41,7 @@ void adopt_runtime(Framework& framework, const Path& library) {
   }
 }
 
-void find_torch_runtime(Framework& torch, const Search& search) {
+void find_torch_cudart(Framework& torch, const Search& search) {
   const Path library = real_path(torch.root / "lib/libtorch_cuda.so");
   const DynamicInfo info = ElfFile(library).dynamic_info();
   Paths folders = search_folders(info, library);
@@ -52,7 +52,7 @@ void find_torch_runtime(Framework& torch, const Search& search) {
   for (const auto& name : info.needed) {
     if (!starts_with(name, "libcudart")) continue;
     for (const auto& folder : folders) {
-      if (is_file(folder / name)) return adopt_runtime(torch, folder / name);
+      if (is_file(folder / name)) return adopt_cudart(torch, folder / name);
     }
   }
 }
@@ -105,7 +105,7 @@ Framework examine_torch(const Path& root, const Search& search) {
       });
   if (is_file(root / "lib/libtorch_cuda.so")) torch.cuda = assigned_version(versions, "cuda");
   if (torch.cuda.known()) {
-    find_torch_runtime(torch, search);
+    find_torch_cudart(torch, search);
     torch.architectures = torch_architectures(root / "lib/libtorch_python.so");
   }
   // version.py holds the commit; the sizes tell apart builds of one commit.
@@ -117,8 +117,8 @@ Framework examine_torch(const Path& root, const Search& search) {
         std::to_string(file_status(watched.back().c_str()).value_or(FileStatus{}).size));
   }
   torch.identity = hash_list(identity);
-  if (torch.runtime) watched.push_back(torch.runtime->path);
-  if (torch.runtime || !torch.cuda.known()) fact.remember(torch, watched);
+  if (torch.cudart) watched.push_back(torch.cudart->path);
+  if (torch.cudart || !torch.cuda.known()) fact.remember(torch, watched);
   return torch;
 }
 
@@ -149,9 +149,9 @@ Framework examine_jax(const Path& root, const Python& python) {
       const std::string major = std::to_string(cuda->major);
       for (const auto& folder : Strings{"cu" + major, "cuda_runtime"}) {
         const Path library = packages / "nvidia" / folder / "lib" / ("libcudart.so." + major);
-        if (!jax.runtime && is_file(library)) adopt_runtime(jax, library);
+        if (!jax.cudart && is_file(library)) adopt_cudart(jax, library);
       }
-      if (jax.runtime) jax.cuda = jax.runtime->version.release();
+      if (jax.cudart) jax.cuda = jax.cudart->version.release();
       return jax;
     }
   }
@@ -165,4 +165,4 @@ Framework find_framework(FrameworkKind kind, const Python& python, const Search&
                                       : examine_jax(find_package("jaxlib", python), python);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -3,10 +3,10 @@
 #include "discover/search.hpp"
 #include "model/machine.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Reads what an op needs to know from the framework's files, without importing it.
 /// Throws an Error whose text is the reason if it is not installed or is incomplete.
 Framework find_framework(FrameworkKind kind, const Python& python, const Search& search);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -6,7 +6,7 @@
 #include "discover/facts.hpp"
 #include "model/machine_json.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 /// nvcc takes a C compiler or a folder too, but linking needs the C++ driver.
@@ -200,4 +200,4 @@ void add_installed_compilers(Machine& machine, const Search& search) {
   }
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -4,7 +4,7 @@
 #include "model/machine.hpp"
 #include "model/request.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// The compilers that orders and hints name, then the default one on PATH.
 std::vector<Candidate<HostCompiler>> named_compilers(const Request& request, const Search& search);
@@ -15,4 +15,4 @@ void add_installed_compilers(Machine& machine, const Search& search);
 /// Some compiler for this machine's processor, in `folder` or on PATH, unexamined.
 std::optional<Path> any_native_compiler(const Path& folder, const Search& search);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

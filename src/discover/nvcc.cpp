@@ -6,7 +6,7 @@
 #include "discover/host_compilers.hpp"
 #include "model/machine_json.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 [[noreturn]] void not_an_nvcc(const Path& program, const std::string& what) {
@@ -149,4 +149,4 @@ Nvcc examine_nvcc(const Path& program, const Search& search) {
   return nvcc;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -3,7 +3,7 @@
 #include "discover/search.hpp"
 #include "model/machine.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Asks the nvcc behind `program`, which may be a link or a wrapper, what it is and what it can do.
 /// Throws an Error whose text is the reason if it does not answer as an nvcc would.
@@ -15,4 +15,4 @@ std::vector<Arch> architectures_in_help(std::string_view help);
 /// Reads the newest gcc and clang from the text of crt/host_config.h into `toolkit`.
 void read_compiler_bounds(std::string_view host_config, Toolkit& toolkit);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

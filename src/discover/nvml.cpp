@@ -6,7 +6,7 @@
 #include "base/log.hpp"
 #include "discover/driver.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 // From nvml.h. The second version does not count what the driver reserves as used.
@@ -76,4 +76,4 @@ Json read_nvml(const std::vector<Gpu>& gpus, const Search& search, const std::st
   return readings;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

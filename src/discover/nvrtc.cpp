@@ -10,7 +10,7 @@
 #include "discover/toolkit_places.hpp"
 #include "model/machine_json.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 Nvcc ask_nvrtc(const Path& file) {
@@ -36,7 +36,8 @@ Nvcc ask_nvrtc(const Path& file) {
 
 class NvrtcFinder {
  public:
-  NvrtcFinder(const Driver& driver, const Search& search) : driver_(driver), search_(search) {}
+  NvrtcFinder(const Search& search, const NvrtcSuffices& suffices)
+      : search_(search), suffices_(suffices) {}
 
   bool try_file(const Path& given) {
     const Path file = real_path(given);
@@ -47,24 +48,23 @@ class NvrtcFinder {
     if (!nvrtc) {
       const Outcome outcome =
           run_isolated([&] { return to_text(ask_nvrtc(file)); }, search_.time_limit);
-      if (!outcome.ok()) return pass_over(file, "the query " + describe_failure(outcome));
+      if (!outcome.ok()) {
+        candidates.push_back(
+            {{"", file.string()}, Standing::found, {}, "the query " + describe_failure(outcome)});
+        return false;
+      }
       nvrtc = Json::parse(outcome.out).get<Nvcc>();
       fact.remember(*nvrtc, {file});
     }
-    if (!driver_.gpus.empty() && driver_.version.known() &&
-        driver_.version.major < nvrtc->version.major) {
-      return pass_over(file, "version " + major_minor(nvrtc->version) +
-                                 ", but the driver supports only CUDA " +
-                                 major_minor(driver_.version));
-    }
-    found = toolkit_files(root_of_library(file));
+    Toolkit found = toolkit_files(root_of_library(file));
     found.nvcc = nvrtc;
     found.nvcc->name = "NVRTC";
     found.version = nvrtc->version;
     const FileStatus status = file_status(file.c_str()).value_or(FileStatus{});
     found.identity = hash_list({to_string(found.version), std::to_string(status.size),
                                 std::to_string(status.modified_ns)});
-    return true;
+    candidates.push_back({{"", file.string()}, Standing::found, found, {}});
+    return suffices_(candidates.back());
   }
 
   bool try_folder(const Path& folder) {
@@ -73,17 +73,11 @@ class NvrtcFinder {
                        [&](const Path& file) { return try_file(file); });
   }
 
-  Toolkit found;
-  std::string passed_over;
+  std::vector<Candidate<Toolkit>> candidates;
 
  private:
-  bool pass_over(const Path& file, const std::string& reason) {
-    passed_over += "\n  " + file.string() + ": " + reason;
-    return false;
-  }
-
-  const Driver& driver_;
   const Search& search_;
+  const NvrtcSuffices& suffices_;
   Paths seen_;
 };
 
@@ -117,9 +111,11 @@ bool search_for_nvrtc(NvrtcFinder& finder, const Request& request, Machine& mach
   for (const auto& candidate : machine.toolkits) {
     const auto library = candidate.thing.libraries.find("nvrtc");
     if (library != candidate.thing.libraries.end() && finder.try_file(library->second)) return true;
-    finder.passed_over +=
-        "\n  " + candidate.origin.value + " (from " + candidate.origin.name +
-        "): " + (candidate.failure.empty() ? "has no usable NVRTC" : candidate.failure);
+    finder.candidates.push_back(
+        {candidate.origin,
+         candidate.standing,
+         {},
+         candidate.failure.empty() ? "has no usable NVRTC" : candidate.failure});
   }
   const Paths folders = ordered ? Paths() : search.loader_path();
   return std::any_of(folders.begin(), folders.end(),
@@ -128,13 +124,11 @@ bool search_for_nvrtc(NvrtcFinder& finder, const Request& request, Machine& mach
 
 }  // namespace
 
-Toolkit find_nvrtc(const Request& request, Machine& machine, const Search& search) {
-  NvrtcFinder finder(machine.driver, search);
-  if (search_for_nvrtc(finder, request, machine, search)) return finder.found;
-  const bool old_driver = machine.driver.version.known() && machine.driver.version.major < 13;
-  throw Error(Failure::toolchain, "no usable NVRTC" + finder.passed_over,
-              old_driver ? "pip install nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12"
-                         : "pip install nvidia-cuda-nvrtc nvidia-cuda-runtime");
+std::vector<Candidate<Toolkit>> find_nvrtcs(const Request& request, Machine& machine,
+                                            const Search& search, const NvrtcSuffices& suffices) {
+  NvrtcFinder finder(search, suffices);
+  search_for_nvrtc(finder, request, machine, search);
+  return std::move(finder.candidates);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

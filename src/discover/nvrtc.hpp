@@ -4,11 +4,14 @@
 #include "model/machine.hpp"
 #include "model/request.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
-/// The first NVRTC that the driver can serve: a pinned or ordered one, else the loaded one,
-/// NVIDIA's wheels, the toolkits, the loader's path. It stands in the place of nvcc, with the
-/// headers that lie around it. Throws an Error that lists what was passed over if there is none.
-Toolkit find_nvrtc(const Request& request, Machine& machine, const Search& search);
+using NvrtcSuffices = std::function<bool(const Candidate<Toolkit>&)>;
 
-}  // namespace cudaop
+/// A pinned or ordered NVRTC, else the loaded one, those in NVIDIA's wheels, the toolkits' and
+/// those on the loader's path. Each stands in the place of nvcc, with the headers that lie around
+/// it. Examining one costs a process, so the list ends with the first that `suffices`.
+std::vector<Candidate<Toolkit>> find_nvrtcs(const Request& request, Machine& machine,
+                                            const Search& search, const NvrtcSuffices& suffices);
+
+}  // namespace cudaop::core

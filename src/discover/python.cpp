@@ -5,7 +5,7 @@
 #include "discover/facts.hpp"
 #include "model/machine_json.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 // The marker sets the answer apart from whatever start-up hooks print. An editable install is on no
@@ -100,4 +100,4 @@ Python find_python(const Request& request, const Search& search) {
   return python;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

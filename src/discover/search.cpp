@@ -5,7 +5,7 @@
 #include "base/cache_folder.hpp"
 #include "base/files.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 Search::Search(const Environment& variables, bool forget_facts)
     : environment(variables),
@@ -84,4 +84,4 @@ std::string describe_failure(const Outcome& outcome) {
   return outcome.ending() + (lines.empty() ? "" : ": " + quote(lines.front()));
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -3,7 +3,7 @@
 #include "base/environment.hpp"
 #include "base/process.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// What every part of discovery shares: where to look, how long to wait and where to remember.
 struct Search {
@@ -43,4 +43,4 @@ std::string native_cpu();
 /// "exited with status 1: " and the first line that it printed.
 std::string describe_failure(const Outcome& outcome);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

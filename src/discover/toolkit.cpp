@@ -5,7 +5,7 @@
 #include "base/hash.hpp"
 #include "discover/nvcc.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 /// Folders that may hold a toolkit's files, the likelier first.
@@ -242,19 +242,19 @@ Path root_of_library(const Path& library) {
   return name_of(root.parent_path()) == "targets" ? root.parent_path().parent_path() : root;
 }
 
-Runtime examine_runtime(const Path& library) {
+SharedCudart examine_cudart(const Path& library) {
   const std::string file = name_of(real_path(library));
   const std::string stem = file.substr(0, file.find(".so"));
-  Runtime runtime{library, name_of(library),
-                  parse_version(line_after(file, ".so.").value_or("")).value_or(Version{})};
+  SharedCudart cudart{library, name_of(library),
+                      parse_version(line_after(file, ".so.").value_or("")).value_or(Version{})};
   const Version headers =
       version_in_header(real_path(library).parent_path() / "../include/cuda_runtime_api.h");
-  if (headers.major == runtime.version.major || !runtime.version.known()) runtime.version = headers;
-  const int major = runtime.version.major;
+  if (headers.major == cudart.version.major || !cudart.version.known()) cudart.version = headers;
+  const int major = cudart.version.major;
   const Path by_soname =
       library.parent_path() / (stem + ".so." + std::to_string(major) + (major == 11 ? ".0" : ""));
-  if (is_file(by_soname)) runtime = {by_soname, name_of(by_soname), runtime.version};
-  return runtime;
+  if (is_file(by_soname)) cudart = {by_soname, name_of(by_soname), cudart.version};
+  return cudart;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -3,7 +3,7 @@
 #include "discover/search.hpp"
 #include "model/machine.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// The folders under "targets" that can serve a cross build, best first. Empty for a native build.
 using CrossTargets = Strings;
@@ -30,6 +30,6 @@ bool has_own_wheel(const std::string& name);
 Path root_of_library(const Path& library);
 
 /// A shared libcudart, with the best version that its surroundings tell.
-Runtime examine_runtime(const Path& library);
+SharedCudart examine_cudart(const Path& library);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -4,7 +4,7 @@
 #include "base/files.hpp"
 #include "discover/toolkit.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 CrossTargets cross_targets(const Machine& machine, const Request& request) {
@@ -42,7 +42,7 @@ class ToolkitFinder {
     });
   }
 
-  void add_runtime(const std::string& origin, const Path& library) {
+  void add_cudart(const std::string& origin, const Path& library) {
     add_place(origin, root_of_library(library));
   }
 
@@ -115,11 +115,11 @@ void find_toolkits(Machine& machine, const Request& request, const Search& searc
   for (const auto& order : request.nvcc_orders) finder.add_nvcc_order(order);
   if (!machine.toolkits.empty() && !everywhere) return;
 
-  for (const auto& runtime : machine.loaded_runtimes)
-    finder.add_runtime("the loaded libcudart", runtime.path);
-  if (machine.framework && machine.framework->runtime) {
-    finder.add_runtime(to_string(machine.framework->kind) + "'s runtime",
-                       machine.framework->runtime->path);
+  for (const auto& cudart : machine.loaded_cudarts)
+    finder.add_cudart("the loaded libcudart", cudart.path);
+  if (machine.framework && machine.framework->cudart) {
+    finder.add_cudart(to_string(machine.framework->kind) + "'s runtime",
+                      machine.framework->cudart->path);
   }
   for (const auto& hint : request.root_hints) finder.add_folder_setting(hint, Standing::hint);
   if (const auto conda = search.environment.get("CONDA_PREFIX"))
@@ -142,7 +142,7 @@ void find_toolkits(Machine& machine, const Request& request, const Search& searc
     // Listing the system's library folders would take longer than all the rest.
     for (const char* name :
          {"libcudart.so", "libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0"}) {
-      if (is_file(folder / name)) finder.add_runtime("the loader's path", folder / name);
+      if (is_file(folder / name)) finder.add_cudart("the loader's path", folder / name);
     }
   }
   const auto first_usual = static_cast<std::ptrdiff_t>(machine.toolkits.size());
@@ -165,4 +165,4 @@ void find_toolkits(Machine& machine, const Request& request, const Search& searc
       search.system("/usr").string()};
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -4,10 +4,10 @@
 #include "model/machine.hpp"
 #include "model/request.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Fills `machine.toolkits` and `machine.places_searched`, in the order of preference. Where an
 /// order settles the matter, other places are examined only with `everywhere`.
 void find_toolkits(Machine& machine, const Request& request, const Search& search, bool everywhere);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -1,6 +1,6 @@
 #include "inspect/coverage.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 Coverage coverage_of(const FatbinGroups& groups, Arch gpu, const Version& driver) {
   if (groups.empty()) return {Coverage::Kind::machine_code, "as it holds no device code"};
@@ -37,4 +37,4 @@ Coverage coverage_of(const FatbinGroups& groups, Arch gpu, const Version& driver
   return {Coverage::Kind::machine_code, "by machine code"};
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -2,7 +2,7 @@
 
 #include "inspect/fatbin.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Whether a library's device code runs on one GPU.
 struct Coverage {
@@ -17,4 +17,4 @@ struct Coverage {
 /// A driver of unknown version counts as new enough.
 Coverage coverage_of(const FatbinGroups& groups, Arch gpu, const Version& driver);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 /// Longer section and library names exist only in corrupt files, where they would multiply.
 constexpr std::size_t longest_name = 256;
@@ -182,4 +182,4 @@ Paths search_folders(const DynamicInfo& info, const Path& library) {
   return folders;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -8,7 +8,7 @@
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// What the dynamic loader reads from a library.
 struct DynamicInfo {
@@ -81,4 +81,4 @@ class ElfFile {
 /// The library's own search path as folders, with $ORIGIN filled in.
 Paths search_folders(const DynamicInfo& info, const Path& library);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -5,7 +5,7 @@
 
 // NVIDIA does not document this format. The tests compare what is read here with cuobjdump.
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 struct ContainerHeader {
@@ -121,4 +121,4 @@ Targets all_targets(const FatbinGroups& groups) {
   return targets;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

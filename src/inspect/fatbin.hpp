@@ -4,7 +4,7 @@
 #include "base/version.hpp"
 #include "inspect/elf.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Fatbins that hold the same targets. nvcc makes one fatbin for each source file, so a library has
 /// several groups where files were given their own architectures.
@@ -21,4 +21,4 @@ FatbinGroups read_fatbins(const ElfFile& file);
 
 Targets all_targets(const FatbinGroups& groups);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -1,6 +1,6 @@
 #include "inspect/torch_namespaces.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 /// The identifier in a mangled name such as _ZL22TORCH_LIBRARY_init_demoRN5torch7LibraryE.
@@ -50,4 +50,4 @@ TorchNamespaces torch_namespaces(const ElfFile& library) {
   return namespaces;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

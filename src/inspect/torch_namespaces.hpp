@@ -2,7 +2,7 @@
 
 #include "inspect/elf.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// The namespaces in which a library defines torch operators. Stripping hides all but the
 /// portable ones.
@@ -15,4 +15,4 @@ struct TorchNamespaces {
 };
 TorchNamespaces torch_namespaces(const ElfFile& library);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -9,7 +9,7 @@
 #include "model/recipe.hpp"
 #include "model/settings.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 struct Nvcc {
   /// The real file, behind any link or wrapper.
@@ -105,7 +105,7 @@ struct Driver {
 };
 
 /// A shared libcudart.
-struct Runtime {
+struct SharedCudart {
   Path path;
   std::string soname;
   Version version;
@@ -125,7 +125,7 @@ struct Framework {
   Path root;
   /// Unknown if it was built without CUDA.
   Version cuda;
-  std::optional<Runtime> runtime;
+  std::optional<SharedCudart> cudart;
   Paths include_dirs;
   /// The headers and libraries of the CUDA wheels that it brought along.
   Paths cuda_include_dirs;
@@ -158,7 +158,7 @@ struct Machine {
   Strings places_searched;
   std::vector<Candidate<HostCompiler>> compilers;
   Driver driver;
-  std::vector<Runtime> loaded_runtimes;
+  std::vector<SharedCudart> loaded_cudarts;
   std::optional<Python> python;
   std::optional<Framework> framework;
   /// Why `python` or the requested `framework` is missing.
@@ -185,4 +185,4 @@ inline std::string describe(const Framework& framework) {
                                  : " (without CUDA)");
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -12,7 +12,7 @@
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))                     \
   }
 
-namespace cudaop {
+namespace cudaop::core {
 
 void to_json(Json& out, const Arch& arch) { out = compact(arch); }
 void from_json(const Json& in, Arch& arch) {
@@ -26,17 +26,27 @@ CUDAOP_STORED_FIELDS(Toolkit, root, layout, version, nvcc, include_dirs, librari
 CUDAOP_STORED_FIELDS(HostCompiler, path, options, family, version, cpu, include_dirs, identity)
 CUDAOP_STORED_FIELDS(Gpu, name, uuid, capability, memory, whole_uuid)
 CUDAOP_STORED_FIELDS(Driver, state, path, version, failure, gpus)
-CUDAOP_STORED_FIELDS(Runtime, path, soname, version)
+CUDAOP_STORED_FIELDS(SharedCudart, path, soname, version)
 CUDAOP_STORED_FIELDS(Python, executable, include_dir, module_suffix, search_path)
-CUDAOP_STORED_FIELDS(Framework, kind, version, root, cuda, runtime, include_dirs, cuda_include_dirs,
+CUDAOP_STORED_FIELDS(Framework, kind, version, root, cuda, cudart, include_dirs, cuda_include_dirs,
                      cuda_libraries, ffi, cxx11_abi, standard, architectures, identity)
 CUDAOP_STORED_FIELDS(Trial, passed, output)
-CUDAOP_STORED_FIELDS(Cuda, toolkit, targets, shared_runtime, prepend, append)
+CUDAOP_STORED_FIELDS(Cuda, toolkit, targets, shared_cudart, prepend, append)
 CUDAOP_STORED_FIELDS(Toolchain, cuda, host, framework, python, own_headers, pinned)
 
 namespace {
-constexpr int toolchain_format = 1;
+
+constexpr int toolchain_format = 2;
+
+/// A build folder outlives the CudaOp that configured it.
+void upgrade_from_format_1(Json& json) {
+  if (Json& cuda = json["cuda"]; cuda.is_object())
+    cuda["shared_cudart"] = cuda.at("shared_runtime");
+  if (Json& framework = json["framework"]; framework.is_object())
+    framework["cudart"] = framework.at("runtime");
 }
+
+}  // namespace
 
 std::string serialize(const Toolchain& toolchain) {
   Json json = toolchain;
@@ -46,7 +56,9 @@ std::string serialize(const Toolchain& toolchain) {
 
 Toolchain read_toolchain(const Path& file) {
   try {
-    auto toolchain = read_document(file, "toolchain file", toolchain_format).get<Toolchain>();
+    Json json = read_document(file, "toolchain file", toolchain_format);
+    if (json["format"] == 1) upgrade_from_format_1(json);
+    auto toolchain = json.get<Toolchain>();
     if (!toolchain.cuda || toolchain.cuda->toolkit.nvcc) return toolchain;
   } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): reported below.
   }
@@ -55,4 +67,4 @@ Toolchain read_toolchain(const Path& file) {
               "configure the project again");
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

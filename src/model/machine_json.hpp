@@ -6,7 +6,7 @@
 // The private storage form of what was found. It is written again whenever it cannot be read, so it
 // may change freely; the public forms are in tool/ and in the manifest.
 
-namespace cudaop {
+namespace cudaop::core {
 
 void to_json(Json& out, const Nvcc& value);
 void from_json(const Json& in, Nvcc& value);
@@ -21,4 +21,4 @@ void from_json(const Json& in, Framework& value);
 void to_json(Json& out, const Trial& value);
 void from_json(const Json& in, Trial& value);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

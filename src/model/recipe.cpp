@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 // In the order of the enumerators.
@@ -137,4 +137,4 @@ std::string to_string(BuildType type) {
   return build_type_names.at(static_cast<std::size_t>(type));
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -7,7 +7,7 @@
 #include "base/path.hpp"
 #include "base/version.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 enum class FrameworkKind { none, torch, jax };
 enum class Cudart { automatic, static_library, shared_library };
@@ -69,4 +69,4 @@ std::string to_string(FrameworkKind framework);
 std::string to_string(Cudart cudart);
 std::string to_string(BuildType type);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

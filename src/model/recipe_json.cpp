@@ -4,7 +4,7 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 /// Calls `visit(key, field)` for the fields that are stored as they are.
@@ -106,4 +106,4 @@ Recipe read_recipe(const Path& file) {
   return recipe_from_json(read_document(file, "recipe", recipe_format), file);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -4,7 +4,7 @@
 
 #include "model/recipe.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 constexpr int recipe_format = 1;
 
@@ -15,4 +15,4 @@ Recipe recipe_from_json(const nlohmann::json& json, const Path& origin);
 
 Recipe read_recipe(const Path& file);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

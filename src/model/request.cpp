@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 /// Removes an nvcc option in all its spellings, and returns its last value.
@@ -100,4 +100,4 @@ bool take_architectures(Strings& options) {
 
 bool names_architectures(Strings options) { return take_architectures(options); }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

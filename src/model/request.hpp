@@ -5,7 +5,7 @@
 #include "model/recipe.hpp"
 #include "model/settings.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 enum class CudaNeed {
   required,
@@ -65,4 +65,4 @@ bool names_architectures(Strings options);
 /// The same, but removes them.
 bool take_architectures(Strings& options);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -137,4 +137,4 @@ Strings misspelt_variables(const Environment& environment) {
   return warnings;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -5,7 +5,7 @@
 
 #include "base/environment.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// A value with the name under which the user gave it, so that messages can say where it is from.
 struct Setting {
@@ -54,4 +54,4 @@ std::string pinned_locations(const Settings& given, const Environment& environme
 /// A warning for each CUDAOP_ variable that means nothing, with the name probably meant.
 Strings misspelt_variables(const Environment& environment);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -2,7 +2,7 @@
 
 #include "model/machine.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// The CUDA half of a toolchain.
 struct Cuda {
@@ -10,7 +10,7 @@ struct Cuda {
   Toolkit toolkit;
   Targets targets;
   /// The shared libcudart to link, or none for the toolkit's static one.
-  std::optional<Runtime> shared_runtime;
+  std::optional<SharedCudart> shared_cudart;
   /// NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS, less any -ccbin.
   Strings prepend;
   Strings append;
@@ -57,4 +57,4 @@ struct Selection {
 std::string serialize(const Toolchain& toolchain);
 Toolchain read_toolchain(const Path& file);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -5,7 +5,7 @@
 #include "base/hash.hpp"
 #include "model/recipe_json.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 Json release_or_null(const Version& version) {
@@ -111,4 +111,4 @@ std::string content_hash(const ElfFile& library) {
   return hash_list(hashes);
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -5,7 +5,7 @@
 #include "inspect/torch_namespaces.hpp"
 #include "model/machine.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 constexpr int manifest_format = 1;
 /// A manifest is named after its library, with this at the end.
@@ -42,4 +42,4 @@ Manifest read_manifest(const Path& file);
 /// A hash of the code and constants, which stripping and changes of the run path leave alone.
 std::string content_hash(const ElfFile& library);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

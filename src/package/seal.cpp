@@ -11,7 +11,7 @@
 #include "package/manifest.hpp"
 #include "package/shipped_sources.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 /// "cublas" for "libcublas.so.13".
@@ -105,7 +105,7 @@ void seal(const Path& library, Recipe recipe, const Toolchain& toolchain,
       (toolchain.host.family == CompilerFamily::gcc ? "g++" : name_of(toolchain.host.path)) + " " +
       to_string(toolchain.host.version);
   manifest.cuda = toolchain.cuda ? toolchain.cuda->toolkit.version : Version{};
-  manifest.shared_cudart = toolchain.cuda && toolchain.cuda->shared_runtime;
+  manifest.shared_cudart = toolchain.cuda && toolchain.cuda->shared_cudart;
   manifest.targets = all_targets(read_fatbins(file));
   manifest.framework = toolchain.framework;
   manifest.python_suffix = recipe.python_module ? toolchain.python->module_suffix : "";
@@ -136,4 +136,4 @@ Strings auditwheel_options(const Strings& needed) {
   return options;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

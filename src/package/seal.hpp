@@ -2,7 +2,7 @@
 
 #include "model/toolchain.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 struct SealOptions {
   bool with_sources = false;
@@ -24,4 +24,4 @@ void seal(const Path& library, Recipe recipe, const Toolchain& toolchain,
 /// The options that keep `auditwheel repair` from bundling the driver, CUDA's libraries or torch's.
 Strings auditwheel_options(const Strings& needed);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

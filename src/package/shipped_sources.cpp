@@ -4,7 +4,7 @@
 #include "base/log.hpp"
 #include "cache/include_scan.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 Path normal(const Path& path) { return absolute_path(absolute_path(path).lexically_normal()); }
@@ -123,4 +123,4 @@ SourceTexts make_relocatable(Recipe& recipe, bool with_texts) {
   return texts;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

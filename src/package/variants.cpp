@@ -1,11 +1,11 @@
 #include "package/variants.hpp"
 
 #include "base/error.hpp"
-#include "build/load_check.hpp"
+#include "check/load_check.hpp"
 #include "discover/search.hpp"
 #include "select/toolkit_fit.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 std::string framework_objection(const Manifest& manifest, const Machine& machine) {
@@ -96,12 +96,12 @@ Rank judge(Variant& variant, const Machine& machine, const Request& request) {
     variant.objection = text.substr(0, text.find("\nfix: "));
     return unfit;
   }
-  const auto runtime = runtime_in_use(machine);
-  const bool other_runtime = runtime && runtime->version.major != manifest.cuda.major;
+  const auto cudart = cudart_in_use(machine);
+  const bool other_cudart = cudart && cudart->version.major != manifest.cuda.major;
   // Compiling PTX is a smaller price than a second runtime, but not running at all is a larger one.
   return {false,
           worst == Coverage::Kind::ptx ? Coverage::Kind::machine_code : worst,
-          other_runtime,
+          other_cudart,
           worst == Coverage::Kind::ptx,
           manifest.recipe.stable_abi.has_value(),
           -(100 * manifest.cuda.major + manifest.cuda.minor)};
@@ -164,4 +164,4 @@ Recipe shipped_recipe(const Variant& variant, const Path& folder) {
   return recipe;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -3,7 +3,7 @@
 #include "model/request.hpp"
 #include "package/manifest.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// One build of an op within a package.
 struct Variant {
@@ -26,4 +26,4 @@ void judge_variants(std::vector<Variant>& variants, const Machine& machine, cons
 /// The shipped recipe, for this machine's GPUs, with its sources in `folder`.
 Recipe shipped_recipe(const Variant& variant, const Path& folder);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -1,14 +1,12 @@
 #include <cudaop/detail/library_places.hpp>
 
 #include "base/error.hpp"
+#include "command/nvcc_text.hpp"
 #include "model/request.hpp"
-#include "plan/nvcc_text.hpp"
 #include "plan/plan.hpp"
 #include "plan/usage.hpp"
-#include "select/architectures.hpp"
-#include "select/host_compiler.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 // gcc's "unique" symbols are shared by every library in a process, so an op that was edited and
@@ -78,17 +76,6 @@ Strings user_cuda_options(const Recipe& recipe, const Cuda& cuda) {
   return options;
 }
 
-Targets targets_for(const Source& source, const Cuda& cuda, Strings& warnings) {
-  if (trim(source.architectures).empty()) return cuda.targets;
-  Request request;
-  request.arch_orders = {{"the architectures of " + name_of(source.path), source.architectures}};
-  check_architecture_orders(request.arch_orders);
-  const ArchChoice choice = select_architectures(request, cuda.toolkit, Machine{});
-  if (choice.problem) throw Error(Failure::toolchain, choice.problem->reason, choice.problem->fix);
-  append(warnings, choice.warnings);
-  return choice.targets;
-}
-
 int cuda_standard(int wanted, const Cuda& cuda, Strings& warnings) {
   const int newest = cuda.nvcc().standards.empty() ? 17 : cuda.nvcc().standards.back();
   if (wanted <= newest) return wanted;
@@ -98,7 +85,7 @@ int cuda_standard(int wanted, const Cuda& cuda, Strings& warnings) {
   return newest;
 }
 
-Step plan_cuda_compile(const Recipe& recipe, const Toolchain& toolchain, const Source& source,
+Step plan_cuda_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& source,
                        Strings& warnings) {
   const Cuda& cuda = *toolchain.cuda;
   const CompileUsage usage = compile_usage(recipe, toolchain);
@@ -155,7 +142,7 @@ Step plan_cuda_compile(const Recipe& recipe, const Toolchain& toolchain, const S
   append(step.command,
          {"-forward-unknown-to-host-compiler", "-std=c++" + std::to_string(standard)});
   if (!names_architectures(options.own)) {
-    append(step.command, gencode_options(targets_for(source, cuda, warnings)));
+    append(step.command, gencode_options(source.targets.empty() ? cuda.targets : source.targets));
     step.command.emplace_back("-Wno-deprecated-gpu-targets");
   }
   if (recipe.separable) step.command.emplace_back("-rdc=true");
@@ -185,7 +172,7 @@ Step plan_host_compile(const Strings& command, const Path& source, const Toolcha
   return step;
 }
 
-Step plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Source& source,
+Step plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& source,
                   Strings& warnings) {
   const auto language = language_of(source.path);
   if (language == Language::cuda && toolchain.cuda)
@@ -224,9 +211,9 @@ Step plan_device_link(const Recipe& recipe, const Toolchain& toolchain, const Pa
   if (!names_architectures(own)) append(step.command, gencode_options(cuda.targets));
   append(step.command, own);
   // In NVIDIA's wheels, nvcc looks for it in a folder that is not there.
-  if (const auto runtime = cuda.toolkit.libraries.find("cudadevrt");
-      runtime != cuda.toolkit.libraries.end()) {
-    step.command.push_back("-L" + runtime->second.parent_path().string());
+  if (const auto archive = cuda.toolkit.libraries.find("cudadevrt");
+      archive != cuda.toolkit.libraries.end()) {
+    step.command.push_back("-L" + archive->second.parent_path().string());
   }
   step.inputs = objects;
   step.identity = identity_of(toolchain, true);
@@ -259,4 +246,4 @@ Strings plan_trial(const Toolchain& toolchain, const Path& source, const Path& o
   return command;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

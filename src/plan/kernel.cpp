@@ -2,7 +2,7 @@
 
 #include "model/request.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 Step plan_kernel(const Recipe& recipe, const std::string& expression, const Toolkit& nvrtc,
                  Target target) {
@@ -33,4 +33,4 @@ Step plan_kernel(const Recipe& recipe, const std::string& expression, const Tool
   return step;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -2,7 +2,7 @@
 #include "plan/plan.hpp"
 #include "plan/usage.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 void add_named_library(LinkUsage& usage, const std::string& item, const Toolchain& toolchain) {
@@ -69,4 +69,4 @@ Step plan_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& ob
   return step;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -1,16 +1,23 @@
 #pragma once
 
+#include "command/step.hpp"
 #include "model/recipe.hpp"
 #include "model/toolchain.hpp"
-#include "plan/step.hpp"
 
 // Recipe and toolchain in, command lines out. Pure: paths in the recipe must be absolute.
 
-namespace cudaop {
+namespace cudaop::core {
+
+/// One source of an op, as selection left it.
+struct Unit {
+  Path path;
+  /// Empty unless it has its own.
+  Targets targets = {};
+};
 
 /// Compiles one source. Without CUDA in the toolchain, a CUDA source is compiled as C++.
 /// What had to be adjusted is added to `warnings`.
-Step plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Source& source,
+Step plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& source,
                   Strings& warnings);
 
 /// The step for a C++ compile whose options a build system chose.
@@ -25,4 +32,4 @@ Step plan_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& ob
 Strings plan_trial(const Toolchain& toolchain, const Path& source, const Path& output);
 extern const char* const trial_source;
 
-}  // namespace cudaop
+}  // namespace cudaop::core

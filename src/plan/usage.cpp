@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdio>
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 std::string c_identifier(std::string name) {
@@ -77,8 +77,8 @@ void add_library(LinkUsage& usage, const Path& file) {
 
 LinkUsage cudart_usage(const Cuda& cuda) {
   LinkUsage usage;
-  if (cuda.shared_runtime) {
-    add_library(usage, cuda.shared_runtime->path);
+  if (cuda.shared_cudart) {
+    add_library(usage, cuda.shared_cudart->path);
   } else {
     usage.libraries = {cuda.toolkit.libraries.at("cudart_static").string(), "-ldl", "-lrt",
                        "-lpthread"};
@@ -149,10 +149,10 @@ Strings language_options(const Cuda& cuda) {
     if (!has(cuda.nvcc().include_dirs, folder) && folder != "/usr/include")
       append(options, {"-isystem", folder.string()});
   }
-  const auto runtime = cuda.toolkit.libraries.find("cudart_static");
-  if (runtime != cuda.toolkit.libraries.end() &&
-      !has(cuda.nvcc().library_dirs, runtime->second.parent_path())) {
-    options.push_back("-L" + runtime->second.parent_path().string());
+  const auto archive = cuda.toolkit.libraries.find("cudart_static");
+  if (archive != cuda.toolkit.libraries.end() &&
+      !has(cuda.nvcc().library_dirs, archive->second.parent_path())) {
+    options.push_back("-L" + archive->second.parent_path().string());
   }
   return options;
 }
@@ -162,4 +162,4 @@ Strings editor_options(const Cuda& cuda) {
           "-Wno-unknown-cuda-version"};
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -6,7 +6,7 @@
 // What the toolchain adds to an op's own options. A build system that compiles and links the C++
 // side itself gets exactly this from the probe, and the planner uses it for the runtime path.
 
-namespace cudaop {
+namespace cudaop::core {
 
 struct CompileUsage {
   Paths system_include_dirs;
@@ -52,4 +52,4 @@ Strings language_options(const Cuda& cuda);
 /// Options with which clangd reads a CUDA source, on top of those for C++.
 Strings editor_options(const Cuda& cuda);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "select/remedies.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 constexpr const char* accepted_spellings =
@@ -187,6 +187,16 @@ std::optional<Setting> governing_setting(const Request& request, Strings& warnin
   return std::nullopt;
 }
 
+/// For a compiler that is already chosen, so that a problem is an error.
+ArchChoice ordered_targets(const Request& request, const Toolkit& toolkit, const Machine& machine,
+                           Strings& warnings) {
+  check_architecture_orders(request.arch_orders);
+  ArchChoice choice = select_architectures(request, toolkit, machine);
+  if (choice.problem) throw Error(Failure::toolchain, choice.problem->reason, choice.problem->fix);
+  append(warnings, choice.warnings);
+  return choice;
+}
+
 }  // namespace
 
 Arch ceiling_of(const Nvcc& nvcc) { return {nvcc.architectures.back().number}; }
@@ -257,12 +267,16 @@ ArchChoice select_architectures(const Request& request, const Toolkit& toolkit,
   return choice;
 }
 
+Targets select_source_targets(const Source& source, const Toolkit& toolkit, Strings& warnings) {
+  if (trim(source.architectures).empty()) return {};
+  Request request;
+  request.arch_orders = {{"the architectures of " + name_of(source.path), source.architectures}};
+  return ordered_targets(request, toolkit, Machine{}, warnings).targets;
+}
+
 Target select_kernel_target(const Request& request, const Toolkit& nvrtc, const Machine& machine,
                             Strings& warnings) {
-  check_architecture_orders(request.arch_orders);
-  const ArchChoice choice = select_architectures(request, nvrtc, machine);
-  if (choice.problem) throw Error(Failure::toolchain, choice.problem->reason, choice.problem->fix);
-  append(warnings, choice.warnings);
+  const ArchChoice choice = ordered_targets(request, nvrtc, machine, warnings);
   if (machine.driver.gpus.empty()) return choice.targets.front();
   const Arch gpu = machine.driver.gpus[0].capability;
   for (const Code code : {Code::machine, Code::ptx}) {
@@ -276,4 +290,4 @@ Target select_kernel_target(const Request& request, const Toolkit& nvrtc, const 
               "add " + dotted(gpu) + " to the architectures, or leave them to CudaOp");
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

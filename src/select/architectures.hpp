@@ -4,7 +4,7 @@
 #include "model/request.hpp"
 #include "select/problem.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 struct ArchChoice {
   Targets targets;
@@ -25,6 +25,9 @@ bool follows_gpus(const Request& request);
 ArchChoice select_architectures(const Request& request, const Toolkit& toolkit,
                                 const Machine& machine);
 
+/// The targets of a source with its own architectures; none for any other.
+Targets select_source_targets(const Source& source, const Toolkit& toolkit, Strings& warnings);
+
 /// The one target that NVRTC is to compile for: what serves the machine's first GPU best. Throws if
 /// nothing can.
 Target select_kernel_target(const Request& request, const Toolkit& nvrtc, const Machine& machine,
@@ -33,4 +36,4 @@ Target select_kernel_target(const Request& request, const Toolkit& nvrtc, const 
 /// The highest compute capability that this nvcc compiles for.
 Arch ceiling_of(const Nvcc& nvcc);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

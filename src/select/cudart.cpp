@@ -2,11 +2,11 @@
 
 #include "select/toolkit_fit.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 CudartChoice select_cudart(const Request& request, const Toolkit& toolkit, const Machine& machine) {
   CudartChoice choice;
-  const auto in_use = runtime_in_use(machine);
+  const auto in_use = cudart_in_use(machine);
   const bool same_major = in_use && in_use->version.major == toolkit.version.major;
   const bool framework_has_cuda = machine.framework && machine.framework->cuda.known();
   const bool has_static = toolkit.libraries.count("cudart_static") != 0;
@@ -22,8 +22,8 @@ CudartChoice select_cudart(const Request& request, const Toolkit& toolkit, const
                         : "as ordered";
   } else if (wants_shared && same_major) {
     choice.shared = in_use;
-    const bool frameworks = machine.framework && machine.framework->runtime &&
-                            machine.framework->runtime->path == in_use->path;
+    const bool frameworks = machine.framework && machine.framework->cudart &&
+                            machine.framework->cudart->path == in_use->path;
     choice.reason = frameworks ? to_string(machine.framework->kind) + "'s own"
                                : "already loaded by the process";
   } else if (wants_shared && own != toolkit.libraries.end()) {
@@ -45,4 +45,4 @@ CudartChoice select_cudart(const Request& request, const Toolkit& toolkit, const
   return choice;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

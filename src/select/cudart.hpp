@@ -4,11 +4,11 @@
 #include "model/request.hpp"
 #include "select/problem.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 struct CudartChoice {
   /// None for the toolkit's static library.
-  std::optional<Runtime> shared;
+  std::optional<SharedCudart> shared;
   std::string reason;
   Strings warnings;
   std::optional<Problem> problem;
@@ -16,4 +16,4 @@ struct CudartChoice {
 
 CudartChoice select_cudart(const Request& request, const Toolkit& toolkit, const Machine& machine);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -1,9 +1,10 @@
 #include "select/host_compiler.hpp"
 
 #include "base/error.hpp"
+#include "command/nvcc_text.hpp"
 #include "select/remedies.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 using CompilerCandidate = Candidate<HostCompiler>;
@@ -124,12 +125,6 @@ std::vector<const CompilerCandidate*> ranked_compilers(const Machine& machine) {
 
 }  // namespace
 
-bool nvcc_takes_compiler(const Path& compiler) {
-  // It puts the folder in double quotes and leaves the name bare.
-  return compiler.string().find_first_of("$`\"\\") == std::string::npos &&
-         shell_quote(name_of(compiler)) == name_of(compiler);
-}
-
 void check_compiler_orders(const Machine& machine) {
   const CompilerCandidate* first = nullptr;
   for (const auto& candidate : machine.compilers) {
@@ -192,4 +187,4 @@ CompilerChoice select_host_compiler(const Request& request, const Toolkit* toolk
   return choice;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

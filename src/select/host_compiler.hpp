@@ -4,7 +4,7 @@
 #include "model/toolchain.hpp"
 #include "select/problem.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 struct CompilerChoice {
   HostCompiler compiler;
@@ -14,9 +14,6 @@ struct CompilerChoice {
   std::optional<Problem> problem;
 };
 
-/// Whether this path survives the shell command that nvcc pastes it into.
-bool nvcc_takes_compiler(const Path& compiler);
-
 /// Throws if an ordered compiler does not work or two orders conflict, whatever the toolkit.
 void check_compiler_orders(const Machine& machine);
 
@@ -25,4 +22,4 @@ void check_compiler_orders(const Machine& machine);
 CompilerChoice select_host_compiler(const Request& request, const Toolkit* toolkit,
                                     const Machine& machine);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

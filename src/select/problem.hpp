@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Why a candidate cannot be used, and what would mend that, if anything is known to.
 struct Problem {
@@ -10,4 +10,4 @@ struct Problem {
   std::string fix = {};
 };
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -1,6 +1,6 @@
 #include "select/remedies.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 std::string pin_wheels(const Version& version, const Machine& machine) {
   std::string command = machine.python
@@ -51,4 +51,4 @@ Version fitting_version(const Machine& machine) {
   return version == Version{12, 7, 0} ? Version{12, 6, 0} : version;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -4,7 +4,7 @@
 
 // The commands that errors offer. tests/toolkits/test_remedies.py runs each kind.
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// The newest CUDA that still compiles for Maxwell, Pascal and Volta.
 constexpr Version last_cuda_12{12, 9, 0};
@@ -24,4 +24,4 @@ std::string install_gcc(int major);
 /// The CUDA version to suggest: the framework's, else one that the driver and the GPUs can use.
 Version fitting_version(const Machine& machine);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -7,7 +7,7 @@
 #include "select/remedies.hpp"
 #include "select/toolkit_fit.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 /// How one toolkit would do.
@@ -81,16 +81,16 @@ Error no_toolkit_error(const std::vector<Verdict>& verdicts, const Machine& mach
 
 std::string reason_for_toolkit(const Candidate<Toolkit>& chosen, const Machine& machine) {
   std::string reason = "from " + chosen.origin.name;
-  const auto runtime = runtime_in_use(machine);
-  if (!runtime || chosen.standing == Standing::order ||
-      runtime->version.major != chosen.thing.version.major)
+  const auto cudart = cudart_in_use(machine);
+  if (!cudart || chosen.standing == Standing::order ||
+      cudart->version.major != chosen.thing.version.major)
     return reason;
-  const int gap = chosen.thing.version.minor - runtime->version.minor;
+  const int gap = chosen.thing.version.minor - cudart->version.minor;
   return reason +
          (gap == 0  ? ", the same version as the runtime "
           : gap > 0 ? ", the lowest version above the runtime "
                     : ", the highest version below the runtime ") +
-         major_minor(runtime->version);
+         major_minor(cudart->version);
 }
 
 /// Records why each other toolkit lost, and warns of those that the user would expect to win.
@@ -108,12 +108,11 @@ void explain_losers(Selection& selection, const std::vector<Verdict>& verdicts,
     std::string reason = verdict.problem ? verdict.problem->reason : verdict.flaw;
     const bool unfit = !reason.empty();
     if (!unfit) {
-      reason =
-          found_earlier
-              ? version + " is further from the runtime " +
-                    major_minor(
-                        runtime_in_use(machine).value_or(Runtime{{}, {}, chosen.version}).version)
-              : version + " fits, but comes later in the order";
+      reason = found_earlier ? version + " is further from the runtime " +
+                                   major_minor(cudart_in_use(machine)
+                                                   .value_or(SharedCudart{{}, {}, chosen.version})
+                                                   .version)
+                             : version + " fits, but comes later in the order";
     }
     selection.rejected.push_back(verdict.rejection(reason));
     if (verdict.problem) append(selection.rejected, verdict.compiler.rejected);
@@ -276,7 +275,7 @@ Selection select(const Request& request, const Machine& machine) {
   append(selection.warnings, request.warnings);
   if (const auto trouble = driver_trouble(machine.driver)) selection.warnings.push_back(*trouble);
   Strings loaded;
-  for (const auto& runtime : machine.loaded_runtimes) add_once(loaded, runtime.path.string());
+  for (const auto& cudart : machine.loaded_cudarts) add_once(loaded, cudart.path.string());
   if (loaded.size() > 1) {
     selection.warnings.push_back("this process has loaded more than one libcudart: " +
                                  join(loaded, " and "));
@@ -284,4 +283,4 @@ Selection select(const Request& request, const Machine& machine) {
   return selection;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -3,7 +3,7 @@
 #include "model/request.hpp"
 #include "model/toolchain.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Applies the policy of docs/selection.md. A pure function: it sees only its arguments.
 /// Throws an Error that lists every candidate and a remedy if nothing fits.
@@ -12,4 +12,4 @@ Selection select(const Request& request, const Machine& machine);
 /// What the user should know about a driver that is there but shows no GPU, if anything.
 std::optional<std::string> driver_trouble(const Driver& driver);
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "select/remedies.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 /// The version that wheels should be brought to: the framework's, else that of the runtime there.
@@ -81,14 +81,14 @@ std::optional<Problem> toolkit_defect(const Toolkit& toolkit, const Request& req
   return std::nullopt;
 }
 
-std::optional<Runtime> runtime_in_use(const Machine& machine) {
+std::optional<SharedCudart> cudart_in_use(const Machine& machine) {
   const bool bound = machine.framework && machine.framework->cuda.known();
-  auto own = bound ? machine.framework->runtime : std::nullopt;
-  std::optional<Runtime> loaded;
-  for (const auto& runtime : machine.loaded_runtimes) {
-    if (own && runtime.path == own->path) return own;
-    if (!loaded && (!bound || runtime.version.major == machine.framework->cuda.major))
-      loaded = runtime;
+  auto own = bound ? machine.framework->cudart : std::nullopt;
+  std::optional<SharedCudart> loaded;
+  for (const auto& cudart : machine.loaded_cudarts) {
+    if (own && cudart.path == own->path) return own;
+    if (!loaded && (!bound || cudart.version.major == machine.framework->cuda.major))
+      loaded = cudart;
   }
   return loaded ? loaded : own;
 }
@@ -135,8 +135,8 @@ std::vector<const Candidate<Toolkit>*> ranked_toolkits(const Machine& machine) {
   }
   if (order != nullptr) return {order};
 
-  const auto runtime = runtime_in_use(machine);
-  const Version wanted = runtime             ? runtime->version
+  const auto cudart = cudart_in_use(machine);
+  const Version wanted = cudart              ? cudart->version
                          : machine.framework ? machine.framework->cuda
                                              : Version{};
   if (!wanted.known()) return ranked;
@@ -151,4 +151,4 @@ std::vector<const Candidate<Toolkit>*> ranked_toolkits(const Machine& machine) {
   return ranked;
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

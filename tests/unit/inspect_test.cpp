@@ -4,7 +4,7 @@
 #include "random_text.hpp"
 #include "read_library.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 const Path fixture = CUDAOP_FIXTURES "/format-1/cuda13/libanswer.so";
@@ -35,4 +35,4 @@ TEST(Library, DamageIsReadOrRefused) {
 }
 
 }  // namespace
-}  // namespace cudaop
+}  // namespace cudaop::core

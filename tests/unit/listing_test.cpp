@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "build/nvcc_listing.hpp"
 #include "random_text.hpp"
+#include "run/nvcc_listing.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 const Strings listing_lines = {
@@ -43,4 +43,4 @@ TEST(NvccListing, AnyUnknownLineRulesItOut) {
 }
 
 }  // namespace
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -3,15 +3,15 @@
 #include "arch/arch_list.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
-#include "build/depfile.hpp"
 #include "cache/include_scan.hpp"
 #include "cache/prune.hpp"
+#include "command/depfile.hpp"
+#include "command/nvcc_text.hpp"
 #include "discover/nvcc.hpp"
 #include "model/recipe_json.hpp"
-#include "plan/nvcc_text.hpp"
 #include "random_text.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 using testing::ElementsAre;
@@ -166,4 +166,4 @@ TEST(Recipe, ComesBackFromJson) {
 }
 
 }  // namespace
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Seeded, so that a failure comes back on every run.
 class Dice {
@@ -32,4 +32,4 @@ class Dice {
 /// Letters, and everything that some shell, Make or nvcc gives a meaning.
 constexpr std::string_view awkward = "ab1 \t'\"\\$`,;:#=()&|<>*?%\xC3\xA9";
 
-}  // namespace cudaop
+}  // namespace cudaop::core

@@ -6,7 +6,7 @@
 #include "inspect/coverage.hpp"
 #include "inspect/torch_namespaces.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 
 /// Runs every reader of libraries on these bytes. Returns false if one refuses them with an Error.
 inline bool read_library(std::string_view bytes) {
@@ -24,4 +24,4 @@ inline bool read_library(std::string_view bytes) {
   }
 }
 
-}  // namespace cudaop
+}  // namespace cudaop::core

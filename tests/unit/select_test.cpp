@@ -7,7 +7,7 @@
 #include "plan/plan.hpp"
 #include "random_text.hpp"
 
-namespace cudaop {
+namespace cudaop::core {
 namespace {
 
 struct Release {
@@ -77,7 +77,7 @@ std::pair<Request, Machine> some_machine(unsigned seed) {
     machine.framework = Framework();
     machine.framework->kind = FrameworkKind::torch;
     machine.framework->cuda = dice.pick(releases).version;
-    machine.framework->runtime = {"/torch/libcudart.so", "libcudart.so", machine.framework->cuda};
+    machine.framework->cudart = {"/torch/libcudart.so", "libcudart.so", machine.framework->cuda};
   }
   const Strings lists = {"7.0 8.0+PTX", "9.0a",     "native", "all",       "10.1;12.0f",
                          "Blackwell",   "100;100f", "8.8",    "80-virtual"};
@@ -139,4 +139,4 @@ TEST(Select, HoldsOnGeneratedMachines) {
 }
 
 }  // namespace
-}  // namespace cudaop
+}  // namespace cudaop::core

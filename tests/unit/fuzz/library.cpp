@@ -2,6 +2,6 @@
 #include "../read_library.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-  cudaop::read_library({data, size});
+  cudaop::core::read_library({data, size});
   return 0;
 }

@@ -1,0 +1,87 @@
+#include "check/link_check.hpp"
+
+#include <set>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "discover/search.hpp"
+#include "inspect/elf.hpp"
+
+namespace cudaop::core {
+namespace {
+
+bool comes_from_the_process(std::string_view name) {
+  for (const char* prefix :
+       {"Py", "_Py", "__asan_", "__tsan_", "__ubsan_", "__msan_", "__sanitizer_"}) {
+    if (starts_with(name, prefix)) return true;
+  }
+  return false;
+}
+
+Paths folders_known_to_the_linker(const Strings& command) {
+  Paths folders;
+  for (const auto& word : command) {
+    if (starts_with(word, "-L")) add_once(folders, word.substr(2));
+    if (word[0] != '-' && contains(word, ".so"))
+      add_once(folders, absolute_path(word).parent_path());
+  }
+  append(folders, Environment::current().paths("LIBRARY_PATH"));
+  append(folders, Search(Environment::current()).loader_path());
+  append(folders, {"/usr/lib/" + native_cpu() + "-linux-gnu", "/usr/lib64", "/usr/lib"});
+  return folders;
+}
+
+/// Empty also if a library that could define them is not to be found.
+std::set<std::string, std::less<>> unresolved_symbols(const Path& library, const Paths& folders) {
+  std::set<std::string, std::less<>> open;
+  const SymbolTable own = ElfFile(library).dynamic_symbols();
+  for (const auto& symbol : own.symbols) {
+    if (!symbol.defined && !symbol.weak && !symbol.versioned && !symbol.name.empty() &&
+        !comes_from_the_process(symbol.name)) {
+      open.emplace(symbol.name);
+    }
+  }
+  Paths queue = {library};
+  std::set<std::string> seen;
+  for (std::size_t i = 0; i < queue.size() && !open.empty(); ++i) {
+    const ElfFile file(queue[i]);
+    const SymbolTable table = file.dynamic_symbols();
+    for (const auto& symbol : table.symbols) {
+      if (const auto found = open.find(symbol.name); symbol.defined && found != open.end())
+        open.erase(found);
+    }
+    const DynamicInfo info = file.dynamic_info();
+    Paths places = search_folders(info, queue[i]);
+    append(places, folders);
+    for (const auto& name : info.needed) {
+      if (!seen.insert(name).second) continue;
+      const auto place = std::find_if(places.begin(), places.end(),
+                                      [&](const Path& folder) { return is_file(folder / name); });
+      if (place == places.end() && i == 0) return {};
+      if (place != places.end()) queue.push_back(*place / name);
+    }
+  }
+  return open;
+}
+
+}  // namespace
+
+void check_undefined_symbols(const Path& library, const Strings& link_command, Outcome& outcome) {
+  const std::string line = join(link_command, " ");
+  for (const char* users_choice :
+       {"--no-undefined", "-z,undefs", "-z undefs", "--unresolved-symbols"}) {
+    if (contains(line, users_choice)) return;
+  }
+  std::set<std::string, std::less<>> open;
+  try {
+    open = unresolved_symbols(library, folders_known_to_the_linker(link_command));
+  } catch (const Error&) {
+    return;  // A library that cannot be read proves nothing.
+  }
+  for (const auto& name : open) {
+    outcome.code = 1;
+    outcome.err += "the library has an undefined reference to `" + demangled(name) + "'\n";
+  }
+}
+
+}  // namespace cudaop::core

@@ -1,0 +1,72 @@
+#include "check/load_check.hpp"
+
+#include "base/error.hpp"
+#include "plan/usage.hpp"
+
+namespace cudaop::core {
+namespace {
+
+/// The highest version among the dynamic names that start with `prefix`.
+Version newest_version(const ElfFile& file, const std::string& prefix) {
+  Version newest;
+  for (const auto& name : file.dynamic_strings(prefix)) {
+    newest = std::max(
+        newest,
+        parse_version(replace_all(name.substr(prefix.size()), "_", ".")).value_or(Version{}));
+  }
+  return newest;
+}
+
+void check_libstdcxx(const ElfFile& library, const Path& libstdcxx) {
+  const ElfFile provider(libstdcxx);
+  for (const std::string prefix : {"GLIBCXX_", "CXXABI_"}) {
+    const Version needed = newest_version(library, prefix);
+    const Version provided = newest_version(provider, prefix);
+    if (!(provided < needed)) continue;
+    throw Error(Failure::incompatible,
+                name_of(library.path()) + " needs " + prefix + to_string(needed) +
+                    ", but this process has loaded " + libstdcxx.string() + ", which ends at " +
+                    prefix + to_string(provided),
+                "update that library (conda install -c conda-forge libstdcxx), or name an older "
+                "g++ with CUDAOP_HOST_COMPILER");
+  }
+}
+
+void check_ffi_version(const ElfFile& library, const Framework& jax) {
+  const Version built_with = newest_version(library, ffi_version_symbol);
+  if (!(jax.ffi < built_with)) return;
+  throw Error(Failure::incompatible,
+              name_of(library.path()) + " was built with XLA's FFI " + major_minor(built_with) +
+                  ", but jaxlib " + to_string(jax.version) + " has FFI " + major_minor(jax.ffi),
+              "upgrade JAX, or build the op again with this jaxlib");
+}
+
+Strings check_gpus(const ElfFile& library, const Driver& driver) {
+  if (driver.gpus.empty()) return {};
+  const FatbinGroups groups = read_fatbins(library);
+  Strings troubles;
+  bool usable = false;
+  for (const auto& gpu : driver.gpus) {
+    const Coverage coverage = coverage_of(groups, gpu.capability, driver.version);
+    usable = usable || coverage.kind != Coverage::Kind::none;
+    if (coverage.runs()) continue;
+    add_once(troubles, name_of(library.path()) + " does not run on the GPU " + gpu.name + " (" +
+                           dotted(gpu.capability) + ") " + coverage.reason);
+  }
+  if (usable) return troubles;
+  throw Error(Failure::incompatible, join(troubles, "\n"),
+              "build it with " + dotted(driver.gpus[0].capability) + " among its architectures");
+}
+
+}  // namespace
+
+Strings check_before_loading(const ElfFile& library, const Machine& machine, const Paths& loaded) {
+  for (const auto& libstdcxx : loaded) {
+    if (starts_with(name_of(libstdcxx), "libstdc++.so")) check_libstdcxx(library, libstdcxx);
+  }
+  if (machine.framework && machine.framework->kind == FrameworkKind::jax)
+    check_ffi_version(library, *machine.framework);
+  return check_gpus(library, machine.driver);
+}
+
+}  // namespace cudaop::core

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/path.hpp"
+
+namespace cudaop::core {
+
+/// The prerequisites in a depfile of gcc or clang, with one rule whose target has no colon.
+Paths parse_depfile(std::string_view text);
+
+/// The same for nvcc, which writes one file a line and escapes nothing but spaces.
+Paths parse_nvcc_depfile(std::string_view text);
+
+/// The existing files that a linker named in the output of --trace.
+Paths parse_link_trace(std::string_view text);
+
+/// A rule that Make, Ninja and CMake read.
+std::string format_depfile(const std::string& target, const Paths& prerequisites);
+
+}  // namespace cudaop::core

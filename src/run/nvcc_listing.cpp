@@ -1,0 +1,107 @@
+#include "run/nvcc_listing.hpp"
+
+#include <set>
+
+namespace cudaop::core {
+namespace {
+
+std::string value_after(const Strings& words, const std::string& option) {
+  const auto found = std::find(words.begin(), words.end(), option);
+  return found != words.end() && found + 1 != words.end() ? found[1] : "";
+}
+
+class ListingReader {
+ public:
+  bool read(std::string line) {
+    const std::string first = line.substr(0, line.find_first_of(" ="));
+    if (line.size() > first.size() && line[first.size()] == '=' &&
+        std::all_of(first.begin(), first.end(), is_word_character)) {
+      listing.environment[first] = line.substr(first.size() + 1);
+      return listing.lines.empty();
+    }
+    if (const auto depfile = line_after(line, "-- Filter Dependencies -- > ")) {
+      listing.depfile = std::string(*depfile);
+      return true;
+    }
+    const Strings words = shell_words(line);
+    const std::string program = words.empty() ? "" : name_of(words[0]);
+    if (program == "rm") return true;  // The whole folder goes afterwards.
+    if (program == "fatbinary" || (has(words, "-c") && joined_)) {
+      joined_ = true;
+      finished = program != "fatbinary";
+      listing.lines.push_back({line, std::nullopt});
+      return true;
+    }
+    std::optional<std::size_t> chain;
+    if (program == "cudafe++" || program == "cicc" || program == "ptxas") {
+      chain = chain_of_input(words);
+      if (program != "ptxas" && !give_own_module_id(line, words)) return false;
+    } else if (has(words, "-E")) {
+      chain = listing.chains++;
+      listing.preprocessed.emplace_back(value_after(words, "-o"));
+    }
+    if (!chain || joined_) return false;
+    chain_of_output_[value_after(words, "-o")] = *chain;
+    listing.lines.push_back({line, chain});
+    return true;
+  }
+
+  NvccListing listing;
+  bool finished = false;
+
+ private:
+  /// Nothing unless the line reads the outputs of exactly one chain.
+  std::optional<std::size_t> chain_of_input(const Strings& words) const {
+    std::set<std::size_t> chains;
+    for (const auto& word : words) {
+      if (const auto found = chain_of_output_.find(word);
+          !word.empty() && found != chain_of_output_.end())
+        chains.insert(found->second);
+    }
+    return chains.size() == 1 ? std::optional(*chains.begin()) : std::nullopt;
+  }
+
+  bool give_own_module_id(std::string& line, const Strings& words) {
+    const std::string file = value_after(words, "--module_id_file_name");
+    const std::string option = " --module_id_file_name \"" + file + "\"";
+    if (!contains(line, option)) return false;
+    const std::string own = file + std::to_string(listing.module_ids.size());
+    listing.module_ids.emplace_back(own);
+    line =
+        replace_all(line, option,
+                    std::string(has(words, "--gen_module_id_file") ? "" : " --gen_module_id_file") +
+                        " --module_id_file_name \"" + own + "\"");
+    return true;
+  }
+
+  std::map<std::string, std::size_t> chain_of_output_;
+  bool joined_ = false;
+};
+
+}  // namespace
+
+std::optional<NvccListing> parse_nvcc_listing(std::string_view text) {
+  ListingReader reader;
+  for (const auto line : pieces(text, "\n")) {
+    if (!starts_with(line, "#$ ") || !reader.read(std::string(line.substr(3)))) return std::nullopt;
+  }
+  const NvccListing& listing = reader.listing;
+  if (!reader.finished || listing.depfile.empty() || listing.module_ids.size() != listing.chains)
+    return std::nullopt;
+  return listing;
+}
+
+void add_marked_files(std::string_view preprocessed, Strings& files) {
+  std::set<std::string, std::less<>> seen(files.begin(), files.end());
+  for (const auto line : pieces(preprocessed, "\n")) {
+    if (line.size() < 6 || line[0] != '#' || line[1] != ' ' || !is_digit(line[2])) continue;
+    const auto start = line.find('"') + 1;
+    const std::string_view name = line.substr(start, line.rfind('"') - start);
+    // The others are <built-in> and the like, and the working folder.
+    if (start == 0 || name.empty() || name[0] == '<' || name.back() == '/' || seen.count(name) != 0)
+      continue;
+    files.push_back(*seen.emplace(name).first);
+  }
+}
+
+}  // namespace cudaop::core
