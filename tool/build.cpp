@@ -1,11 +1,12 @@
 #include "answer.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
-#include "base/log.hpp"
 #include "command/depfile.hpp"
 #include "discover/discover.hpp"
 #include "model/recipe_json.hpp"
 #include "package/seal.hpp"
+#include "pipeline/like_torch.hpp"
+#include "pipeline/plan_op.hpp"
 #include "pipeline/provide.hpp"
 #include "pipeline/resolve.hpp"
 #include "recipe_options.hpp"
@@ -23,6 +24,7 @@ struct BuildOptions {
   std::string format = "text";
   SealOptions seal;
   bool package = false;
+  bool like_torch = false;
   bool dry_run = false;
   bool no_compile = false;
 };
@@ -47,13 +49,15 @@ void check_files(const Recipe& recipe, const BuildOptions& options) {
     throw Error(Failure::input, "--depfile needs a target", "name the library with -o");
 }
 
-void print_commands(const Recipe& recipe, const Request& request, const std::string& format) {
-  const Search search(Environment::current());
+void print_commands(const Recipe& recipe, const Request& request, const BuildOptions& options,
+                    const Context& context) {
+  const Search search(context);
   Machine machine = discover(request, search);
   const Selection selection = resolve(request, machine, search);
-  for (const auto& warning : selection.warnings) log::warning(warning);
-  const auto commands = planned_commands(recipe, selection.toolchain);
-  if (format == "json")
+  for (const auto& warning : selection.warnings) context.log.warning(warning);
+  const auto commands =
+      planned_commands(recipe, selection.toolchain, shell_words(options.launcher), context);
+  if (options.format == "json")
     return print(
         to_text({{"schema", 1}, {"commands", commands}, {"recipe", recipe_to_json(recipe)}}));
   for (const auto& command : commands) print(shell_line(command) + "\n");
@@ -61,37 +65,44 @@ void print_commands(const Recipe& recipe, const Request& request, const std::str
 
 /// A build tool must not take a library that was left unsealed for a finished one.
 void seal_or_remove(const Path& library, const Recipe& recipe, const Toolchain& toolchain,
-                    const SealOptions& options) {
+                    const SealOptions& options, const Log& log) {
   try {
-    seal(library, recipe, toolchain, options);
+    seal(library, recipe, toolchain, options, log);
   } catch (const Error&) {
     remove_tree(library);
     throw;
   }
 }
 
-void build(BuildOptions& options) {
+void build(BuildOptions& options, const Context& context) {
   options.package =
       options.package || options.seal.with_sources || !options.seal.cmake_package.empty();
-  Recipe recipe = options.recipe.recipe();
-  Request request = options.toolchain.request(recipe);
+  Recipe recipe = options.recipe.recipe(context);
+  Paths dependencies = read_files_of_options(recipe);
+  if (options.like_torch)
+    follow_torchs_builder(recipe, options.toolchain.settings, context.environment);
+  Request request = options.toolchain.request(recipe, context);
   check_files(recipe, options);
   request.run_here = options.output.empty();
   if (ends_with(options.output, "/")) make_folders(options.output);
   if (!request.run_here && !is_folder(options.output)) recipe.file_name = name_of(options.output);
   if (options.package) recipe.link_options.push_back("-Wl,-rpath," + reserved_run_path());
-  if (options.dry_run) return print_commands(recipe, request, options.format);
+  if (options.dry_run) return print_commands(recipe, request, options, context);
 
-  const Builder builder({request.run_here, options.no_compile, shell_words(options.launcher)});
+  const Builder builder({request.run_here ? Store::Use::load_in_place : Store::Use::copy_out,
+                         options.no_compile, shell_words(options.launcher)},
+                        context);
   const auto [selection, op] = provide_op(recipe, request, builder, !options.depfile.empty());
   Path library = op.library.entry.output;
   if (!request.run_here) {
     library = absolute_path(is_folder(options.output) ? Path(options.output) / library.filename()
                                                       : Path(options.output));
     deliver(op.library, library);
-    if (options.package) seal_or_remove(library, recipe, selection.toolchain, options.seal);
+    if (options.package)
+      seal_or_remove(library, recipe, selection.toolchain, options.seal, context.log);
+    append(dependencies, op.dependencies);
     if (!options.depfile.empty())
-      replace_file(options.depfile, format_depfile(options.output, op.dependencies));
+      replace_file(options.depfile, format_depfile(options.output, dependencies));
   }
   if (options.format == "text") return print(library.string() + "\n");
   Json answer = library_answer(ElfFile(library), recipe);
@@ -123,6 +134,7 @@ void add_build(Command tool) {
   command.choice("--format", {"text", "json"}, "The form of the answer", options->format);
   command.flag("--dry-run", "Print the commands and run none", options->dry_run);
   command.flag("--no-compile", "Fail if the library is not in the cache", options->no_compile);
+  command.flag("--like-torch", "", options->like_torch);
   options->toolchain.declare(command);
   command.on_run(options, build);
 }

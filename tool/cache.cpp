@@ -2,7 +2,6 @@
 #include <cstdio>
 #include <ctime>
 
-#include "base/cache_folder.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "cache/prune.hpp"
@@ -60,10 +59,10 @@ void list_cache(const Cache& cache, const CacheLimits& limits, bool as_json) {
         mebibytes(limits.bytes) + ", in " + folder.string() + "\n");
 }
 
-void manage_cache(CacheOptions& options) {
+void manage_cache(CacheOptions& options, const Context& context) {
   const std::string action = join(options.action, " ");
-  const Cache cache(cache_folder(Environment::current()));
-  const CacheLimits limits = cache_limits(Environment::current());
+  const Cache cache(context.cache_folder, context);
+  const CacheLimits limits = cache_limits(context);
   if (action == "list") return list_cache(cache, limits, options.format == "json");
   if (action != "prune" && action != "clear") {
     throw Error(Failure::input,

@@ -1,5 +1,4 @@
 #include "base/error.hpp"
-#include "base/log.hpp"
 #include "check/load_check.hpp"
 #include "discover/discover.hpp"
 #include "toolchain_options.hpp"
@@ -15,14 +14,14 @@ struct CheckOptions {
   std::string format;
 };
 
-void check(CheckOptions& options) {
+void check(CheckOptions& options, const Context& context) {
   Recipe recipe;
   recipe.name = "op";
-  const Request request = options.toolchain.request(recipe);
-  const Machine machine = discover_for_loading(request, Search(Environment::current()));
+  const Request request = options.toolchain.request(recipe, context);
+  const Machine machine = discover_for_loading(request, Search(context));
   for (const auto& library : options.libraries) {
     for (const auto& warning : check_before_loading(ElfFile(library), machine, request.loaded))
-      log::warning(warning);
+      context.log.warning(warning);
   }
   print("{}\n");
 }

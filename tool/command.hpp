@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "base/text.hpp"
+#include "base/context.hpp"
 
 namespace CLI {
 class App;
@@ -14,7 +14,7 @@ namespace cudaop::core {
 /// Declares one subcommand. It keeps CLI11, which is slow to compile, in one file.
 class Command {
  public:
-  explicit Command(CLI::App& app) : app_(&app) {}
+  Command(CLI::App& app, Context& context) : app_(&app), context_(&context) {}
 
   /// A command without a summary is for build systems, and is left out of the help.
   Command add(const std::string& name, const std::string& summary);
@@ -34,14 +34,15 @@ class Command {
 
   /// Runs `action` on `state`, which the options above refer to, if this command is chosen.
   template <typename State>
-  void on_run(const std::shared_ptr<State>& state, void (*action)(State&)) {
-    set_action([state, action] { action(*state); });
+  void on_run(const std::shared_ptr<State>& state, void (*action)(State&, const Context&)) {
+    set_action([state, action, context = context_] { action(*state, *context); });
   }
 
  private:
   void set_action(const std::function<void()>& action);
 
   CLI::App* app_;
+  Context* context_;
 };
 
 void add_probe(Command tool);
@@ -55,8 +56,13 @@ void add_init(Command tool);
 void add_seal(Command tool);
 void add_cache(Command tool);
 void add_check(Command tool);
-void add_compile(Command tool);
-void add_launch(Command tool);
+void add_options(Command tool);
+void add_cmake_steps(Command tool);
+
+/// `cudaop compile`, whose `words` are the compiler's and so must not meet CLI11. Returns only
+/// after printing its help.
+void compile(Strings words, Context& context);
+extern const char* const compile_summary;
 
 /// Writes a result to standard output.
 void print(const std::string& text);

@@ -1,66 +1,32 @@
-#include "base/log.hpp"
-#include "cache/inputs.hpp"
+#include "base/error.hpp"
 #include "command.hpp"
-#include "command/depfile.hpp"
-#include "pipeline/build_op.hpp"
-#include "pipeline/cmake_target.hpp"
-#include "plan/plan.hpp"
-
-// What add_cuda_op()'s custom commands run: one CUDA source to one object, or the device link.
+#include "pipeline/serve_compile.hpp"
 
 namespace cudaop::core {
-namespace {
 
-struct CompileOptions {
-  std::string toolchain_file;
-  Strings descriptions;
-  std::string output;
-  std::string depfile;
-};
+const char* const compile_summary = "Run nvcc, gcc or clang through the cache, as ccache does";
 
-void compile(CompileOptions& options) {
-  const Toolchain toolchain = read_toolchain(options.toolchain_file);
-  CMakeJob job = parse_cmake_job(read_descriptions(options.descriptions), toolchain);
-  validate(job.recipe);
-  const Builder builder({false, false, job.launcher});
-  if (!job.objects.empty() && toolchain.cuda) {
-    return deliver(
-        builder.obtain(plan_device_link(job.recipe, toolchain, job.objects), "device_link.o"),
-        options.output);
+void compile(Strings words, Context& context) {
+  if (context.log.level != Log::Level::verbose) context.log.level = Log::Level::silent;
+  const std::string usage = "cudaop compile [--verbose] COMPILER ARG...";
+  for (; !words.empty() && starts_with(words[0], "-"); words.erase(words.begin())) {
+    if (words[0] == "-h" || words[0] == "--help") {
+      return print(std::string(compile_summary) + "\nUsage: " + usage +
+                   "\n\nThe files, messages and exit status are the compiler's own.\n\nOptions:\n"
+                   "  -v,--verbose  Say whether the cache was used, and if not, why\n");
+    }
+    if (words[0] == "-v" || words[0] == "--verbose") {
+      context.log.level = Log::Level::verbose;
+    } else if (words[0] != "--") {
+      throw Error(Failure::input, quote(words[0]) + " comes before the compiler",
+                  "write: " + usage);
+    }
   }
-
-  Source source = job.recipe.sources.at(0);
-  Paths read = {source.path};
-  if (!toolchain.cuda && !has_cpu_side(source.path)) {
-    // CMake expects the object in any case.
-    log::note("leaving out " + name_of(source.path) + ", which does not test CUDAOP_WITH_CUDA");
-    source.path = absolute_path(options.output + ".empty.cpp");
-    update_file(source.path, "");
-  }
-  Strings warnings;
-  const Step step =
-      plan_compile(job.recipe, toolchain, unit_of(source, toolchain, warnings), warnings);
-  for (const auto& warning : warnings) log::warning(warning);
-  const Builder::Result result = builder.obtain(step, "object.o");
-  deliver(result, options.output);
-  for (const auto& file : recorded_files(result.entry.inputs, step.movable_dirs))
-    read.push_back(absolute_path(file));
-  sort_unique(read);
-  replace_file(options.depfile, format_depfile(options.output, read));
-}
-
-}  // namespace
-
-void add_compile(Command tool) {
-  const auto options = std::make_shared<CompileOptions>();
-  Command command = tool.add("compile", "");
-  command.option("--toolchain", "FILE", "What `probe --save-toolchain` wrote",
-                 options->toolchain_file);
-  command.option("--description", "FILE", "The properties of the target or the source",
-                 options->descriptions);
-  command.option("-o", "FILE", "The object", options->output);
-  command.option("--depfile", "FILE", "Where to list the headers", options->depfile);
-  command.on_run(options, compile);
+  if (words.empty()) throw Error(Failure::input, "the compiler is missing", "write: " + usage);
+  const Outcome outcome = serve_compile(words, context);
+  print(outcome.out);
+  Log::relay(outcome.err);
+  end_as(outcome);
 }
 
 }  // namespace cudaop::core

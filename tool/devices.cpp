@@ -1,6 +1,5 @@
 #include "answer.hpp"
 #include "base/json.hpp"
-#include "base/log.hpp"
 #include "command.hpp"
 #include "discover/driver.hpp"
 #include "discover/nvml.hpp"
@@ -37,11 +36,11 @@ std::string device_text(const Json& device) {
          (readings.empty() ? "" : "   " + join(readings, ", ") + "\n");
 }
 
-void devices(DevicesOptions& options) {
-  const Search search(Environment::current(), true);
+void devices(DevicesOptions& options, const Context& context) {
+  const Search search(context, true);
   const std::string pinned = pinned_locations({}, search.environment);
   const Driver driver = find_driver(search, pinned);
-  if (const auto trouble = driver_trouble(driver)) log::warning(*trouble);
+  if (const auto trouble = driver_trouble(driver)) context.log.warning(*trouble);
   const Json readings = read_nvml(driver.gpus, search, pinned);
   Json list = Json::array();
   std::string text;

@@ -48,7 +48,10 @@ Strings toolkit_lines(const Machine& machine, const Selection& selection) {
                                   "distribution", "HPC SDK", "components"};
   const bool ordered = !machine.toolkits.empty() && machine.toolkits[0].standing == Standing::order;
   Strings lines;
-  for (const auto& [origin, standing, toolkit, failure] : machine.toolkits) {
+  for (const auto& candidate : machine.toolkits) {
+    const Setting& origin = candidate.origin;
+    const Toolkit& toolkit = candidate.thing;
+    const std::string& failure = candidate.failure;
     const bool chosen =
         selection.toolchain.cuda && selection.toolchain.cuda->toolkit.identity == toolkit.identity;
     const std::string path = failure.empty() ? toolkit.root.string() : origin.value;
@@ -63,21 +66,25 @@ Strings toolkit_lines(const Machine& machine, const Selection& selection) {
               std::to_string(toolkit.newest_clang);
     }
     const std::string why = chosen ? "" : fate(path, failure, selection);
-    lines.push_back(line + (why.empty() && !chosen && ordered && standing != Standing::order
-                                ? "\n    another one was ordered"
-                                : why));
+    lines.push_back(line +
+                    (why.empty() && !chosen && ordered && candidate.standing != Standing::order
+                         ? "\n    another one was ordered"
+                         : why));
   }
   return lines;
 }
 
 Strings compiler_lines(const Machine& machine, const Selection& selection) {
   Strings lines;
-  for (const auto& [origin, standing, compiler, failure] : machine.compilers) {
+  for (const auto& candidate : machine.compilers) {
+    const HostCompiler& compiler = candidate.thing;
+    const std::string& failure = candidate.failure;
     const bool chosen = failure.empty() && compiler.identity == selection.toolchain.host.identity;
     if (chosen && std::any_of(lines.begin(), lines.end(),
                               [](const std::string& line) { return line[0] == '*'; }))
       continue;
-    lines.push_back((chosen ? "* " : "  ") + describe(compiler) + ", from " + origin.name +
+    lines.push_back((chosen ? "* " : "  ") + describe(compiler) + ", from " +
+                    candidate.origin.name +
                     (chosen ? "" : fate(compiler.path.string(), failure, selection)));
   }
   return lines;
@@ -112,7 +119,7 @@ Strings framework_lines(const Request& asked, const Machine& machine, const Sear
       if (kind == asked.framework || !framework.cuda.known() || asked.cuda_off) continue;
       Request request = asked;
       request.framework = kind;
-      const Search remembering(search.environment);
+      const Search remembering(search.context);
       Machine own = discover(request, remembering);
       lines.back() +=
           "\n    its ops use: " +
@@ -124,14 +131,14 @@ Strings framework_lines(const Request& asked, const Machine& machine, const Sear
   return lines;
 }
 
-void doctor(ToolchainOptions& options) {
-  const Environment& environment = Environment::current();
+void doctor(ToolchainOptions& options, const Context& context) {
+  const Environment& environment = context.environment;
   Recipe recipe;
   recipe.name = "op";
   recipe.with_cuda = true;
-  Request request = options.request(recipe);
+  Request request = options.request(recipe, context);
   if (request.cuda_off) request.need = CudaNeed::if_found;
-  const Search search(environment, true);
+  const Search search(context, true);
   Machine machine = discover(request, search, true);
   Selection selection;
   Strings failures;
@@ -143,7 +150,7 @@ void doctor(ToolchainOptions& options) {
 
   Strings to_mend = selection.warnings;
   print("CudaOp " CUDAOP_VERSION " on " + native_cpu() + ", glibc " + major_minor(machine.glibc) +
-        ", cache in " + cache_folder(environment).string() + "\n");
+        ", cache in " + context.cache_folder.string() + "\n");
   section("Settings", setting_lines(options.settings, environment));
   section("Toolkits (* chosen)", toolkit_lines(machine, selection));
   section("Host compilers (* chosen)", compiler_lines(machine, selection));
@@ -156,7 +163,7 @@ void doctor(ToolchainOptions& options) {
   if (failures.empty()) {
     section("Choice", summary_lines(selection, machine.driver));
     Strings lines;
-    for (const auto& [name, result, detail] : self_test(selection.toolchain, machine)) {
+    for (const auto& [name, result, detail] : self_test(selection.toolchain, machine, context)) {
       const bool failed = result == SelfTestStage::Result::failed;
       lines.push_back(name + (failed           ? ": FAILED"
                               : detail.empty() ? ": ok"
@@ -165,7 +172,7 @@ void doctor(ToolchainOptions& options) {
     }
     section("Test", lines);
   }
-  if (const auto reason = why_untrusted(cache_folder(environment), environment)) {
+  if (const auto reason = why_untrusted(context.cache_folder, environment)) {
     to_mend.push_back("the cache " + *reason +
                       "\nfix: set CUDAOP_CACHE_DIR to a folder of your own");
   }

@@ -18,7 +18,7 @@ struct InitOptions {
   std::string build_system = "cmake";
 };
 
-void init(InitOptions& options) {
+void init(InitOptions& options, const Context& /*context*/) {
   if (options.arguments.size() != 1)
     throw Error(Failure::input, "init takes one folder", "write it as in: cudaop init my_op");
   const Path folder = absolute_path(options.arguments[0]);

@@ -31,9 +31,9 @@ std::string cudart_linkage(const ElfFile& file, const DynamicInfo& info) {
   return read_fatbins(file).empty() ? "none" : "static";
 }
 
-Driver driver_to_check(const InspectOptions& options) {
+Driver driver_to_check(const InspectOptions& options, const Context& context) {
   if (options.device.empty()) {
-    const Search search(Environment::current());
+    const Search search(context);
     return find_driver(search, pinned_locations({}, search.environment));
   }
   Driver driver;
@@ -41,7 +41,7 @@ Driver driver_to_check(const InspectOptions& options) {
   return driver;
 }
 
-void inspect(InspectOptions& options) {
+void inspect(InspectOptions& options, const Context& context) {
   if (options.library.size() != 1)
     throw Error(Failure::input, "inspect takes one library",
                 "write it as in: cudaop inspect libaxpy.so");
@@ -77,7 +77,7 @@ void inspect(InspectOptions& options) {
   text += "gencode:  " + or_none(gencode_options(targets)) + "cudart:   " + cudart +
           "\nneeds:    " + or_none(info.needed) + "rpath:    " + or_none(info.search_path);
 
-  const Driver driver = driver_to_check(options);
+  const Driver driver = driver_to_check(options, context);
   if (driver.gpus.empty())
     text += driver_trouble(driver).value_or("no GPU is visible; --device X.Y checks any") + "\n";
   std::string refusal;

@@ -18,23 +18,23 @@ struct KernelOptions {
   std::string format = "json";
 };
 
-void kernel(KernelOptions& options) {
+void kernel(KernelOptions& options, const Context& context) {
   const SourceTexts texts = read_inline_sources(options.inline_sources);
   if (options.arguments.empty() || options.arguments.size() + texts.size() != 2) {
     throw Error(Failure::input, "kernel takes a name and one source",
                 "write them as in: cudaop kernel 'fill<float>' fill.cu");
   }
-  const StoredSources stored(texts);
+  const StoredSources stored(texts, context);
   Recipe& recipe = options.recipe;
   recipe.name = "kernel";
   recipe.sources = {{texts.empty() ? absolute_path(options.arguments[1])
                                    : stored.folder() / texts.begin()->first}};
   for (const auto& folder : options.include_dirs)
     recipe.include_dirs.push_back(absolute_path(folder));
-  const Request request = options.toolchain.request(recipe);
+  const Request request = options.toolchain.request(recipe, context);
   const ProvidedKernel kernel = provide_kernel(
       recipe, options.arguments[0], request,
-      options.device.empty() ? std::nullopt : std::optional(parse_device(options.device)));
+      options.device.empty() ? std::nullopt : std::optional(parse_device(options.device)), context);
   print_answer({{"schema", 1},
                 {"image", kernel.image},
                 {"symbol", kernel.signature.symbol},

@@ -2,11 +2,8 @@
 #include <csignal>
 #include <cstdio>
 
-#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/log.hpp"
-#include "base/process.hpp"
 #include "command.hpp"
 
 namespace cudaop::core {
@@ -15,8 +12,9 @@ Command Command::add(const std::string& name, const std::string& summary) {
   CLI::App* command = app_->add_subcommand(name, summary);
   if (summary.empty()) command->group("");
   command->add_flag_callback(
-      "-v,--verbose", [] { log::set_verbose(true); }, "Say more, such as why something is built");
-  return Command(*command);
+      "-v,--verbose", [context = context_] { context->log.level = Log::Level::verbose; },
+      "Say more, such as why something is built");
+  return {*command, *context_};
 }
 
 void Command::option(const std::string& names, const std::string& placeholder,
@@ -73,23 +71,34 @@ void print(const std::string& text) {
 
 namespace {
 
-void run_tool(int count, char** words) {
+/// Build folders outlive the release that configured them, and call these commands by its names.
+void rename_old_commands(Strings& words) {
+  if (words.size() > 1 && words[0] == "compile" && words[1] == "--toolchain")
+    words[0] = "cmake-object";
+  if (!words.empty() && words[0] == "launch") words[0] = "cmake-command";
+}
+
+void run_tool(Strings words, Context& context) {
+  rename_old_commands(words);
+  if (!words.empty() && words[0] == "compile")
+    return compile({words.begin() + 1, words.end()}, context);
+
   CLI::App app("Chooses a CUDA toolchain and builds op libraries with it.", "cudaop");
   app.set_version_flag("--version", CUDAOP_VERSION);
   bool cmake_dir = false;
-  Command tool(app);
+  Command tool(app, context);
   tool.flag("--cmake-dir", "Print the folder of the CMake package, for CudaOp_DIR", cmake_dir);
   for (const auto add :
        {add_probe, add_doctor, add_build, add_inspect, add_devices, add_kernel, add_packaged,
-        add_init, add_cache, add_seal, add_check, add_compile, add_launch})
+        add_init, add_cache, add_seal, add_check, add_options, add_cmake_steps})
     add(tool);
+  tool.add("compile", compile_summary);
   app.require_subcommand(0, 1);
 
   // CLI11 wants them reversed, and would let "--option=" swallow the next word.
   Strings reversed;
   bool literal = false;
-  for (int i = 1; i < count; ++i) {
-    const std::string word = words[i];
+  for (const auto& word : words) {
     literal = literal || word == "--";
     if (literal || !starts_with(word, "--") || word.find('=') != word.size() - 1)
       reversed.push_back(word);
@@ -108,7 +117,7 @@ void run_tool(int count, char** words) {
   if (cmake_dir) {
     print((own_prefix() / "share/cmake/CudaOp").string() + "\n");
   } else if (app.get_subcommands().empty()) {
-    log::relay(app.help());
+    Log::relay(app.help());
     throw Error(Failure::input, "no command was given", "start with `cudaop doctor`");
   }
 }
@@ -119,8 +128,8 @@ void run_tool(int count, char** words) {
 int main(int argc, char** argv) {
   try {
     cudaop::core::handle_signals();
-    cudaop::core::log::set_verbose(cudaop::core::Environment::current().flag("CUDAOP_VERBOSE"));
-    cudaop::core::run_tool(argc, argv);
+    cudaop::core::Context context = cudaop::core::make_context(environ);
+    cudaop::core::run_tool({argv + std::min(argc, 1), argv + argc}, context);
     return 0;
   } catch (const cudaop::core::Interrupted& interrupted) {
     std::signal(interrupted.signal, SIG_DFL);

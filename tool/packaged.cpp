@@ -13,14 +13,15 @@ struct PackagedOptions {
   bool no_compile = false;
 };
 
-void packaged(PackagedOptions& options) {
+void packaged(PackagedOptions& options, const Context& context) {
   if (options.arguments.size() != 2)
     throw Error(Failure::input, "packaged takes a name and a folder",
                 "write them as in: cudaop packaged axpy lib");
   const Path folder = absolute_path(options.arguments[1]);
   const PackagedOp op = provide_packaged(
       options.arguments[0], folder,
-      [&](Recipe& recipe) { return options.toolchain.request(recipe); }, options.no_compile);
+      [&](Recipe& recipe) { return options.toolchain.request(recipe, context); },
+      options.no_compile, context);
   Json answer = library_answer(ElfFile(op.library), op.recipe);
   answer["built"] = op.built;
   answer["variant"] = nullptr;

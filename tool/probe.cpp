@@ -1,7 +1,6 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
-#include "base/log.hpp"
 #include "discover/discover.hpp"
 #include "pipeline/resolve.hpp"
 #include "report.hpp"
@@ -19,17 +18,17 @@ struct ProbeOptions {
   std::string toolchain_file;
 };
 
-void probe(ProbeOptions& options) {
+void probe(ProbeOptions& options, const Context& context) {
   Recipe recipe;
   recipe.name = options.name;
   recipe.with_cuda = options.need != "none";
   recipe.separable = options.separable;
-  Request request = options.toolchain.request(recipe);
+  Request request = options.toolchain.request(recipe, context);
   // With CUDA switched off, "no toolkit" is the answer and not an error.
   if (options.need == "if-found" || (options.need.empty() && request.cuda_off))
     request.need = CudaNeed::if_found;
 
-  const Search search(Environment::current());
+  const Search search(context);
   Machine machine = discover(request, search);
   Selection selection;
   try {
@@ -46,7 +45,7 @@ void probe(ProbeOptions& options) {
     update_file(options.toolchain_file, serialize(selection.toolchain));
   if (options.format == "cmake")
     return print(probe_cmake(selection, machine.driver, recipe, options.toolchain_file));
-  for (const auto& warning : selection.warnings) log::warning(warning);
+  for (const auto& warning : selection.warnings) context.log.warning(warning);
   if (options.format == "meson") return print(probe_meson(selection));
   print(options.format == "json" ? to_text(probe_json(selection, machine.driver))
                                  : join(summary_lines(selection, machine.driver), "\n") + "\n");

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "model/recipe_json.hpp"
+#include "pipeline/like_torch.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -45,11 +46,15 @@ void RecipeOptions::declare(Command& command) {
   command.option("-l,--link", "LIBRARY", "Link a file, or a library by name, such as cublas",
                  given_.link_libraries);
   command.option("--cuda-option", "OPTION", "Pass an option to nvcc", given_.cuda_options);
+  command.option("--nvcc-flag", "FLAG", "The same, in nvcc's own spelling, where commas separate",
+                 nvcc_flags_);
   command.option("--cxx-option", "OPTION", "Pass an option to the compiler of C and C++ sources",
                  given_.cxx_options);
   command.option("--link-option", "OPTION", "Pass an option to the link", given_.link_options);
   command.option("--source-arch", "FILE=LIST", "Give one source its own architectures",
                  source_architectures_);
+  command.option("--build-directory", "DIR",
+                 "Where the files of --keep, --coverage and the like go", build_directory_);
   command.option("--build-type", "TYPE",
                  "Release (default), Debug, RelWithDebInfo, MinSizeRel or None", build_type_);
   command.choice("--std", {"17", "20", "23", "26"}, "The lowest C++ standard to use", standard_);
@@ -59,7 +64,7 @@ void RecipeOptions::declare(Command& command) {
   command.option("--inline", "NAME=FILE", "", inline_sources_);
 }
 
-Recipe RecipeOptions::recipe() {
+Recipe RecipeOptions::recipe(const Context& context) {
   Recipe recipe = recipe_file_.empty() ? Recipe() : read_recipe(recipe_file_);
   if (arguments_.empty() && recipe_file_.empty()) {
     throw Error(Failure::input, "the op's name and sources are missing",
@@ -73,7 +78,7 @@ Recipe RecipeOptions::recipe() {
     }
   }
   const SourceTexts texts = read_inline_sources(inline_sources_);
-  const Path& inline_folder = stored_.emplace(texts).folder();
+  const Path& inline_folder = stored_.emplace(texts, context).folder();
   for (const auto& text : texts) recipe.sources.push_back({inline_folder / text.first});
   for (const auto& assignment : source_architectures_)
     set_source_architectures(recipe, assignment, inline_folder);
@@ -87,11 +92,13 @@ Recipe RecipeOptions::recipe() {
   }
   append(recipe.definitions, given_.definitions);
   append(recipe.cuda_options, given_.cuda_options);
+  append(recipe.cuda_options, options_from_nvcc_flags(nvcc_flags_));
   append(recipe.cxx_options, given_.cxx_options);
   append(recipe.link_options, given_.link_options);
   recipe.separable = recipe.separable || given_.separable;
   recipe.with_cuda = recipe.with_cuda || given_.with_cuda;
   recipe.executable = recipe.executable || given_.executable;
+  if (!build_directory_.empty()) recipe.build_directory = absolute_path(build_directory_);
   if (!build_type_.empty()) recipe.build_type = parse_build_type(build_type_, "the build type");
   if (!standard_.empty()) recipe.standard = std::stoi(standard_);
   return recipe;

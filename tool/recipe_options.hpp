@@ -13,7 +13,7 @@ class RecipeOptions {
   void declare(Command& command);
 
   /// Its paths are absolute, and its sources exist for as long as this object does.
-  Recipe recipe();
+  Recipe recipe(const Context& context);
 
  private:
   Strings arguments_;
@@ -22,6 +22,8 @@ class RecipeOptions {
   Strings include_dirs_;
   Strings system_include_dirs_;
   Strings source_architectures_;
+  Strings nvcc_flags_;
+  std::string build_directory_;
   /// The lists and flags that need no conversion.
   Recipe given_;
   std::string build_type_;

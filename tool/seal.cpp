@@ -16,10 +16,10 @@ struct SealCommandOptions {
   SealOptions seal;
 };
 
-void seal_installed(SealCommandOptions& options) {
+void seal_installed(SealCommandOptions& options, const Context& context) {
   const Toolchain toolchain = read_toolchain(options.toolchain_file);
-  seal(options.library, parse_cmake_recipe(read_descriptions(options.descriptions), toolchain),
-       toolchain, options.seal);
+  Recipe recipe = parse_cmake_recipe(read_descriptions(options.descriptions), toolchain);
+  seal(options.library, recipe, toolchain, options.seal, context.log);
 }
 
 }  // namespace

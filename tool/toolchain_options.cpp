@@ -42,13 +42,13 @@ void ToolchainOptions::declare(Command& command) {
   });
 }
 
-Request ToolchainOptions::request(Recipe& recipe) const {
+Request ToolchainOptions::request(Recipe& recipe, const Context& context) const {
   if (!framework.empty()) recipe.framework = parse_framework(framework, "the framework");
   if (!stable_abi.empty()) recipe.stable_abi = parse_stable_abi(stable_abi, "the stable ABI");
   recipe.python_module = recipe.python_module || python_module;
   recipe.cuda_optional = recipe.cuda_optional || cuda_optional;
   validate(recipe);
-  Request request = request_for(recipe, settings, Environment::current());
+  Request request = request_for(recipe, settings, context.environment);
   for (const auto& setting : settings) {
     if (setting.name == "--arch") recipe.architectures = setting.value;
   }

@@ -11,7 +11,7 @@ struct ToolchainOptions {
   void declare(Command& command);
 
   /// Puts the options that describe the op into `recipe`, and returns what both ask of selection.
-  Request request(Recipe& recipe) const;
+  Request request(Recipe& recipe, const Context& context) const;
 
   Settings settings;
   std::string framework;

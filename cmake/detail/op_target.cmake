@@ -41,7 +41,7 @@ function(_cudaop_complete_op op)
   set(
     compile
     "${tool}"
-    compile
+    cmake-object
     --toolchain
     "${CudaOp_TOOLCHAIN_FILE}"
     --description
@@ -216,8 +216,8 @@ function(_cudaop_use_own_libraries op need)
   endforeach()
 endfunction()
 
-# CMake compiles the C and C++ sources and links, through `cudaop launch` and then any launcher of
-# the project's.
+# CMake compiles the C and C++ sources and links, through `cudaop cmake-command` and then any
+# launcher of the project's.
 function(_cudaop_wrap_launchers op)
   get_target_property(tool CudaOp::cudaop IMPORTED_LOCATION)
   foreach(property IN ITEMS C_COMPILER_LAUNCHER CXX_COMPILER_LAUNCHER CXX_LINKER_LAUNCHER)
@@ -228,7 +228,7 @@ function(_cudaop_wrap_launchers op)
     endif()
     set_property(
       TARGET ${op}
-      PROPERTY ${property} "${tool}" launch ${words} --
+      PROPERTY ${property} "${tool}" cmake-command ${words} --
     )
   endforeach()
 endfunction()

@@ -10,20 +10,6 @@
 
 namespace cudaop::core {
 
-Path cache_folder(const Environment& environment) {
-  const auto home = environment.get("HOME");
-  if (const auto chosen = environment.get("CUDAOP_CACHE_DIR")) {
-    // Service files and quoted assignments leave "~" unexpanded.
-    return absolute_path(home && starts_with(*chosen, "~/") ? *home + chosen->substr(1) : *chosen);
-  }
-  const Path caches = environment.get("XDG_CACHE_HOME").value_or("");
-  if (caches.is_absolute()) return absolute_path(caches / "cudaop");
-  if (home && (::access(home->c_str(), W_OK) == 0 || is_folder(Path(*home) / ".cache/cudaop"))) {
-    return absolute_path(Path(*home) / ".cache/cudaop");
-  }
-  return system_temporary_folder() / ("cudaop-cache-" + std::to_string(::geteuid()));
-}
-
 std::optional<std::string> prepare_cache_folder(const Path& folder) {
   if (!is_folder(folder)) {
     try {

@@ -7,9 +7,6 @@
 
 namespace cudaop::core {
 
-/// CUDAOP_CACHE_DIR, else "cudaop" under XDG_CACHE_HOME or ~/.cache.
-Path cache_folder(const Environment& environment);
-
 /// Creates the folder if need be, and returns why it cannot be written to, if so.
 std::optional<std::string> prepare_cache_folder(const Path& folder);
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,16 +12,12 @@ namespace cudaop::core {
 struct Environment {
   std::map<std::string, std::string> variables;
 
-  static const Environment& current();
-
   /// The value without surrounding blanks.
   std::optional<std::string> get(const std::string& name) const;
   /// The entries of a colon-separated list.
   Paths paths(const std::string& name) const;
   /// See `is_true`.
   bool flag(const std::string& name) const;
-  /// A positive number. Anything else is passed over with a warning.
-  std::optional<std::int64_t> positive(const std::string& name) const;
 };
 
 /// False for 0, off, no, n and false in any case; true for any other word.

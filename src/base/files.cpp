@@ -11,7 +11,6 @@
 #include <random>
 
 #include "base/descriptor.hpp"
-#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/version.hpp"
 
@@ -228,11 +227,6 @@ TemporaryFolder::TemporaryFolder(const Path& parent) : path_(parent / ("cudaop-"
 bool is_plain_path(const Path& path) {
   return shell_quote(path.string()) == path.string() &&
          path.string().find_first_of(",=") == std::string::npos;
-}
-
-Path system_temporary_folder() {
-  const Path chosen = absolute_path(Environment::current().get("TMPDIR").value_or("/tmp"));
-  return is_plain_path(chosen) && ::access(chosen.c_str(), W_OK | X_OK) == 0 ? chosen : "/tmp";
 }
 
 }  // namespace cudaop::core

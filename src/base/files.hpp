@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,6 +27,8 @@ Path absolute_path(const Path& path);
 std::optional<Path> find_program(const std::string& name, const Paths& folders);
 /// At most `limit` bytes from the start of a file.
 std::optional<std::string> read_file(const Path& path, std::size_t limit = SIZE_MAX);
+/// Reads files for code that must also run without a disk.
+using ReadFile = std::function<std::optional<std::string>(const Path&)>;
 bool is_script(const Path& path);
 Path own_executable();
 /// The folder that the tool is installed below.
@@ -80,7 +83,5 @@ class TemporaryFolder {
 
 /// Whether every compiler takes this path as it is, with no quoting.
 bool is_plain_path(const Path& path);
-/// TMPDIR if it is usable and plain, else /tmp.
-Path system_temporary_folder();
 
 }  // namespace cudaop::core

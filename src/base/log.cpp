@@ -2,21 +2,16 @@
 
 #include <cstdio>
 
-namespace cudaop::core::log {
-namespace {
-bool verbose_mode = false;
+namespace cudaop::core {
+
+void Log::note(const std::string& message) const {
+  if (level != Level::silent) relay("cudaop: " + message + "\n");
 }
 
-void set_verbose(bool verbose) { verbose_mode = verbose; }
-
-void warning(const std::string& message) { relay("cudaop: warning: " + message + "\n"); }
-
-void note(const std::string& message) { relay("cudaop: " + message + "\n"); }
-
-void detail(const std::string& message) {
-  if (verbose_mode) note(message);
+void Log::detail(const std::string& message) const {
+  if (level == Level::verbose) note(message);
 }
 
-void relay(const std::string& output) { std::fwrite(output.data(), 1, output.size(), stderr); }
+void Log::relay(const std::string& output) { std::fwrite(output.data(), 1, output.size(), stderr); }
 
-}  // namespace cudaop::core::log
+}  // namespace cudaop::core

@@ -2,16 +2,21 @@
 
 #include <string>
 
-/// Messages on standard error. Each call is written whole, also from several threads.
-namespace cudaop::core::log {
+namespace cudaop::core {
 
-void set_verbose(bool verbose);
+/// Messages on standard error. Each is written whole, also from several threads.
+class Log {
+ public:
+  /// `silent` is for standing in for a compiler, whose messages must be the only ones.
+  enum class Level { silent, normal, verbose };
+  Level level = Level::normal;
 
-void warning(const std::string& message);
-void note(const std::string& message);
-/// A note that appears only in verbose mode.
-void detail(const std::string& message);
-/// Another program's output, unchanged.
-void relay(const std::string& output);
+  void warning(const std::string& message) const { note("warning: " + message); }
+  void note(const std::string& message) const;
+  /// A note that appears only in verbose mode.
+  void detail(const std::string& message) const;
+  /// Another program's output, unchanged and at every level.
+  static void relay(const std::string& output);
+};
 
-}  // namespace cudaop::core::log
+}  // namespace cudaop::core

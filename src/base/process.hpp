@@ -3,11 +3,10 @@
 #include <chrono>
 #include <exception>
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 
-#include "base/path.hpp"
+#include "base/environment.hpp"
 
 namespace cudaop::core {
 
@@ -16,10 +15,12 @@ using TimeLimit = std::optional<std::chrono::milliseconds>;
 struct Process {
   /// The program, then its arguments. No shell is involved.
   Strings command;
-  /// Changes to our own environment; no value removes the variable.
-  std::map<std::string, std::optional<std::string>> environment = {};
+  Environment environment;
   TimeLimit time_limit = {};
   Path folder = {};
+  /// Run it as our caller would have: in our process group, with our input, on a terminal if our
+  /// messages go to one. A signal that we receive is passed on, and how it ends is its own affair.
+  bool in_our_place = false;
 };
 
 struct Outcome {
@@ -27,7 +28,7 @@ struct Outcome {
   End end = End::not_started;
   /// The exit status, the signal or the errno, according to `end`.
   int code = 0;
-  /// Each stream is kept up to 32 MiB.
+  /// Each stream is kept up to 32 MiB, or whole for a program run in our place.
   std::string out;
   std::string err;
 
@@ -36,8 +37,18 @@ struct Outcome {
   std::string ending() const;
 };
 
-/// Runs a program in its own process group, with no input. Safe to call from several threads.
+/// Runs a program, by default in its own process group and with no input. Safe to call from several
+/// threads.
 Outcome run(const Process& process);
+
+/// Turns this process into the program. Returns only if it cannot be started, with the errno.
+int become(const Strings& command);
+
+/// Ends this process as that one ended.
+[[noreturn]] void end_as(const Outcome& outcome);
+
+/// The columns of the terminal that standard error goes to; none if it goes elsewhere.
+std::optional<int> terminal_width();
 
 /// Runs `work` in a child process and returns its text as `out`, so that code which may hang,
 /// crash or leave threads behind cannot harm this one. Call it while there is only one thread.
@@ -49,8 +60,8 @@ struct Interrupted : std::exception {
   int signal;
 };
 
-/// Turns SIGINT, SIGTERM and SIGHUP into `Interrupted`, and restores an ignored SIGCHLD, with which
-/// no exit status could be read.
+/// Turns SIGINT, SIGQUIT, SIGTERM and SIGHUP into `Interrupted`, and SIGXFSZ into a failed write,
+/// and restores an ignored SIGCHLD, with which no exit status could be read.
 void handle_signals();
 void throw_if_interrupted();
 

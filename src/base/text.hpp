@@ -15,6 +15,7 @@ using Strings = std::vector<std::string>;
 bool starts_with(std::string_view text, std::string_view prefix);
 bool ends_with(std::string_view text, std::string_view suffix);
 bool contains(std::string_view text, std::string_view part);
+bool contains_any(std::string_view text, std::string_view characters);
 bool is_digit(char c);
 bool is_word_character(char c);
 

@@ -7,7 +7,6 @@
 #include <cstring>
 #include <ctime>
 
-#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "cache/inputs.hpp"
@@ -27,10 +26,18 @@ std::string new_entry_name() {
          random_name();
 }
 
+bool is_whole(const Entry& entry) {
+  return hash_file(entry.output) == entry.output_hash &&
+         std::all_of(entry.companions.begin(), entry.companions.end(), [&](const auto& companion) {
+           return hash_file(entry.folder / companion.first) == companion.second;
+         });
+}
+
 }  // namespace
 
 std::optional<Entry> read_entry(const Path& folder) {
-  // The header, the hash of the rest, the output's name and hash, the label, then the inputs.
+  // The header, the hash of the rest, the output's name and hash, the label, any
+  // companions and style, then the inputs.
   auto text = read_file(folder / "record");
   if (!text || !starts_with(*text, record_header) ||
       text->size() < record_header.size() + hash_line)
@@ -47,17 +54,24 @@ std::optional<Entry> read_entry(const Path& folder) {
   entry.output = folder / next_line();
   entry.output_hash = next_line();
   entry.label = next_line();
+  while (starts_with(body, "with\t") || starts_with(body, "style\t")) {
+    const Strings fields = split(next_line(), "\t");
+    if (fields.size() == 2) entry.style = fields[1];
+    if (fields.size() == 3) entry.companions[fields[2]] = fields[1];
+  }
   entry.inputs = std::move(text->erase(0, text->size() - body.size()));
   return entry;
 }
 
-Workspace::Workspace(const Path& parent)
-    : path_(parent / (host_tag() + "-" + std::to_string(::getpid()) + "-" + random_name())),
-      lock_(path_.string() + ".lock") {
+Workspace::Workspace(const Cache& cache)
+    : path_(cache.work_folder() /
+            (host_tag() + "-" + std::to_string(::getpid()) + "-" + random_name())),
+      lock_(path_.string() + ".lock", cache.context()) {
   make_folders(entry());
 }
 
-void Workspace::sweep(const Path& parent) {
+void Workspace::sweep(const Cache& cache) {
+  const Path parent = cache.work_folder();
   constexpr std::int64_t day_s = 86400;
   for (const auto& name : list_folder(parent)) {
     const Strings parts = split(name, "-.");
@@ -71,7 +85,7 @@ void Workspace::sweep(const Path& parent) {
     const bool has_lock = is_file(folder.string() + ".lock");
     const bool dead = ::kill(static_cast<pid_t>(*process), 0) != 0 && errno == ESRCH;
     if (!ancient && !has_lock && !dead) continue;
-    const FileLock lock(folder.string() + ".lock");
+    const FileLock lock(folder.string() + ".lock", cache.context());
     if (lock.state() == FileLock::State::held ||
         (lock.state() == FileLock::State::unsupported && (dead || ancient))) {
       remove_tree(folder);
@@ -79,17 +93,21 @@ void Workspace::sweep(const Path& parent) {
   }
 }
 
-Cache::Lookup Cache::find(Shelf on, const std::string& key, const Paths& movable) const {
+Cache::Lookup Cache::find(Shelf on, const std::string& key, const Paths& movable,
+                          const std::string& style) const {
   Lookup lookup;
   const Path folder = shelf(on) / key;
   const Strings names = list_folder(folder);
   for (auto name = names.rbegin(); name != names.rend(); ++name) {
     auto entry = read_entry(folder / *name);
-    auto change = entry ? find_change(entry->inputs, movable) : "its entry is damaged";
+    const bool other_style = entry && !entry->style.empty() && entry->style != style;
+    auto change = other_style ? "its messages were for another terminal or language"
+                  : entry     ? find_change(entry->inputs, movable)
+                              : "its entry is damaged";
     if (!change) {
       // Marked first, so that from here on it is safe from pruning.
       if (access_ == Access::own) ::utimensat(AT_FDCWD, entry->folder.c_str(), nullptr, 0);
-      if (hash_file(entry->output) == entry->output_hash) return {std::move(entry), {}};
+      if (is_whole(*entry)) return {std::move(entry), {}};
       change = "its entry is damaged";
       if (access_ == Access::own) remove_tree(entry->folder);
     }
@@ -101,17 +119,25 @@ Cache::Lookup Cache::find(Shelf on, const std::string& key, const Paths& movable
 void Cache::prepare() const {
   make_folders(root_ / "locks");
   make_folders(work_folder());
-  Workspace::sweep(work_folder());
+  Workspace::sweep(*this);
 }
 
 Entry Cache::publish(Shelf on, const std::string& key, const Workspace& workspace,
                      const std::string& output_name, const std::string& label,
-                     const std::string& inputs) const {
+                     const std::string& inputs, const std::string& style) const {
   const auto hash = hash_file(workspace.entry() / output_name);
   if (!hash)
     throw Error(Failure::compile,
                 "the compiler reported success for " + label + ", but wrote nothing");
-  const std::string body = output_name + "\n" + *hash + "\n" + label + "\n" + inputs;
+  std::string body = output_name + "\n" + *hash + "\n" + replace_all(label, "\n", " ") + "\n";
+  std::map<std::string, std::string> companions;
+  for (const auto& name : list_folder(workspace.entry())) {
+    if (name == output_name) continue;
+    companions[name] = hash_file(workspace.entry() / name).value_or("unreadable");
+    body += "with\t" + companions[name] + "\t" + name + "\n";
+  }
+  if (!style.empty()) body += "style\t" + style + "\n";
+  body += inputs;
   write_file(workspace.entry() / "record",
              std::string(record_header) + hash_text(body) + "\n" + body);
   const Path folder = shelf(on) / key / new_entry_name();
@@ -125,7 +151,7 @@ Entry Cache::publish(Shelf on, const std::string& key, const Workspace& workspac
                   "free some space, or set CUDAOP_CACHE_DIR to another folder");
     }
   }
-  return {folder, folder / output_name, *hash, label, inputs};
+  return {folder, folder / output_name, *hash, label, inputs, companions, style};
 }
 
 }  // namespace cudaop::core

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -8,7 +9,7 @@
 
 // The folder "v1" of the cache holds:
 //
-//   objects/KEY/NAME/, libraries/KEY/NAME/   an entry: the output, its `record` and its `log`
+//   objects/KEY/NAME/, libraries/KEY/NAME/   an entry: the output, its `record` and its companions
 //   work/     private folders in which entries are made
 //   locks/    one file for each key that is being built
 //   facts/    what discovery remembers
@@ -30,16 +31,22 @@ struct Entry {
   std::string label;
   /// See cache/inputs.hpp.
   std::string inputs;
+  /// The hashes of its other files by name: the tool's messages, a depfile, a .gcno.
+  std::map<std::string, std::string> companions = {};
+  /// The language, colours and width of the messages, as a hash; empty if any will do.
+  std::string style = {};
 };
 
 /// Nothing for an entry that is cut short, damaged or of a later format.
 std::optional<Entry> read_entry(const Path& folder);
 
+class Cache;
+
 /// A private folder for one build. It is removed with this object, or if the process is killed, by
 /// a later build.
 class Workspace {
  public:
-  explicit Workspace(const Path& parent);
+  explicit Workspace(const Cache& cache);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace() { remove_tree(path_); }
@@ -48,8 +55,8 @@ class Workspace {
   /// Where the output and whatever else belongs to the entry go.
   Path entry() const { return path_ / "entry"; }
 
-  /// Removes the workspaces in `parent` whose builders are gone.
-  static void sweep(const Path& parent);
+  /// Removes the workspaces whose builders are gone.
+  static void sweep(const Cache& cache);
 
  private:
   Path path_;
@@ -61,9 +68,10 @@ class Cache {
   enum class Access { own, read_only };
 
   /// `folder` is the one that the user names. Nothing is written until something is built.
-  explicit Cache(const Path& folder, Access access = Access::own)
-      : root_(folder / "v1"), access_(access) {}
+  Cache(const Path& folder, const Context& context, Access access = Access::own)
+      : root_(folder / "v1"), context_(&context), access_(access) {}
 
+  const Context& context() const { return *context_; }
   const Path& root() const { return root_; }
   Path shelf(Shelf shelf) const {
     return root_ / (shelf == Shelf::objects ? "objects" : "libraries");
@@ -75,20 +83,22 @@ class Cache {
     std::string change;
   };
   /// An entry that is whole and whose inputs are unchanged. It is marked as used.
-  Lookup find(Shelf shelf, const std::string& key, const Paths& movable) const;
+  Lookup find(Shelf shelf, const std::string& key, const Paths& movable,
+              const std::string& style = {}) const;
 
   /// Creates the folders that building needs.
   void prepare() const;
   Path lock_file(const std::string& key) const { return root_ / "locks" / key; }
   Path work_folder() const { return root_ / "work"; }
 
-  /// Turns the workspace's `entry()` folder into an entry.
+  /// Turns the workspace's `entry()` folder into an entry. Its other files become companions.
   Entry publish(Shelf shelf, const std::string& key, const Workspace& workspace,
-                const std::string& output_name, const std::string& label,
-                const std::string& inputs) const;
+                const std::string& output_name, const std::string& label, const std::string& inputs,
+                const std::string& style = {}) const;
 
  private:
   Path root_;
+  const Context* context_;
   Access access_;
 };
 

@@ -1,5 +1,6 @@
 #include "cache/inputs.hpp"
 
+#include <cstring>
 #include <ctime>
 #include <set>
 #include <thread>
@@ -62,20 +63,24 @@ class InputRecorder {
   InputRecorder(const SearchedFolders& folders, std::int64_t started, const Sightings& before)
       : movable_(to_strings(folders.movable)),
         fixed_(to_strings(folders.fixed)),
+        source_(folders.source),
         started_(started),
         before_(before) {
     watched_.insert(movable_.begin(), movable_.end());
     watched_.insert(fixed_.begin(), fixed_.end());
+    for (const auto& name : folders.forced) watch_for_precompiled(name, ".");
   }
 
   void add_source(const Path& file) {
     const auto text = read_file(file);
     if (!text) return give_up_on(file.string());
     add_file("file", file.string(), hash_text(*text));
+    note_hidden_inputs(*text, file);
     const IncludeScan scan = scan_includes(*text);
     const std::string folder = file.has_parent_path() ? file.parent_path().string() : ".";
     if (scan.computed) watched_.insert(folder);
     for (const auto& [name, quoted] : scan.names) {
+      if (file == source_) watch_for_precompiled(std::string(name), folder);
       if (name[0] == '/') {
         absolute_.emplace(name);
       } else {
@@ -122,7 +127,36 @@ class InputRecorder {
   }
 
  private:
-  void give_up_on(const std::string& path) { result_.untrackable = path; }
+  void give_up_on(const std::string& path) { result_.untrackable = "cannot track " + quote(path); }
+
+  /// A compiler takes a precompiled header in place of the plain one, and lists neither it nor what
+  /// went into it.
+  void watch_for_precompiled(const std::string& name, const std::string& beside) {
+    for (const char* ending : {".gch", ".pch"}) {
+      const std::string file = name + ending;
+      Strings places = {name[0] == '/' ? file : beside + "/" + file};
+      beside_.insert(places[0]);
+      if (name[0] != '/') {
+        add_name(file);
+        for (const auto& folder : watched_) places.push_back(folder + "/" + file);
+      }
+      for (const auto& place : places) {
+        if (file_status(place.c_str()))
+          result_.untrackable = quote(place) + " may be a precompiled header";
+      }
+    }
+  }
+
+  /// What the text gets from elsewhere than the preprocessor's list of files.
+  void note_hidden_inputs(const std::string& text, const Path& file) {
+    const auto mentions = [&](std::string_view word) {
+      return ::memmem(text.data(), text.size(), word.data(), word.size()) != nullptr;
+    };
+    if (mentions("__DATE__") || mentions("__TIME__") || mentions("__TIMESTAMP__"))
+      result_.reads_clock = file.string();
+    if (mentions(".incbin") || mentions(".include \\\""))
+      result_.untrackable = "the assembler reads a file for " + quote(file.string());
+  }
 
   void add_name(std::string_view name) {
     if (!contains(name, "\t"))
@@ -188,6 +222,7 @@ class InputRecorder {
 
   Strings movable_;
   Strings fixed_;
+  Path source_;
   std::int64_t started_;
   const Sightings& before_;
   std::map<std::string, std::string> files_;
@@ -249,6 +284,11 @@ std::int64_t begin_watching_inputs() {
   for (int i = 0; i < 100 && coarse_now() <= now; ++i)
     std::this_thread::sleep_for(std::chrono::microseconds(500));
   return coarse_now();
+}
+
+bool written_since(const Path& file, std::int64_t started) {
+  const auto status = file_status(file.c_str());
+  return status && latest_change(*status) >= started;
 }
 
 RecordedInputs record_inputs(const Paths& files, bool are_sources, const SearchedFolders& folders,

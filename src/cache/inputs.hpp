@@ -22,10 +22,13 @@
 
 namespace cudaop::core {
 
-/// The folders that were searched. See `Step`.
+/// Where a tool looked for its inputs. See `Compile`.
 struct SearchedFolders {
   Paths movable;
   Paths fixed;
+  /// The source, and the names of forced includes: where a precompiled header can come in.
+  Path source = {};
+  Strings forced = {};
 };
 
 /// What a look at each input saw, to compare with the next.
@@ -35,13 +38,18 @@ struct RecordedInputs {
   std::string record;
   /// An input that may have changed while the tool ran; empty if none did.
   std::string unsettled;
-  /// An input that cannot be recorded, so that the result must not be reused; empty if none.
+  /// Why the result must not be reused; empty if it may.
   std::string untrackable;
+  /// An input that mentions __DATE__, __TIME__ or __TIMESTAMP__; empty if none does.
+  std::string reads_clock;
   Sightings sightings;
 };
 
 /// A time, on the file system's clock, that every later change reaches and no earlier one does.
 std::int64_t begin_watching_inputs();
+
+/// Whether the file is there and may have been written at or after that time.
+bool written_since(const Path& file, std::int64_t started);
 
 /// Records `files`, which a tool started at `started` has just read. A file whose time says nothing
 /// (it is too recent, or from another clock) is settled if it looks as it did `before` that run.

@@ -1,74 +1,133 @@
 #include "cache/key.hpp"
 
-#include <cstring>
-
-#include "base/environment.hpp"
-#include "base/error.hpp"
 #include "base/hash.hpp"
 
 namespace cudaop::core {
 namespace {
 
-Path note_file(const Cache& cache, const std::string& label) {
-  return cache.root() / "notes" / hash_text(label);
+const Strings include_variables = {"CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"};
+
+std::string hash_variables(const Strings& names, const Environment& environment) {
+  Strings values;
+  for (const auto& name : names) {
+    const auto found = environment.variables.find(name);
+    values.push_back(found == environment.variables.end() ? "" : "=" + found->second);
+  }
+  return hash_list(values);
 }
 
-Strings parts_of(const Key& key) {
-  return {key.inputs, key.toolchain, key.options, key.environment};
+std::string hash_tool_variables(Tool tool, Strings names, const Environment& environment) {
+  append(names, {"GCC_EXEC_PREFIX", "COMPILER_PATH", "SOURCE_DATE_EPOCH"});
+  if (tool == Tool::nvcc) {
+    append(names, {"INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "NVVM_FLAGS",
+                   "PTXAS_FLAGS", "OCG_FLAGS", "NVLINK_FLAGS", "NV_NVVM_VERSION"});
+  }
+  return hash_variables(names, environment);
+}
+
+std::string hash_options(const Options& options, const Paths& movable = {}) {
+  Strings fields;
+  for (const auto& one : options) {
+    const auto folder = one.meaning() == Meaning::include_dir
+                            ? std::find(movable.begin(), movable.end(), one.value)
+                            : movable.end();
+    const bool moves = folder != movable.end();
+    append(fields,
+           {std::to_string(static_cast<int>(one.tool())) + (moves ? "movable" : ""),
+            std::string(one.name()), moves ? std::to_string(folder - movable.begin()) : one.value});
+  }
+  return hash_list(fields);
+}
+
+/// An empty entry in such a list stands for the working folder.
+void add_listed_folders(Paths& folders, const std::string& variable,
+                        const Environment& environment) {
+  append(folders, environment.paths(variable));
+  const auto text = environment.get(variable);
+  if (text && contains(":" + *text + ":", "::")) add_once(folders, ".");
 }
 
 }  // namespace
 
-std::string Key::hash() const { return hash_list(parts_of(*this)); }
+std::string Key::hash() const { return hash_list(parts()); }
 
-Key key_of(const Step& step, const std::string& output_name) {
-  Strings inputs;
-  for (const auto& input : step.inputs) {
-    const auto hash = is_file(input) ? hash_file(input) : std::nullopt;
-    if (!hash) {
-      throw Error(Failure::input,
-                  "cannot read " + input.string() + ": " +
-                      (file_status(input.c_str()) && !is_file(input) ? "it is not a file"
-                                                                     : std::strerror(errno)),
-                  "check the path and its permissions");
-    }
-    append(inputs, {*hash, !step.compiles()            ? ""
-                           : step.movable_dirs.empty() ? input.string()
-                                                       : name_of(input)});
+Key key_of(const Compile& compile, const std::string& source_hash, const Context& context) {
+  Strings options = {compile.compiler.string(), std::string(compile.product.name()),
+                     hash_options(compile.options, compile.movable_dirs)};
+  if (const auto& spelling = compile.spelling) {
+    // A compiler may refuse one spelling of what it accepts in another, or quote it in a warning.
+    append(options, {hash_list(spelling->arguments), hash_list(spelling->texts)});
+    // The depfile is stored as it was written, with the output as its target.
+    if (compile.depfile)
+      append(options, {compile.depfile->system_headers ? "-MD" : "-MMD", compile.output.string()});
   }
-  Strings options = portable_command(step);
-  append(options, {output_name, hash_list(step.trailing)});
-  // Debug information names the working folder.
-  if (step.compiles() && step.movable_dirs.empty()) options.push_back(absolute_path(".").string());
-  Strings environment;
-  for (const char* name :
-       {"CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH",
-        "SOURCE_DATE_EPOCH", "INCLUDES", "SYSTEM_INCLUDES", "CUDAFE_FLAGS", "PTXAS_FLAGS"}) {
-    environment.push_back(Environment::current().get(name).value_or(""));
-  }
-  for (const char* name : {"LIBRARY_PATH", "LD_RUN_PATH"}) {
-    if (!step.compiles()) environment.push_back(Environment::current().get(name).value_or(""));
-  }
-  return {hash_list(inputs), hash_list(step.identity), hash_list(options), hash_list(environment)};
+  const bool names_output =
+      first_with(compile.options, effect::writes_files | effect::records_output) != nullptr;
+  if (names_output) options.push_back(compile.output.string());
+  if (names_output || first_with(compile.options, effect::records_paths) != nullptr)
+    options.push_back(context.working_folder.string());
+  return {hash_list({source_hash, compile.movable_dirs.empty() ? compile.source.string()
+                                                               : name_of(compile.source)}),
+          hash_list(compile.identity), hash_list(options),
+          hash_tool_variables(compile.tool, include_variables, context.environment)};
 }
 
-void note_key(const Cache& cache, const std::string& label, const Key& key) {
-  replace_file(note_file(cache, label), join(parts_of(key), "\n"));
+Key key_of(const KernelCompile& kernel, const std::string& source_hash, const Context& context) {
+  Key key = key_of(kernel.compile, source_hash, context);
+  key.options = hash_list({key.options, kernel.expression});
+  return key;
 }
 
-std::string explain_new_key(const Cache& cache, const Step& step, const std::string& label,
-                            const Key& key) {
-  const Strings noted = split(read_file(note_file(cache, label)).value_or(""), "\n");
-  const Strings now = parts_of(key);
-  if (noted.size() != now.size()) return "it was not built before";
-  const Strings names = {step.compiles() ? "the source" : "the objects",
-                         "the toolchain or framework", "the options or targets",
+Key key_of(const Link& link, const Strings& object_hashes, const Context& context) {
+  return {hash_list(object_hashes), hash_list(link.identity),
+          hash_list({link.compiler.string(), hash_options(link.options),
+                     hash_options(link.libraries), name_of(link.output)}),
+          hash_tool_variables(link.tool, {"LIBRARY_PATH", "LD_RUN_PATH"}, context.environment)};
+}
+
+std::string explain_new_key(const Strings& earlier, const Key& key,
+                            const std::string& inputs_name) {
+  const Strings now = key.parts();
+  if (earlier.size() != now.size()) return "it was not built before";
+  const Strings names = {inputs_name, "the toolchain or framework", "the options or targets",
                          "the compilers' environment"};
   Strings changed;
   for (std::size_t i = 0; i < now.size(); ++i) {
-    if (noted[i] != now[i]) changed.push_back(names[i]);
+    if (earlier[i] != now[i]) changed.push_back(names[i]);
   }
   return changed.empty() ? "its entry was removed" : join(changed, " and ") + " changed";
+}
+
+std::string message_style(const Environment& environment, std::optional<int> terminal_width) {
+  const Strings names = {"LANG",        "LANGUAGE",
+                         "LC_ALL",      "LC_CTYPE",
+                         "LC_MESSAGES", "COLUMNS",
+                         "TERM",        "COLORTERM",
+                         "NO_COLOR",    "NOCOLOR",
+                         "TERM_URLS",   "GCC_COLORS",
+                         "GCC_URLS",    "GCC_EXTRA_DIAGNOSTIC_OUTPUT",
+                         "EDG_COLORS"};
+  return hash_list(
+      {hash_variables(names, environment), std::to_string(terminal_width.value_or(-1))});
+}
+
+SearchedFolders searched_folders(const Compile& compile, const Environment& environment) {
+  SearchedFolders folders{compile.movable_dirs, fixed_include_dirs(compile)};
+  for (const auto& name : include_variables) add_listed_folders(folders.fixed, name, environment);
+  // nvcc and NVRTC preprocess in a way that takes no precompiled header.
+  if (compile.tool == Tool::host || compile.language != Language::cuda) {
+    folders.source = compile.source;
+    folders.forced = values_of(compile.options, Meaning::forced_include);
+  }
+  return folders;
+}
+
+SearchedFolders searched_folders(const Link& link, const Environment& environment) {
+  SearchedFolders folders;
+  for (const auto& folder : values_of(all_options(link), Meaning::library_dir))
+    add_once(folders.fixed, folder);
+  add_listed_folders(folders.fixed, "LIBRARY_PATH", environment);
+  return folders;
 }
 
 }  // namespace cudaop::core

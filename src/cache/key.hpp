@@ -1,29 +1,36 @@
 #pragma once
 
-#include "cache/cache.hpp"
-#include "command/step.hpp"
+#include "base/context.hpp"
+#include "cache/inputs.hpp"
+#include "command/command.hpp"
 
 namespace cudaop::core {
 
-/// What is known of a step before it runs; docs/cache.md lists it. The headers and libraries that
-/// it turns out to read are checked against each entry's record.
+/// What is known of a command before it runs; docs/cache.md lists it. The headers and libraries
+/// that it turns out to read are checked against each entry's record.
 struct Key {
   std::string inputs;
   std::string toolchain;
   std::string options;
   std::string environment;
 
+  Strings parts() const { return {inputs, toolchain, options, environment}; }
   std::string hash() const;
 };
 
-/// Throws if an input cannot be read.
-Key key_of(const Step& step, const std::string& output_name);
+// Pure: the caller hashes the source or the objects.
 
-/// Remembers the key of a step that was just built.
-void note_key(const Cache& cache, const std::string& label, const Key& key);
+Key key_of(const Compile& compile, const std::string& source_hash, const Context& context);
+Key key_of(const KernelCompile& kernel, const std::string& source_hash, const Context& context);
+Key key_of(const Link& link, const Strings& object_hashes, const Context& context);
 
-/// Says which parts of the key differ from the one noted last for a file of the same name.
-std::string explain_new_key(const Cache& cache, const Step& step, const std::string& label,
-                            const Key& key);
+/// Says which parts of `key` differ from those of an `earlier` one for a file of the same name.
+std::string explain_new_key(const Strings& earlier, const Key& key, const std::string& inputs_name);
+
+/// A hash of what shapes a compiler's messages and nothing else.
+std::string message_style(const Environment& environment, std::optional<int> terminal_width);
+
+SearchedFolders searched_folders(const Compile& compile, const Environment& environment);
+SearchedFolders searched_folders(const Link& link, const Environment& environment);
 
 }  // namespace cudaop::core

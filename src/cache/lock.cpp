@@ -7,19 +7,19 @@
 #include <array>
 #include <thread>
 
-#include "base/environment.hpp"
 #include "base/files.hpp"
-#include "base/log.hpp"
-#include "base/process.hpp"
 
 namespace cudaop::core {
 
-FileLock::FileLock(Path file) : path_(std::move(file)) { attempt(); }
+FileLock::FileLock(Path file, const Context& context) : path_(std::move(file)) {
+  if (!context.environment.flag("CUDAOP_NO_LOCKS")) attempt();
+}
 
-FileLock::FileLock(Path file, const std::string& purpose) : FileLock(std::move(file)) {
+FileLock::FileLock(Path file, const std::string& purpose, const Context& context)
+    : FileLock(std::move(file), context) {
   if (state_ != State::busy) return;
   using std::chrono::seconds;
-  const seconds patience(Environment::current().positive("CUDAOP_LOCK_TIMEOUT").value_or(1800));
+  const seconds patience(context.positive("CUDAOP_LOCK_TIMEOUT").value_or(1800));
   const auto start = std::chrono::steady_clock::now();
   bool announced = false;
   for (auto pause = std::chrono::milliseconds(2); state_ == State::busy; attempt()) {
@@ -29,12 +29,12 @@ FileLock::FileLock(Path file, const std::string& purpose) : FileLock(std::move(f
       return std::string(trim(read_file(path_, 200).value_or("another process")));
     };
     if (waited > patience) {
-      log::warning("no longer waiting for " + holder() + " (CUDAOP_LOCK_TIMEOUT); building " +
-                   purpose + " here");
+      context.log.warning("no longer waiting for " + holder() +
+                          " (CUDAOP_LOCK_TIMEOUT); building " + purpose + " here");
       return;
     }
     if (!announced && waited > seconds(1)) {
-      log::note("waiting for " + holder() + ", which is building " + purpose);
+      context.log.note("waiting for " + holder() + ", which is building " + purpose);
       announced = true;
     }
     std::this_thread::sleep_for(pause);
@@ -44,7 +44,6 @@ FileLock::FileLock(Path file, const std::string& purpose) : FileLock(std::move(f
 
 void FileLock::attempt() {
   state_ = State::unsupported;
-  if (Environment::current().flag("CUDAOP_NO_LOCKS")) return;
   // A holder removes the file as it lets go, so the lock counts only if the name still leads to it.
   for (int tries = 0; tries < 100; ++tries) {
     file_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));

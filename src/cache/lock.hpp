@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "base/context.hpp"
 #include "base/descriptor.hpp"
-#include "base/path.hpp"
 
 namespace cudaop::core {
 
@@ -15,9 +15,9 @@ class FileLock {
   enum class State { held, busy, unsupported };
 
   /// Tries once.
-  explicit FileLock(Path file);
+  FileLock(Path file, const Context& context);
   /// Waits up to CUDAOP_LOCK_TIMEOUT seconds, saying after a while who holds it and for what.
-  FileLock(Path file, const std::string& purpose);
+  FileLock(Path file, const std::string& purpose, const Context& context);
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "base/hash.hpp"
-#include "base/log.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -59,7 +58,7 @@ class EntryRemover {
       return false;
     }
     // Renamed first, so that a reader finds the whole entry or none.
-    if (!bin_) bin_ = std::make_unique<Workspace>(cache_.work_folder());
+    if (!bin_) bin_ = std::make_unique<Workspace>(cache_);
     const Path moved = bin_->path() / random_name();
     if (::rename(entry.folder.c_str(), moved.c_str()) != 0) return false;
     remove_tree(moved);
@@ -101,9 +100,9 @@ class EntryRemover {
 
 /// Removes leftovers, and the small files that were written before `oldest`.
 void tidy(const Cache& cache, std::int64_t oldest) {
-  Workspace::sweep(cache.work_folder());
+  Workspace::sweep(cache);
   for (const auto& name : list_folder(cache.root() / "locks")) {
-    if (is_hash(name)) const FileLock removed_if_free(cache.lock_file(name));
+    if (is_hash(name)) const FileLock removed_if_free(cache.lock_file(name), cache.context());
   }
   for (const char* kind : {"facts", "notes", "sources"}) {
     for (const auto& name : list_folder(cache.root() / kind)) {
@@ -150,14 +149,14 @@ std::optional<std::int64_t> parse_size(std::string_view text) {
   return static_cast<std::int64_t>(size);
 }
 
-CacheLimits cache_limits(const Environment& environment) {
+CacheLimits cache_limits(const Context& context) {
   CacheLimits limits;
-  limits.days = environment.positive("CUDAOP_CACHE_DAYS").value_or(limits.days);
-  if (const auto text = environment.get("CUDAOP_CACHE_SIZE")) {
+  limits.days = context.positive("CUDAOP_CACHE_DAYS").value_or(limits.days);
+  if (const auto text = context.environment.get("CUDAOP_CACHE_SIZE")) {
     const auto size = parse_size(*text);
     if (!size)
-      log::warning("CUDAOP_CACHE_SIZE=" + quote(*text) +
-                   " is ignored: write a size such as 500M or 20G");
+      context.log.warning("CUDAOP_CACHE_SIZE=" + quote(*text) +
+                          " is ignored: write a size such as 500M or 20G");
     limits.bytes = size.value_or(limits.bytes);
   }
   return limits;
@@ -199,7 +198,7 @@ void keep_within_limits(const Cache& cache, const Entry& added) {
   const Strings lines = split(read_file(ledger).value_or(""), "\n");
   std::int64_t growth = 0;
   for (std::size_t i = 1; i < lines.size(); ++i) growth += parse_integer(lines[i]).value_or(0);
-  const CacheLimits limits = cache_limits(Environment::current());
+  const CacheLimits limits = cache_limits(cache.context());
   if (!lines.empty() && parse_integer(lines[0]).value_or(0) > now - seconds_a_day &&
       growth < limits.bytes / 10)
     return;

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include "base/environment.hpp"
 #include "cache/cache.hpp"
 
 // Removing entries. Only names of the form that CudaOp gives are touched, and never an entry whose
@@ -16,7 +15,7 @@ struct CacheLimits {
 };
 
 /// From CUDAOP_CACHE_SIZE and CUDAOP_CACHE_DAYS.
-CacheLimits cache_limits(const Environment& environment);
+CacheLimits cache_limits(const Context& context);
 
 /// "500M", "1.5GiB", "4096". Units count in 1024s.
 std::optional<std::int64_t> parse_size(std::string_view text);

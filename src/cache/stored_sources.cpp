@@ -10,7 +10,7 @@
 
 namespace cudaop::core {
 
-StoredSources::StoredSources(const SourceTexts& texts) {
+StoredSources::StoredSources(const SourceTexts& texts, const Context& context) {
   if (texts.empty()) return;
   Strings contents;
   for (const auto& [name, text] : texts) {
@@ -20,18 +20,18 @@ StoredSources::StoredSources(const SourceTexts& texts) {
     }
     append(contents, {name, hash_text(text)});
   }
-  const Environment& environment = Environment::current();
-  const Path cache = cache_folder(environment);
-  folder_ = Cache(cache).root() / "sources" / hash_list(contents);
-  const bool writable = !prepare_cache_folder(cache);
-  if (why_untrusted(cache, environment) || (!writable && !is_folder(folder_))) {
-    folder_ = stand_in_.emplace(system_temporary_folder()).path();
+  const Cache cache(context.cache_folder, context);
+  folder_ = cache.root() / "sources" / hash_list(contents);
+  const bool writable = !prepare_cache_folder(context.cache_folder);
+  if (why_untrusted(context.cache_folder, context.environment) ||
+      (!writable && !is_folder(folder_))) {
+    folder_ = stand_in_.emplace(context.temporary_folder).path();
   }
   ::utimensat(AT_FDCWD, folder_.c_str(), nullptr, 0);
   if (!is_folder(folder_)) {
     // All at once, so that no builder sees a file change under it because another was as quick.
-    Cache(cache).prepare();
-    const Workspace workspace(Cache(cache).work_folder());
+    cache.prepare();
+    const Workspace workspace(cache);
     for (const auto& [name, text] : texts) replace_file(workspace.entry() / name, text);
     make_folders(folder_.parent_path());
     ::rename(workspace.entry().c_str(), folder_.c_str());

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/context.hpp"
 #include "base/files.hpp"
 
 namespace cudaop::core {
@@ -15,7 +16,7 @@ using SourceTexts = std::map<std::string, std::string>;
 class StoredSources {
  public:
   /// Throws for a path that would lead out of the folder.
-  explicit StoredSources(const SourceTexts& texts);
+  StoredSources(const SourceTexts& texts, const Context& context);
 
   const Path& folder() const { return folder_; }
 

@@ -2,13 +2,18 @@
 
 #include <csignal>
 
+#include "base/error.hpp"
+#include "base/log.hpp"
+
 namespace cudaop::core {
 namespace {
 
 struct KnownFailure {
-  /// All of these stand in the output.
+  /// All of these stand in one line of the tool's own.
   Strings signs;
   const char* cause;
+  /// None if either tool may say it.
+  std::optional<Stage> stage = {};
 };
 
 constexpr const char* out_of_memory =
@@ -28,7 +33,9 @@ constexpr const char* math_headers =
 /// The more specific first. Symbols and file names are the same in every language.
 const std::vector<KnownFailure>& known_failures() {
   static const std::vector<KnownFailure> failures = {
-      {{"Killed"}, out_of_memory},
+      {{"Killed signal terminated program"}, out_of_memory},
+      {{"unable to execute command: Killed"}, out_of_memory},
+      {{"terminated with signal 9"}, out_of_memory},
       {{"died due to signal 9"}, out_of_memory},
       {{"No space left on device"},
        "the disk is full; free some space, or set CUDAOP_CACHE_DIR to another disk"},
@@ -45,10 +52,10 @@ const std::vector<KnownFailure>& known_failures() {
       {{"not supported on .target"}, newer_gpu},
       {{"requires .target"}, newer_gpu},
       {{"Unresolved extern function"}, not_separable},
-      {{"__cudaRegisterLinkedBinary"}, not_separable},
+      {{"__cudaRegisterLinkedBinary"}, not_separable, Stage::link},
       {{"requires separate compilation mode"}, not_separable},
-      {{"hidden symbol `_Z"}, template_stub},
-      {{"undefined hidden symbol"}, template_stub},
+      {{"hidden symbol `_Z"}, template_stub, Stage::link},
+      {{"undefined hidden symbol"}, template_stub, Stage::link},
       {{"Python.h: No such file"},
        "Python's headers are missing (apt install python3-dev), or the op is not marked as a torch "
        "op or a Python module"},
@@ -68,39 +75,102 @@ const std::vector<KnownFailure>& known_failures() {
       {{"no operator", "__half"},
        "torch ops are compiled with the half operators off; add the CUDA options "
        "-U__CUDA_NO_HALF_OPERATORS__ and -U__CUDA_NO_HALF_CONVERSIONS__"},
+      {{"fatbinData", "already defined"},
+       "the host code of two CUDA sources cannot be optimised together; take -flto out of the CUDA "
+       "options",
+       Stage::link},
       {{"recompile with -fPIC"},
        "a static library is not position-independent; build it with POSITION_INDEPENDENT_CODE or "
-       "-fPIC"},
+       "-fPIC",
+       Stage::link},
       {{"undefined reference to `cublas"},
-       "a library was forgotten: link CudaOp::cublas (-l cublas)"},
-      {{"undefined reference to `cufft"}, "a library was forgotten: link CudaOp::cufft (-l cufft)"},
-      {{"undefined reference to `nvrtc"}, "a library was forgotten: link CudaOp::nvrtc (-l nvrtc)"},
+       "a library was forgotten: link CudaOp::cublas (-l cublas)",
+       Stage::link},
+      {{"undefined reference to `cufft"},
+       "a library was forgotten: link CudaOp::cufft (-l cufft)",
+       Stage::link},
+      {{"undefined reference to `nvrtc"},
+       "a library was forgotten: link CudaOp::nvrtc (-l nvrtc)",
+       Stage::link},
       {{"undefined reference to `pybind11::detail::type_caster<at::Tensor"},
-       "the sources make a Python module; mark the op as one (PYTHON_MODULE, --python-module)"},
+       "the sources make a Python module; mark the op as one (PYTHON_MODULE, --python-module)",
+       Stage::link},
       {{"undefined reference to `c10::", "basic_string"},
        "a source or library uses another C++ string ABI than torch; do not set "
-       "_GLIBCXX_USE_CXX11_ABI yourself"},
+       "_GLIBCXX_USE_CXX11_ABI yourself",
+       Stage::link},
       {{"undefined reference"},
        "a source or a library was forgotten; the driver's cu* functions need CudaOp::driver (-l "
-       "cuda)"},
+       "cuda)",
+       Stage::link},
   };
   return failures;
 }
 
-}  // namespace
+/// The "^~~~" under a quoted line of source, with gcc's margin or without.
+bool is_pointer_line(std::string_view line) {
+  return contains(line, "^") && line.find_first_not_of(" \t|^~") == std::string_view::npos;
+}
 
-std::optional<std::string> diagnose(const Outcome& outcome) {
-  if ((outcome.end == Outcome::End::signalled && outcome.code == SIGKILL) ||
-      outcome.code == 128 + SIGKILL)
-    return out_of_memory;
-  const std::string output = outcome.err + outcome.out;
-  for (const auto& failure : known_failures()) {
-    if (std::all_of(failure.signs.begin(), failure.signs.end(),
-                    [&](const auto& sign) { return contains(output, sign); })) {
-      return failure.cause;
+bool is_in_gccs_margin(std::string_view line) {
+  const auto bar = line.find_first_not_of(" +0123456789");
+  return bar != 0 && bar != std::string_view::npos && line[bar] == '|';
+}
+
+/// Messages whose text the source dictates, and those that are no failure.
+bool is_users_or_harmless(std::string_view line) {
+  if (contains(line, "host_config.h")) return false;  // nvcc's verdict on a compiler is an #error.
+  static const Strings signs = {"#error",        "#warning",  "#pragma", "static assertion",
+                                "static_assert", ": warning", ": note",  ": remark"};
+  return std::any_of(signs.begin(), signs.end(),
+                     [&](const std::string& sign) { return contains(line, sign); });
+}
+
+/// What the tools said themselves, without the source that they quote. nvcc's front end goes on in
+/// indented lines, which are joined to the first.
+Strings own_lines(const std::string& output) {
+  Strings own;
+  const auto lines = pieces(output, "\r\n");
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const bool quoted =
+        i + 1 < lines.size() && is_pointer_line(lines[i + 1]) && !is_in_gccs_margin(lines[i + 1]);
+    if (quoted || is_pointer_line(lines[i]) || is_in_gccs_margin(lines[i])) continue;
+    if (starts_with(lines[i], " ") && !own.empty()) {
+      own.back() += lines[i];
+    } else {
+      own.emplace_back(lines[i]);
     }
   }
+  own.erase(std::remove_if(own.begin(), own.end(), is_users_or_harmless), own.end());
+  return own;
+}
+
+}  // namespace
+
+std::optional<std::string> diagnose(const Outcome& outcome, Stage stage) {
+  const Strings lines = own_lines(outcome.err + outcome.out);
+  // The last is what the shell behind nvcc says.
+  if ((outcome.end == Outcome::End::signalled && outcome.code == SIGKILL) ||
+      outcome.code == 128 + SIGKILL || has(lines, "Killed"))
+    return out_of_memory;
+  for (const auto& failure : known_failures()) {
+    const auto shows_it = [&](const std::string& line) {
+      return std::all_of(failure.signs.begin(), failure.signs.end(),
+                         [&](const auto& sign) { return contains(line, sign); });
+    };
+    if (failure.stage.value_or(stage) == stage && std::any_of(lines.begin(), lines.end(), shows_it))
+      return failure.cause;
+  }
   return std::nullopt;
+}
+
+void throw_if_failed(const Outcome& outcome, Stage stage, const Path& program,
+                     const std::string& label) {
+  if (outcome.ok()) return;
+  Log::relay(outcome.out + outcome.err);
+  const auto cause = diagnose(outcome, stage);
+  throw Error(Failure::compile, "cannot build " + label + ": " + name_of(program) + " " +
+                                    outcome.ending() + (cause ? "\ncause: " + *cause : ""));
 }
 
 }  // namespace cudaop::core

@@ -6,7 +6,14 @@
 
 namespace cudaop::core {
 
+enum class Stage { compile, link };
+
 /// One line that names the cause of a compiler's or linker's failure, if it is a known one.
-std::optional<std::string> diagnose(const Outcome& outcome);
+std::optional<std::string> diagnose(const Outcome& outcome, Stage stage);
+
+/// Does nothing after a success. Else shows the tool's output, and throws an Error that names the
+/// cause if it is known.
+void throw_if_failed(const Outcome& outcome, Stage stage, const Path& program,
+                     const std::string& label);
 
 }  // namespace cudaop::core

@@ -12,21 +12,22 @@ namespace {
 
 bool comes_from_the_process(std::string_view name) {
   for (const char* prefix :
-       {"Py", "_Py", "__asan_", "__tsan_", "__ubsan_", "__msan_", "__sanitizer_"}) {
+       {"Py", "_Py", "__asan_", "__tsan_", "__ubsan_", "__msan_", "__sanitizer_", "__lsan_",
+        "__hwasan_", "__dfsan_", "__memprof_", "__sancov_"}) {
     if (starts_with(name, prefix)) return true;
   }
   return false;
 }
 
-Paths folders_known_to_the_linker(const Strings& command) {
+Paths folders_known_to_the_linker(const Options& options, const Context& context) {
   Paths folders;
-  for (const auto& word : command) {
-    if (starts_with(word, "-L")) add_once(folders, word.substr(2));
-    if (word[0] != '-' && contains(word, ".so"))
-      add_once(folders, absolute_path(word).parent_path());
+  for (const auto& one : options) {
+    if (one.meaning() == Meaning::library_dir) add_once(folders, one.value);
+    if (one.meaning() == Meaning::input && contains(name_of(one.value), ".so"))
+      add_once(folders, absolute_path(one.value).parent_path());
   }
-  append(folders, Environment::current().paths("LIBRARY_PATH"));
-  append(folders, Search(Environment::current()).loader_path());
+  append(folders, context.environment.paths("LIBRARY_PATH"));
+  append(folders, Search(context).loader_path());
   append(folders, {"/usr/lib/" + native_cpu() + "-linux-gnu", "/usr/lib64", "/usr/lib"});
   return folders;
 }
@@ -66,15 +67,17 @@ std::set<std::string, std::less<>> unresolved_symbols(const Path& library, const
 
 }  // namespace
 
-void check_undefined_symbols(const Path& library, const Strings& link_command, Outcome& outcome) {
-  const std::string line = join(link_command, " ");
-  for (const char* users_choice :
-       {"--no-undefined", "-z,undefs", "-z undefs", "--unresolved-symbols"}) {
-    if (contains(line, users_choice)) return;
-  }
+void check_undefined_symbols(const Path& library, const Link& link, Outcome& outcome,
+                             const Context& context) {
+  const Options options = all_options(link);
+  const auto leaves_it_to_the_linker = [](const Option& one) {
+    return one.meaning() == Meaning::undefined_symbols ||
+           (one.name() == "-z" && (one.value == "undefs" || one.value == "defs"));
+  };
+  if (!outcome.ok() || std::any_of(options.begin(), options.end(), leaves_it_to_the_linker)) return;
   std::set<std::string, std::less<>> open;
   try {
-    open = unresolved_symbols(library, folders_known_to_the_linker(link_command));
+    open = unresolved_symbols(library, folders_known_to_the_linker(options, context));
   } catch (const Error&) {
     return;  // A library that cannot be read proves nothing.
   }

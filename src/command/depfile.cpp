@@ -69,6 +69,16 @@ Paths parse_nvcc_depfile(std::string_view text) {
   return paths;
 }
 
+std::string format_nvcc_depfile(const std::string& target, const Strings& files,
+                                bool with_empty_rules) {
+  Strings names;
+  for (const auto& file : files) names.push_back(replace_all(file, " ", "\\ "));
+  std::string text = target + " : " + join(names, " \\\n    ") + "\n";
+  for (std::size_t i = 1; with_empty_rules && i < names.size(); ++i)
+    text += "\n" + names[i] + ":\n";
+  return text;
+}
+
 Paths parse_link_trace(std::string_view text) {
   Paths files;
   for (auto line : pieces(text, "\r\n")) {

@@ -10,6 +10,10 @@ Paths parse_depfile(std::string_view text);
 /// The same for nvcc, which writes one file a line and escapes nothing but spaces.
 Paths parse_nvcc_depfile(std::string_view text);
 
+/// The depfile as nvcc writes it, from files of which the source is the first.
+std::string format_nvcc_depfile(const std::string& target, const Strings& files,
+                                bool with_empty_rules);
+
 /// The existing files that a linker named in the output of --trace.
 Paths parse_link_trace(std::string_view text);
 

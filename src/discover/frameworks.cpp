@@ -58,9 +58,7 @@ void find_torch_cudart(Framework& torch, const Search& search) {
 }
 
 /// The list that torch.cuda.get_arch_list() returns is a string in the Python bindings.
-std::vector<Arch> torch_architectures(const Path& bindings) {
-  if (!is_file(bindings)) return {};
-  const std::string data = ElfFile(bindings).constants();
+std::vector<Arch> torch_architectures(const std::string& data) {
   std::vector<Arch> longest;
   const std::string_view marker("\0sm_", 4);
   for (auto at = data.find(marker); at != std::string::npos; at = data.find(marker, at + 1)) {
@@ -73,6 +71,33 @@ std::vector<Arch> torch_architectures(const Path& bindings) {
   }
   sort_unique(longest);
   return longest;
+}
+
+/// Up to torch 2.8, pybind11 shares its types only among modules that name the compiler of torch's
+/// own build. Its key for them holds those names:
+/// "__pybind11_internals_v4_gcc_libstdcpp_cxxabi1018__".
+Strings pybind_definitions(const std::string& data) {
+  const auto key = data.find("__pybind11_internals_v");
+  if (key == std::string::npos || !contains(data, "_PYBIND11_BUILD_ABI")) return {};
+  const Strings parts = split(&data[key], "_");
+  if (parts.size() != 6) return {};
+  return {"PYBIND11_COMPILER_TYPE=\"_" + parts[3] + "\"", "PYBIND11_STDLIB=\"_" + parts[4] + "\"",
+          "PYBIND11_BUILD_ABI=\"_" + parts[5] + "\""};
+}
+
+/// conda-forge keeps torch's headers and libraries in the environment's own folders.
+void find_torch_headers(Framework& torch) {
+  const Path libraries = real_path(torch.root / "lib/libc10.so").parent_path();
+  Path headers = torch.root / "include";
+  if (!is_folder(headers / "ATen") && is_folder(libraries.parent_path() / "include/ATen")) {
+    headers = libraries.parent_path() / "include";
+    torch.outer_library_dir = libraries;
+  }
+  if (!is_file(torch.root / "lib/libc10.so") || !is_folder(headers))
+    throw Error(Failure::toolchain,
+                "the torch in " + torch.root.string() + " lacks its libraries or headers");
+  torch.include_dirs = {headers, headers / "torch/csrc/api/include"};
+  if (is_folder(torch.root / "include")) add_once(torch.include_dirs, torch.root / "include");
 }
 
 int torch_standard(const Framework& torch) {
@@ -92,11 +117,7 @@ Framework examine_torch(const Path& root, const Search& search) {
   torch.kind = FrameworkKind::torch;
   torch.root = root;
   torch.version = assigned_version(versions, "__version__");
-  if (!is_file(root / "lib/libc10.so") || !is_folder(root / "include")) {
-    throw Error(Failure::toolchain,
-                "the torch in " + root.string() + " lacks its libraries or headers");
-  }
-  torch.include_dirs = {root / "include", root / "include/torch/csrc/api/include"};
+  find_torch_headers(torch);
   torch.standard = torch_standard(torch);
   const SymbolTable c10 = ElfFile(root / "lib/libc10.so").dynamic_symbols();
   torch.cxx11_abi =
@@ -104,9 +125,12 @@ Framework examine_torch(const Path& root, const Search& search) {
         return symbol.defined && contains(symbol.name, "3c10") && contains(symbol.name, "cxx11");
       });
   if (is_file(root / "lib/libtorch_cuda.so")) torch.cuda = assigned_version(versions, "cuda");
+  const Path bindings = root / "lib/libtorch_python.so";
+  const std::string constants = is_file(bindings) ? ElfFile(bindings).constants() : "";
+  torch.definitions = pybind_definitions(constants);
   if (torch.cuda.known()) {
     find_torch_cudart(torch, search);
-    torch.architectures = torch_architectures(root / "lib/libtorch_python.so");
+    torch.architectures = torch_architectures(constants);
   }
   // version.py holds the commit; the sizes tell apart builds of one commit.
   Strings identity = {versions, torch.cxx11_abi ? "cxx11" : "cxx98"};

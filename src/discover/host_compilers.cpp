@@ -3,6 +3,8 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/hash.hpp"
+#include "command/parse_command.hpp"
+#include "command/parse_options.hpp"
 #include "discover/facts.hpp"
 #include "model/machine_json.hpp"
 
@@ -64,46 +66,6 @@ Path read_verbose_output(const std::string& output, HostCompiler& compiler) {
   return back_end;
 }
 
-HostCompiler examine_compiler(const Path& program, const Strings& options, const Search& search) {
-  Strings command = {program.string()};
-  append(command, options);
-  Strings question = command;
-  for (const char* name :
-       {"CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH"}) {
-    question.push_back(search.environment.get(name).value_or(""));
-  }
-  // What a script or a launcher runs can change while the file itself stays the same.
-  const Path file = real_path(program);
-  const bool stable =
-      !is_script(file) && (contains(name_of(file), "++") || starts_with(name_of(file), "clang"));
-  const Fact fact(search, {"compiler", hash_list(question)});
-  if (auto known = stable ? fact.recall<HostCompiler>() : std::nullopt) return std::move(*known);
-
-  append(command, {"-x", "c++", "-E", "-dM", "-v", "/dev/null"});
-  const Outcome outcome = run(search.question(command));
-  if (!outcome.ok()) throw Error(Failure::toolchain, describe_failure(outcome));
-  if (!contains(outcome.out, "#define __cplusplus"))
-    throw Error(Failure::toolchain, "does not answer as a C++ compiler does");
-
-  HostCompiler compiler;
-  compiler.path = program;
-  compiler.options = options;
-  read_macros(outcome.out, compiler);
-  const Path back_end = read_verbose_output(outcome.err, compiler);
-  Strings macros = split(outcome.out, "\n");
-  std::sort(macros.begin(), macros.end());
-  question[0] = file.string();
-  for (const Path& part : {file, back_end}) {
-    const FileStatus status = file_status(part.c_str()).value_or(FileStatus{});
-    append(question, {std::to_string(status.size), std::to_string(status.modified_ns)});
-  }
-  compiler.identity = hash_list(
-      {hash_list(question), hash_list(macros), hash_list(to_strings(compiler.include_dirs))});
-  // clang takes the headers of the newest installed gcc.
-  if (stable) fact.remember(compiler, {program, back_end, "/usr/include/c++"});
-  return compiler;
-}
-
 Candidate<HostCompiler> examine_setting(const Setting& setting, Standing standing,
                                         const Search& search) {
   Candidate<HostCompiler> candidate{setting, standing, {}, {}};
@@ -146,6 +108,51 @@ Paths compilers_in(const Path& folder, const Search& search) {
 
 }  // namespace
 
+HostCompiler examine_compiler(const Path& program, const Strings& options, const Search& search) {
+  Strings command = {program.string()};
+  append(command, options);
+  Strings question = command;
+  for (const char* name :
+       {"CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH"}) {
+    question.push_back(search.environment.get(name).value_or(""));
+  }
+  // Options may name folders from here.
+  for (const auto& one : parse_options(Tool::host, options).options()) {
+    if (one.has(effect::selects_tools) && is_folder(one.value))
+      question.push_back(real_path(one.value).string());
+  }
+  // What a script or a launcher runs can change while the file itself stays the same.
+  const Path file = real_path(program);
+  const bool stable = !is_script(file) && (contains(name_of(file), "++") ||
+                                           starts_with(name_of(file), "clang") || tool_named(file));
+  const Fact fact(search, {"compiler", hash_list(question)});
+  if (auto known = stable ? fact.recall<HostCompiler>() : std::nullopt) return std::move(*known);
+
+  append(command, {"-x", "c++", "-E", "-dM", "-v", "/dev/null"});
+  const Outcome outcome = run(search.question(command));
+  if (!outcome.ok()) throw Error(Failure::toolchain, describe_failure(outcome));
+  if (!contains(outcome.out, "#define __cplusplus"))
+    throw Error(Failure::toolchain, "does not answer as a C++ compiler does");
+
+  HostCompiler compiler;
+  compiler.path = program;
+  compiler.options = options;
+  read_macros(outcome.out, compiler);
+  const Path back_end = read_verbose_output(outcome.err, compiler);
+  Strings macros = split(outcome.out, "\n");
+  std::sort(macros.begin(), macros.end());
+  question[0] = file.string();
+  for (const Path& part : {file, back_end}) {
+    const FileStatus status = file_status(part.c_str()).value_or(FileStatus{});
+    append(question, {std::to_string(status.size), std::to_string(status.modified_ns)});
+  }
+  compiler.identity = hash_list(
+      {hash_list(question), hash_list(macros), hash_list(to_strings(compiler.include_dirs))});
+  // clang takes the headers of the newest installed gcc.
+  if (stable) fact.remember(compiler, {program, back_end, "/usr/include/c++"});
+  return compiler;
+}
+
 std::vector<Candidate<HostCompiler>> named_compilers(const Request& request, const Search& search) {
   std::vector<Candidate<HostCompiler>> candidates;
   for (const auto& order : request.compiler_orders)
@@ -153,12 +160,16 @@ std::vector<Candidate<HostCompiler>> named_compilers(const Request& request, con
   for (const auto& hint : request.compiler_hints)
     candidates.push_back(examine_setting(hint, Standing::hint, search));
   for (const char* name : {"g++", "c++"}) {
-    if (const auto program = find_program(name, search.environment.paths("PATH"))) {
-      if (candidates.empty())
-        candidates.push_back(
-            examine_setting({"the default on PATH", program->string()}, Standing::hint, search));
-    }
+    const auto program =
+        candidates.empty() ? find_program(name, search.environment.paths("PATH")) : std::nullopt;
+    if (!program) continue;
+    candidates.push_back(
+        examine_setting({"the default on PATH", program->string()}, Standing::hint, search));
+    candidates.back().is_default = true;
   }
+  for (const auto& hint : request.compiler_orders.empty() ? request.nvcc_host_hints : Settings())
+    candidates.insert(candidates.begin(), examine_setting(hint, Standing::hint, search))
+        ->only_for_nvcc = true;
   return candidates;
 }
 

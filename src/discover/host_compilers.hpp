@@ -6,6 +6,9 @@
 
 namespace cudaop::core {
 
+/// Asks a compiler what it is. Throws an Error whose text is the reason if it does not answer.
+HostCompiler examine_compiler(const Path& program, const Strings& options, const Search& search);
+
 /// The compilers that orders and hints name, then the default one on PATH.
 std::vector<Candidate<HostCompiler>> named_compilers(const Request& request, const Search& search);
 

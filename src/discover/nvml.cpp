@@ -3,7 +3,6 @@
 #include <array>
 
 #include "base/json.hpp"
-#include "base/log.hpp"
 #include "discover/driver.hpp"
 
 namespace cudaop::core {
@@ -72,7 +71,8 @@ Json read_nvml(const std::vector<Gpu>& gpus, const Search& search, const std::st
   };
   const Outcome outcome = run_isolated(ask, 2 * search.time_limit);
   if (outcome.ok()) return Json::parse(outcome.out);
-  log::warning("there are no readings of the GPUs: the query " + describe_failure(outcome));
+  search.context.log.warning("there are no readings of the GPUs: the query " +
+                             describe_failure(outcome));
   return readings;
 }
 

@@ -56,6 +56,36 @@ Path python_program(const Request& request, const Search& search) {
   throw Error(Failure::toolchain, "there is no python3 on PATH");
 }
 
+/// What decides the interpreter behind a shim of pyenv, asdf or mise.
+struct ShimInputs {
+  Strings settings;
+  Paths files;
+};
+
+ShimInputs inputs_of_shim(const Path& shim, const Context& context) {
+  ShimInputs inputs{{context.working_folder.string()}, {}};
+  for (const auto& [name, value] : context.environment.variables) {
+    // With the version "system", a shim goes on along PATH.
+    if (name == "PATH" || starts_with(name, "PYENV_") || starts_with(name, "ASDF_") ||
+        starts_with(name, "MISE_"))
+      append(inputs.settings, {name, value});
+  }
+  const Path manager = shim.parent_path().parent_path();
+  const Path home = context.environment.get("HOME").value_or("/");
+  inputs.files = {manager / "version", manager / "versions", manager / "installs/python",
+                  home / ".tool-versions", home / ".config/mise/config.toml"};
+  Paths starts = {context.working_folder};
+  append(starts, context.environment.paths("PYENV_DIR"));
+  for (const auto& start : starts) {
+    for (Path folder = start; !folder.empty();
+         folder = folder == "/" ? Path() : folder.parent_path()) {
+      for (const char* name : {".python-version", ".tool-versions", "mise.toml", ".mise.toml"})
+        inputs.files.push_back(folder / name);
+    }
+  }
+  return inputs;
+}
+
 Python ask_python(const Path& program, const Search& search) {
   Strings question = {"python", program.string()};
   for (const char* name :
@@ -64,8 +94,11 @@ Python ask_python(const Path& program, const Search& search) {
   }
   for (const auto& entry : search.environment.paths("PYTHONPATH"))
     question.push_back(absolute_path(entry).string());
-  // A shim such as pyenv's picks another interpreter from one call to the next.
-  const bool stable = !is_script(program);
+  // Any other script may pick another interpreter from one call to the next.
+  const bool is_shim = name_of(program.parent_path()) == "shims";
+  const bool stable = is_shim || !is_script(program);
+  const ShimInputs shim = is_shim ? inputs_of_shim(program, search.context) : ShimInputs();
+  append(question, shim.settings);
   const Fact fact(search, question);
   if (auto known = stable ? fact.recall<Python>() : std::nullopt) return std::move(*known);
 
@@ -86,6 +119,8 @@ Python ask_python(const Path& program, const Search& search) {
     if (searched && is_folder(folder)) add_once(python.search_path, absolute_path(folder));
   }
   append(watched, {program, Path(fields[3]) / "Python.h", program.parent_path() / "../pyvenv.cfg"});
+  append(watched, shim.files);
+  watched.push_back(python.executable);
   if (stable) fact.remember(python, watched);
   return python;
 }

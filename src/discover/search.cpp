@@ -7,13 +7,14 @@
 
 namespace cudaop::core {
 
-Search::Search(const Environment& variables, bool forget_facts)
-    : environment(variables),
-      system_root(variables.get("CUDAOP_SYSTEM_ROOT").value_or("")),
-      time_limit(std::chrono::seconds(variables.positive("CUDAOP_PROBE_TIMEOUT").value_or(15))),
+Search::Search(const Context& of_run, bool forget_facts)
+    : context(of_run),
+      environment(of_run.environment),
+      system_root(environment.get("CUDAOP_SYSTEM_ROOT").value_or("")),
+      time_limit(std::chrono::seconds(context.positive("CUDAOP_PROBE_TIMEOUT").value_or(15))),
       forget(forget_facts) {
   if (environment.flag("CUDAOP_NO_CACHE")) return;
-  const Path cache = cache_folder(environment);
+  const Path& cache = context.cache_folder;
   prepare_cache_folder(cache);
   // Facts name programs to run, so they need the same trust as compiled code.
   if (is_folder(cache) && !why_untrusted(cache, environment) &&
@@ -36,14 +37,14 @@ Paths Search::loader_path() const {
 }
 
 Process Search::question(Strings command) const {
-  return {std::move(command),
-          {{"LC_ALL", "C"},
-           {"LANGUAGE", std::nullopt},
-           {"NVCC_PREPEND_FLAGS", std::nullopt},
-           {"NVCC_APPEND_FLAGS", std::nullopt},
-           {"NVCC_CCBIN", std::nullopt},
-           {"TMPDIR", system_temporary_folder().string()}},
-          time_limit};
+  Process process = context.process(std::move(command));
+  auto& variables = process.environment.variables;
+  for (const char* name : {"LANGUAGE", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"})
+    variables.erase(name);
+  variables["LC_ALL"] = "C";
+  variables["TMPDIR"] = context.temporary_folder.string();
+  process.time_limit = time_limit;
+  return process;
 }
 
 Path path_from_setting(const std::string& value, const Environment& environment) {

@@ -1,14 +1,13 @@
 #pragma once
 
-#include "base/environment.hpp"
-#include "base/process.hpp"
+#include "base/context.hpp"
 
 namespace cudaop::core {
 
 /// What every part of discovery shares: where to look, how long to wait and where to remember.
 struct Search {
   /// With `forget`, every tool is asked again and what was remembered is replaced.
-  explicit Search(const Environment& variables, bool forget = false);
+  explicit Search(const Context& of_run, bool forget = false);
 
   /// A standard place such as "/usr/local", under CUDAOP_SYSTEM_ROOT if that is set.
   Path system(const std::string& place) const { return system_root.string() + place; }
@@ -17,6 +16,7 @@ struct Search {
   /// Runs a tool for information: in English, in limited time, with no nvcc flags from outside.
   Process question(Strings command) const;
 
+  const Context& context;
   const Environment& environment;
   Path system_root;
   std::chrono::milliseconds time_limit;

@@ -32,6 +32,7 @@ static_assert(sizeof(ContainerHeader) == 16 && sizeof(EntryHeader) == 48);
 constexpr std::uint32_t container_magic = 0xBA55ED50;
 constexpr std::uint16_t kind_ptx = 1;
 constexpr std::uint16_t kind_machine_code = 2;
+constexpr std::uint16_t kind_lto = 8;
 constexpr std::uint64_t flag_exact = 0x100000;
 constexpr std::uint64_t flag_family = 0x200000;
 
@@ -40,7 +41,9 @@ Version cuda_of_isa(int major, int minor) {
   return {major + 4, minor + (major == 8 && minor > 5 ? 1 : 0), 0};
 }
 
-FatbinGroup read_entries(const ElfFile& file, std::uint64_t at, std::uint64_t end) {
+/// No driver runs the IR of link-time optimisation. It stands for what the device link made of it.
+FatbinGroup read_entries(const ElfFile& file, std::uint64_t at, std::uint64_t end,
+                         const Targets& linked) {
   FatbinGroup fatbin{{}, {}, 1};
   while (at < end) {
     EntryHeader entry{};
@@ -51,6 +54,9 @@ FatbinGroup read_entries(const ElfFile& file, std::uint64_t at, std::uint64_t en
       file.corrupt("a fatbin entry has an impossible size");
     }
     at += entry.header_size + entry.payload_size;
+    if (entry.kind == kind_lto) {
+      for (const Target target : linked) add_once(fatbin.targets, target);
+    }
     if (entry.kind != kind_ptx && entry.kind != kind_machine_code) continue;
     if (entry.architecture < 10 || entry.architecture > 999)
       file.corrupt("a fatbin entry names no architecture");
@@ -66,7 +72,7 @@ FatbinGroup read_entries(const ElfFile& file, std::uint64_t at, std::uint64_t en
   return fatbin;
 }
 
-FatbinGroups read_section(const ElfFile& file, const std::string& name) {
+FatbinGroups read_section(const ElfFile& file, const std::string& name, const Targets& linked) {
   const ElfFile::Section* section = file.section_named(name);
   if (section == nullptr) return {};
   std::map<std::pair<Targets, Version>, std::size_t> counts;
@@ -83,7 +89,7 @@ FatbinGroups read_section(const ElfFile& file, const std::string& name) {
       file.corrupt("a fatbin has a damaged header");
     }
     at += header.header_size;
-    const FatbinGroup fatbin = read_entries(file, at, at + header.entries_size);
+    const FatbinGroup fatbin = read_entries(file, at, at + header.entries_size, linked);
     ++counts[{fatbin.targets, fatbin.ptx_needs}];
     at += header.entries_size;
   }
@@ -96,18 +102,22 @@ FatbinGroups read_section(const ElfFile& file, const std::string& name) {
 }  // namespace
 
 FatbinGroups read_fatbins(const ElfFile& file) {
-  FatbinGroups groups = read_section(file, ".nv_fatbin");
+  FatbinGroups groups = read_section(file, ".nv_fatbin", {});
   // Linking device code leaves only machine code. The driver links again from the relocatable parts
   // where that does not fit, so for separable code those are what counts.
-  const FatbinGroups relocatable = read_section(file, "__nv_relfatbin");
   const auto is_ptx = [](Target target) { return target.code == Code::ptx; };
   const auto linked = std::find_if(groups.begin(), groups.end(), [&](const FatbinGroup& group) {
-    return !relocatable.empty() && std::none_of(group.targets.begin(), group.targets.end(), is_ptx);
+    return !group.targets.empty() &&
+           std::none_of(group.targets.begin(), group.targets.end(), is_ptx);
   });
-  if (linked != groups.end() && --linked->count == 0) groups.erase(linked);
+  const FatbinGroups relocatable =
+      read_section(file, "__nv_relfatbin", linked == groups.end() ? Targets() : linked->targets);
+  if (!relocatable.empty() && linked != groups.end()) --linked->count;
   append(groups, relocatable);
   groups.erase(std::remove_if(groups.begin(), groups.end(),
-                              [](const FatbinGroup& group) { return group.targets.empty(); }),
+                              [](const FatbinGroup& group) {
+                                return group.targets.empty() || group.count == 0;
+                              }),
                groups.end());
   std::stable_sort(groups.begin(), groups.end(),
                    [](const auto& a, const auto& b) { return a.count > b.count; });

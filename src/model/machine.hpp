@@ -80,6 +80,10 @@ struct Candidate {
   Thing thing;
   /// Why it could not even be examined; empty if it could.
   std::string failure;
+  /// No setting named it: it is what the plain name finds on PATH.
+  bool is_default = false;
+  /// A compiler that was named as nvcc's host, and not for C++ sources.
+  bool only_for_nvcc = false;
 };
 
 struct Gpu {
@@ -127,6 +131,10 @@ struct Framework {
   Version cuda;
   std::optional<SharedCudart> cudart;
   Paths include_dirs;
+  /// What an op must define to share types with the framework's own bindings.
+  Strings definitions;
+  /// The folder of the libraries that its own need, if they lie outside it, as conda's do.
+  Path outer_library_dir;
   /// The headers and libraries of the CUDA wheels that it brought along.
   Paths cuda_include_dirs;
   Libraries cuda_libraries;

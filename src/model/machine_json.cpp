@@ -29,7 +29,8 @@ CUDAOP_STORED_FIELDS(Driver, state, path, version, failure, gpus)
 CUDAOP_STORED_FIELDS(SharedCudart, path, soname, version)
 CUDAOP_STORED_FIELDS(Python, executable, include_dir, module_suffix, search_path)
 CUDAOP_STORED_FIELDS(Framework, kind, version, root, cuda, cudart, include_dirs, cuda_include_dirs,
-                     cuda_libraries, ffi, cxx11_abi, standard, architectures, identity)
+                     cuda_libraries, ffi, cxx11_abi, definitions, outer_library_dir, standard,
+                     architectures, identity)
 CUDAOP_STORED_FIELDS(Trial, passed, output)
 CUDAOP_STORED_FIELDS(Cuda, toolkit, targets, shared_cudart, prepend, append)
 CUDAOP_STORED_FIELDS(Toolchain, cuda, host, framework, python, own_headers, pinned)
@@ -43,7 +44,9 @@ void upgrade_from_format_1(Json& json) {
   if (Json& cuda = json["cuda"]; cuda.is_object())
     cuda["shared_cudart"] = cuda.at("shared_runtime");
   if (Json& framework = json["framework"]; framework.is_object())
-    framework["cudart"] = framework.at("runtime");
+    framework.update({{"cudart", framework.at("runtime")},
+                      {"definitions", Strings()},
+                      {"outer_library_dir", ""}});
 }
 
 }  // namespace

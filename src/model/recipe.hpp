@@ -49,6 +49,8 @@ struct Recipe {
   Strings link_options;
   /// The library's file name and soname, if they do not follow from `name`. Not stored.
   std::string file_name;
+  /// Where objects go whose options leave other files beside them. Not stored.
+  Path build_directory;
 };
 
 /// By the file's ending. Headers and the like have none.

@@ -5,23 +5,6 @@
 namespace cudaop::core {
 namespace {
 
-/// Removes an nvcc option in all its spellings, and returns its last value.
-std::optional<std::string> take_option(Strings& options, const Strings& names) {
-  std::optional<std::string> value;
-  Strings rest;
-  for (std::size_t i = 0; i < options.size(); ++i) {
-    if (!has(names, options[i].substr(0, options[i].find('=')))) {
-      rest.push_back(options[i]);
-    } else if (contains(options[i], "=")) {
-      value = options[i].substr(options[i].find('=') + 1);
-    } else if (i + 1 < options.size()) {
-      value = options[++i];
-    }
-  }
-  options = std::move(rest);
-  return value == "" ? std::nullopt : value;
-}
-
 Cudart ordered_cudart(const Settings& orders) {
   Cudart cudart = Cudart::automatic;
   const Setting* first = nullptr;
@@ -51,6 +34,7 @@ void apply_settings(Request& request, const Settings& given, const Environment& 
   request.nvcc_orders = all(Role::nvcc_order);
   request.compiler_orders = all(Role::compiler_order);
   request.compiler_hints = all(Role::compiler_hint);
+  request.nvcc_host_hints = all(Role::nvcc_host_hint);
   request.arch_hints = all(Role::arch_hint);
   request.cudart = ordered_cudart(all(Role::cudart_order));
   request.python = first(Role::python);
@@ -71,33 +55,9 @@ void apply_settings(Request& request, const Settings& given, const Environment& 
     if (!request.cuda_off && is_true(setting.value)) request.cuda_off = setting;
   }
 
-  // These flags become part of our own command line, which then holds exactly one -ccbin. To nvcc a
-  // prepended one is a default and an appended one overrides everything.
   if (const auto flags = first(Role::nvcc_prepend))
     request.nvcc_prepend = shell_words(flags->value);
   if (const auto flags = first(Role::nvcc_append)) request.nvcc_append = shell_words(flags->value);
-  if (const auto ccbin = take_ccbin(request.nvcc_prepend)) {
-    request.compiler_hints.push_back({"NVCC_PREPEND_FLAGS' -ccbin", *ccbin});
-  }
-  if (const auto ccbin = take_ccbin(request.nvcc_append)) {
-    request.compiler_orders.push_back({"NVCC_APPEND_FLAGS' -ccbin", *ccbin});
-  }
-  request.own_architectures = request.own_architectures ||
-                              names_architectures(request.nvcc_prepend) ||
-                              names_architectures(request.nvcc_append);
 }
-
-std::optional<std::string> take_ccbin(Strings& options) {
-  return take_option(options, {"-ccbin", "--compiler-bindir"});
-}
-
-bool take_architectures(Strings& options) {
-  const auto before = options.size();
-  take_option(options, {"-gencode", "--generate-code", "-arch", "--gpu-architecture", "-code",
-                        "--gpu-code"});
-  return options.size() != before;
-}
-
-bool names_architectures(Strings options) { return take_architectures(options); }
 
 }  // namespace cudaop::core

@@ -37,6 +37,7 @@ struct Request {
   Settings nvcc_orders;
   Settings compiler_orders;
   Settings compiler_hints;
+  Settings nvcc_host_hints;
   Settings arch_orders;
   Settings arch_hints;
   Cudart cudart = Cudart::automatic;
@@ -55,14 +56,5 @@ struct Request {
 /// Fills the second group of fields from command-line options, a build system's variables and the
 /// environment.
 void apply_settings(Request& request, const Settings& given, const Environment& environment);
-
-/// Removes every -ccbin from nvcc options and returns the value of the last, which is the one that
-/// nvcc would use.
-std::optional<std::string> take_ccbin(Strings& options);
-
-/// Whether the options hold -gencode, -arch or -code.
-bool names_architectures(Strings options);
-/// The same, but removes them.
-bool take_architectures(Strings& options);
 
 }  // namespace cudaop::core

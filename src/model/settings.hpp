@@ -23,6 +23,8 @@ enum class Role {
   nvcc_order,
   compiler_order,
   compiler_hint,
+  /// For nvcc alone.
+  nvcc_host_hint,
   arch_order,
   arch_hint,
   cudart_order,

@@ -28,6 +28,10 @@ struct Toolchain {
   Path own_headers = {};
   /// See `Request`.
   std::string pinned = {};
+  /// For C++ sources and the link, where that is not `host`. Not stored.
+  std::optional<HostCompiler> cxx = {};
+
+  const HostCompiler& cxx_compiler() const { return cxx ? *cxx : host; }
 };
 
 struct Rejection {
@@ -48,6 +52,8 @@ struct Selection {
   std::string toolkit_reason;
   std::string compiler_reason;
   std::string targets_reason;
+  /// No GPU and no setting decided the targets.
+  bool portable_targets = false;
   std::string cudart_reason;
   std::vector<Rejection> rejected;
   Strings warnings;

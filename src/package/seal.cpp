@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "base/log.hpp"
 #include "discover/toolkit.hpp"
 #include "inspect/fatbin.hpp"
 #include "package/manifest.hpp"
@@ -86,7 +85,7 @@ std::string reserved_run_path() {
 }
 
 void seal(const Path& library, Recipe recipe, const Toolchain& toolchain,
-          const SealOptions& options) {
+          const SealOptions& options, const Log& log) {
   if (options.site_packages.empty() || options.site_packages[0] == '/' ||
       contains(options.site_packages, ":")) {
     throw Error(Failure::input,
@@ -96,7 +95,7 @@ void seal(const Path& library, Recipe recipe, const Toolchain& toolchain,
   const ElfFile file(library);
   const DynamicInfo info = file.dynamic_info();
   Manifest manifest;
-  manifest.sources = make_relocatable(recipe, options.with_sources);
+  manifest.sources = make_relocatable(recipe, options.with_sources, log);
   manifest.recipe = recipe;
   manifest.library = name_of(library);
   manifest.content_hash = content_hash(file);
@@ -122,8 +121,8 @@ void seal(const Path& library, Recipe recipe, const Toolchain& toolchain,
   replace_file(library.string() + manifest_ending, text);
   if (!options.cmake_package.empty())
     write_cmake_package(library, options.cmake_package, recipe.name);
-  log::note("for a wheel with " + manifest.library + ": auditwheel repair " +
-            join(auditwheel_options(info.needed), " "));
+  log.note("for a wheel with " + manifest.library + ": auditwheel repair " +
+           join(auditwheel_options(info.needed), " "));
 }
 
 Strings auditwheel_options(const Strings& needed) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/log.hpp"
 #include "model/toolchain.hpp"
 
 namespace cudaop::core {
@@ -19,7 +20,7 @@ std::string reserved_run_path();
 /// Makes a linked library fit to be shipped: leaves only $ORIGIN entries in its run path, adds
 /// those that reach the wheels it needs, and writes its manifest.
 void seal(const Path& library, Recipe recipe, const Toolchain& toolchain,
-          const SealOptions& options);
+          const SealOptions& options, const Log& log);
 
 /// The options that keep `auditwheel repair` from bundling the driver, CUDA's libraries or torch's.
 Strings auditwheel_options(const Strings& needed);

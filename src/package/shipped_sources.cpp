@@ -1,7 +1,6 @@
 #include "package/shipped_sources.hpp"
 
 #include "base/error.hpp"
-#include "base/log.hpp"
 #include "cache/include_scan.hpp"
 
 namespace cudaop::core {
@@ -85,7 +84,7 @@ void keep_libraries_by_name(Recipe& recipe, bool with_texts) {
 
 }  // namespace
 
-SourceTexts make_relocatable(Recipe& recipe, bool with_texts) {
+SourceTexts make_relocatable(Recipe& recipe, bool with_texts, const Log& log) {
   keep_libraries_by_name(recipe, with_texts);
   Paths sources;
   Paths anchors;
@@ -99,9 +98,9 @@ SourceTexts make_relocatable(Recipe& recipe, bool with_texts) {
   const ReachableFiles reachable =
       with_texts ? reachable_files(sources, folders) : ReachableFiles();
   for (const auto& file : reachable.with_computed_names) {
-    log::warning(file.string() +
-                 " includes a header that a macro names; it is shipped only if some #include names "
-                 "it plainly");
+    log.warning(file.string() +
+                " includes a header that a macro names; it is shipped only if some #include names "
+                "it plainly");
   }
 
   const ShippedRoots roots(anchors, reachable.files);
@@ -116,8 +115,8 @@ SourceTexts make_relocatable(Recipe& recipe, bool with_texts) {
        {&recipe.definitions, &recipe.cuda_options, &recipe.cxx_options, &recipe.link_options}) {
     for (const auto& option : *options) {
       if (roots.named_in(option))
-        log::warning("the option " + quote(option) +
-                     " puts a path of this machine into the package of " + recipe.name);
+        log.warning("the option " + quote(option) +
+                    " puts a path of this machine into the package of " + recipe.name);
     }
   }
   return texts;

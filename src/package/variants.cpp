@@ -2,6 +2,8 @@
 
 #include "base/error.hpp"
 #include "check/load_check.hpp"
+#include "command/parse_options.hpp"
+#include "command/render.hpp"
 #include "discover/search.hpp"
 #include "select/toolkit_fit.hpp"
 
@@ -57,10 +59,11 @@ std::string stated_objection(const Manifest& manifest, const Machine& machine) {
 }
 
 /// The first library of CUDA's that the loader will not find, if any.
-std::string missing_library(const ElfFile& library, const Request& request) {
+std::string missing_library(const ElfFile& library, const Request& request,
+                            const Context& context) {
   const DynamicInfo info = library.dynamic_info();
   Paths folders = search_folders(info, library.path());
-  append(folders, Search(Environment::current()).loader_path());
+  append(folders, Search(context).loader_path());
   for (const auto& file : request.loaded) folders.push_back(file.parent_path());
   for (const auto& name : info.needed) {
     const auto holds_it = [&](const Path& folder) { return is_file(folder / name); };
@@ -73,7 +76,8 @@ std::string missing_library(const ElfFile& library, const Request& request) {
 /// Lower is better.
 using Rank = std::tuple<bool, Coverage::Kind, bool, bool, bool, int>;
 
-Rank judge(Variant& variant, const Machine& machine, const Request& request) {
+Rank judge(Variant& variant, const Machine& machine, const Request& request,
+           const Context& context) {
   const Rank unfit = {true, {}, {}, {}, {}, {}};
   if (!variant.manifest) return unfit;
   const Manifest& manifest = *variant.manifest;
@@ -83,7 +87,8 @@ Rank judge(Variant& variant, const Machine& machine, const Request& request) {
   try {
     const ElfFile library(variant.library());
     variant.warnings = check_before_loading(library, machine, request.loaded);
-    const std::string missing = manifest.framework ? "" : missing_library(library, request);
+    const std::string missing =
+        manifest.framework ? "" : missing_library(library, request, context);
     if (!missing.empty())
       throw Error(Failure::incompatible, "it needs " + missing + ", which is not installed");
     if (content_hash(library) != manifest.content_hash)
@@ -92,8 +97,7 @@ Rank judge(Variant& variant, const Machine& machine, const Request& request) {
     for (const auto& gpu : machine.driver.gpus)
       worst = std::max(worst, coverage_of(groups, gpu.capability, machine.driver.version).kind);
   } catch (const Error& error) {
-    const std::string text = error.what();
-    variant.objection = text.substr(0, text.find("\nfix: "));
+    variant.objection = error.cause();
     return unfit;
   }
   const auto cudart = cudart_in_use(machine);
@@ -121,7 +125,7 @@ std::vector<Variant> find_variants(const std::string& name, const Path& folder) 
       try {
         variant.manifest = read_manifest(variant.manifest_file);
       } catch (const Error& error) {
-        variant.objection = replace_all(error.what(), "\nfix: ", "; ");
+        variant.objection = error.cause() + "; " + error.fix();
       }
       if (variant.manifest && variant.manifest->recipe.name != name) {
         add_once(others, variant.manifest->recipe.name);
@@ -137,10 +141,11 @@ std::vector<Variant> find_variants(const std::string& name, const Path& folder) 
               "name the folder that cudaop_install() or `cudaop build --package` wrote to");
 }
 
-void judge_variants(std::vector<Variant>& variants, const Machine& machine,
-                    const Request& request) {
+void judge_variants(std::vector<Variant>& variants, const Machine& machine, const Request& request,
+                    const Context& context) {
   std::map<Path, Rank> ranks;
-  for (auto& variant : variants) ranks[variant.manifest_file] = judge(variant, machine, request);
+  for (auto& variant : variants)
+    ranks[variant.manifest_file] = judge(variant, machine, request, context);
   std::stable_sort(variants.begin(), variants.end(), [&](const Variant& a, const Variant& b) {
     return ranks[a.manifest_file] < ranks[b.manifest_file];
   });
@@ -160,7 +165,12 @@ Recipe shipped_recipe(const Variant& variant, const Path& folder) {
       library = (package / library.substr(3)).string();
   }
   recipe.architectures.clear();
-  take_architectures(recipe.cuda_options);
+  Options options = options_in(Tool::nvcc, recipe.cuda_options);
+  const bool lto = asks_for_device_lto(options);
+  if (!take_options(options, Meaning::gpu_code).empty()) {
+    if (lto) add_once(options, option(Tool::nvcc, "-dlto"));
+    recipe.cuda_options = spell(Tool::nvcc, options);
+  }
   return recipe;
 }
 

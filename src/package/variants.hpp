@@ -21,7 +21,8 @@ struct Variant {
 std::vector<Variant> find_variants(const std::string& name, const Path& folder);
 
 /// Fills in the objections, and sorts the variants from the best to the worst.
-void judge_variants(std::vector<Variant>& variants, const Machine& machine, const Request& request);
+void judge_variants(std::vector<Variant>& variants, const Machine& machine, const Request& request,
+                    const Context& context);
 
 /// The shipped recipe, for this machine's GPUs, with its sources in `folder`.
 Recipe shipped_recipe(const Variant& variant, const Path& folder);

@@ -1,125 +1,65 @@
 #include "pipeline/build_op.hpp"
 
-#include "base/environment.hpp"
-#include "base/error.hpp"
-#include "base/log.hpp"
 #include "base/parallel.hpp"
-#include "cache/inputs.hpp"
-#include "plan/plan.hpp"
-#include "plan/usage.hpp"
+#include "command/render.hpp"
+#include "pipeline/plan_op.hpp"
+#include "run/execute.hpp"
 #include "run/jobs.hpp"
 #include "run/progress.hpp"
-#include "select/architectures.hpp"
 
 namespace cudaop::core {
-namespace {
 
-std::vector<Step> plan_sources(const Recipe& recipe, const Toolchain& toolchain) {
-  std::vector<Step> steps;
-  Strings warnings;
-  Paths seen;
-  for (const auto& source : recipe.sources) {
-    const auto language = language_of(source.path);
-    if (!language || has(seen, source.path)) continue;
-    seen.push_back(source.path);
-    if (language == Language::cuda && !toolchain.cuda && !has_cpu_side(source.path)) {
-      log::note("leaving out " + name_of(source.path) + ", which does not test CUDAOP_WITH_CUDA");
-    } else {
-      steps.push_back(
-          plan_compile(recipe, toolchain, unit_of(source, toolchain, warnings), warnings));
-    }
-  }
-  if (steps.empty()) {
-    throw Error(Failure::input,
-                recipe.name + " has no source to compile" + (seen.empty() ? "" : " without CUDA"),
-                seen.empty() ? "give the op's name first, then its .cu, .cpp or .c files"
-                             : "give it a CPU side under #if !CUDAOP_WITH_CUDA, or in a .cpp file");
-  }
-  for (const auto& warning : warnings) log::warning(warning);
-  return steps;
-}
-
-Paths device_objects(const Recipe& recipe, const std::vector<Step>& steps, const Paths& objects) {
-  Paths chosen;
-  for (std::size_t i = 0; recipe.separable && i < steps.size(); ++i) {
-    if (steps[i].kind == Step::Kind::cuda_compile) chosen.push_back(objects[i]);
-  }
-  return chosen;
-}
-
-/// Objects and archives among the sources are linked like libraries.
-Recipe with_prebuilt_sources(Recipe recipe) {
-  Strings prebuilt;
-  for (const auto& source : recipe.sources) {
-    if (!language_of(source.path) && !is_header(source.path))
-      prebuilt.push_back(source.path.string());
-  }
-  recipe.link_libraries.insert(recipe.link_libraries.begin(), prebuilt.begin(), prebuilt.end());
-  return recipe;
-}
-
-}  // namespace
-
-Unit unit_of(const Source& source, const Toolchain& toolchain, Strings& warnings) {
-  if (!toolchain.cuda || language_of(source.path) != Language::cuda) return {source.path};
-  return {source.path, select_source_targets(source, toolchain.cuda->toolkit, warnings)};
-}
-
-bool has_cpu_side(const Path& source) {
-  const std::string text = read_input(source, std::size_t{1} << 30);
-  return contains(text, "CUDAOP_WITH_CUDA") || contains(text, "__CUDACC__");
-}
-
-std::vector<Strings> planned_commands(const Recipe& recipe, const Toolchain& toolchain) {
-  const std::vector<Step> steps = plan_sources(recipe, toolchain);
+std::vector<Strings> planned_commands(const Recipe& recipe, const Toolchain& toolchain,
+                                      const Strings& launcher, const Context& context) {
+  const std::vector<Compile> compiles = plan_sources(recipe, toolchain, context);
   std::vector<Strings> commands;
   Paths objects;
-  for (const auto& step : steps) {
-    objects.emplace_back(std::to_string(objects.size()) + "-" + step.inputs[0].stem().string() +
-                         ".o");
-    commands.push_back(command_line(step, objects.back(), objects.back().string() + ".d"));
+  for (const auto& compile : compiles) {
+    Invocation invocation = invocation_of(compile, chosen_launcher(launcher, context));
+    Path& output = invocation.compile.output;
+    if (output.empty())
+      output = std::to_string(objects.size()) + "-" + compile.source.stem().string() + ".o";
+    invocation.compile.depfile = {output.string() + ".d"};
+    objects.push_back(output);
+    commands.push_back(render(invocation));
   }
-  if (const Paths device = device_objects(recipe, steps, objects); !device.empty()) {
-    objects.emplace_back("device_link.o");
-    commands.push_back(
-        command_line(plan_device_link(recipe, toolchain, device), objects.back(), {}));
+  if (const auto link = plan_op_device_link(recipe, toolchain, compiles, objects)) {
+    objects.push_back(link->output);
+    commands.push_back(render(*link));
   }
-  commands.push_back(command_line(plan_link(with_prebuilt_sources(recipe), toolchain, objects),
-                                  library_file_name(recipe, toolchain), {}));
+  commands.push_back(render(plan_op_link(recipe, toolchain, objects)));
   return commands;
 }
 
 BuiltOp build_op(const Recipe& recipe, const Toolchain& toolchain, const Builder& builder,
                  bool list_dependencies) {
-  const std::vector<Step> steps = plan_sources(recipe, toolchain);
-  Progress progress(recipe.name, steps.size() + (recipe.separable && toolchain.cuda ? 2 : 1));
+  const Context& context = builder.context();
+  const std::vector<Compile> compiles = plan_sources(recipe, toolchain, context);
+  Progress progress(recipe.name, compiles.size() + (is_separable(recipe, toolchain) ? 2 : 1),
+                    context.log);
   BuiltOp op;
   std::mutex mutex;
-  const auto obtain = [&](const Step& step, const std::string& output_name,
+  const auto obtain = [&](const auto& command, const Paths& movable_dirs,
                           const std::string& label) {
-    Builder::Result result = builder.obtain(step, output_name, [&] { progress.started(label); });
+    Builder::Result result = builder.obtain(command, [&] { progress.started(label); });
     progress.finished(label);
     const std::lock_guard<std::mutex> lock(mutex);
     op.built = op.built || result.built;
     if (list_dependencies)
-      append(op.dependencies, recorded_files(result.entry.inputs, step.movable_dirs));
+      append(op.dependencies, recorded_files(result.entry.inputs, movable_dirs));
     return result;
   };
 
-  Paths objects(steps.size());
-  parallel_for(steps.size(),
-               steps.size() > 1 ? job_limit(bytes_to_compile(steps[0]), Environment::current()) : 1,
-               [&](std::size_t i) {
-                 objects[i] =
-                     obtain(steps[i], "object.o", name_of(steps[i].inputs[0])).entry.output;
-               });
-  if (const Paths device = device_objects(recipe, steps, objects); !device.empty()) {
-    objects.push_back(
-        obtain(plan_device_link(recipe, toolchain, device), "device_link.o", "linking device code")
-            .entry.output);
-  }
-  op.library = obtain(plan_link(with_prebuilt_sources(recipe), toolchain, objects),
-                      library_file_name(recipe, toolchain), "linking");
+  Paths objects(compiles.size());
+  parallel_for(
+      compiles.size(), compiles.size() > 1 ? job_limit(bytes_to_compile(compiles[0]), context) : 1,
+      [&](std::size_t i) {
+        objects[i] =
+            obtain(compiles[i], compiles[i].movable_dirs, name_of(compiles[i].source)).entry.output;
+      });
+  if (const auto link = plan_op_device_link(recipe, toolchain, compiles, objects))
+    objects.push_back(obtain(*link, {}, "linking device code").entry.output);
+  op.library = obtain(plan_op_link(recipe, toolchain, objects), {}, "linking");
   sort_unique(op.dependencies);
   return op;
 }

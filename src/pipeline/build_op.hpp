@@ -6,14 +6,9 @@
 
 namespace cudaop::core {
 
-/// Whether a CUDA source has a CPU side, and so is compiled as C++ in a build without CUDA: it has
-/// one if it tests CUDAOP_WITH_CUDA or __CUDACC__. Others are left out.
-bool has_cpu_side(const Path& source);
-
-Unit unit_of(const Source& source, const Toolchain& toolchain, Strings& warnings);
-
 /// The command lines that building would run, with placeholders for the files in between.
-std::vector<Strings> planned_commands(const Recipe& recipe, const Toolchain& toolchain);
+std::vector<Strings> planned_commands(const Recipe& recipe, const Toolchain& toolchain,
+                                      const Strings& launcher, const Context& context);
 
 struct BuiltOp {
   Builder::Result library;

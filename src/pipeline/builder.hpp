@@ -2,21 +2,20 @@
 
 #include <functional>
 
-#include "cache/cache.hpp"
-#include "command/step.hpp"
+#include "cache/store.hpp"
+#include "command/command.hpp"
+#include "run/executed.hpp"
 
 namespace cudaop::core {
 
-/// Gets the outputs of steps: from the cache, or by running them once among all who ask.
+/// Gets the outputs of planned commands: from the cache, or by running them once among all who ask.
 class Builder {
  public:
-  struct Options {
-    /// The library is loaded from the cache itself, which therefore must be usable. Otherwise the
-    /// result is copied out, and a temporary folder can stand in.
-    bool load_from_cache = false;
+  struct Rules {
+    Store::Use use = Store::Use::copy_out;
     bool forbid_compiling = false;
     /// ccache or the like, with its arguments. The default is CUDAOP_LAUNCHER.
-    Strings launcher;
+    Strings launcher = {};
   };
 
   struct Result {
@@ -24,25 +23,28 @@ class Builder {
     bool built = false;
   };
 
-  explicit Builder(Options options);
+  Builder(Rules rules, const Context& context);
 
-  bool may_compile() const { return !options_.forbid_compiling; }
+  const Context& context() const { return context_; }
+  bool may_compile() const { return !rules_.forbid_compiling; }
 
-  /// `output_name` is the file's name in the entry. `on_start` is called before a tool runs.
-  /// Safe to call from several threads.
-  Result obtain(const Step& step, const std::string& output_name,
-                const std::function<void()>& on_start = {}) const;
+  // `on_start` is called before a tool runs. These are safe to call from several threads.
+  using OnStart = std::function<void()>;
+  Result obtain(const Compile& compile, const OnStart& on_start = {}) const;
+  Result obtain(const Link& link, const OnStart& on_start = {}) const;
+  Result obtain(const KernelCompile& kernel) const;
 
  private:
-  Path usable_folder();
-  void prepare_for_writing() const;
+  struct Job;
+  Result obtain(const Job& job, const OnStart& on_start) const;
 
-  Options options_;
-  std::optional<TemporaryFolder> stand_in_;
-  Cache cache_;
-  /// Looked into after `cache_`.
-  std::vector<Cache> layers_;
+  Rules rules_;
+  const Context& context_;
+  Store store_;
 };
+
+/// `given`, else CUDAOP_LAUNCHER.
+Strings chosen_launcher(const Strings& given, const Context& context);
 
 /// Copies an entry's output to where a build system wants it, with what the tool printed.
 void deliver(const Builder::Result& result, const Path& output);

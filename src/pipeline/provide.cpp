@@ -3,7 +3,6 @@
 #include <future>
 
 #include "base/error.hpp"
-#include "base/log.hpp"
 #include "check/load_check.hpp"
 #include "discover/discover.hpp"
 #include "pipeline/resolve.hpp"
@@ -11,26 +10,27 @@
 namespace cudaop::core {
 namespace {
 
-void say_what_was_built(const Recipe& recipe, const Selection& selection) {
+void say_what_was_built(const Recipe& recipe, const Selection& selection, const Log& log) {
   const auto& cuda = selection.toolchain.cuda;
-  if (cuda && contains(selection.targets_reason, "the portable list")) {
-    log::note("built " + recipe.name + " for " + describe(cuda->targets) + ", " +
-              selection.targets_reason);
+  if (cuda && selection.portable_targets) {
+    log.note("built " + recipe.name + " for " + describe(cuda->targets) + ", " +
+             selection.targets_reason);
   }
   if (!cuda && uses_cuda(recipe))
-    log::note("built " + recipe.name + " without CUDA: " + selection.toolkit_reason);
+    log.note("built " + recipe.name + " without CUDA: " + selection.toolkit_reason);
 }
 
 }  // namespace
 
 ProvidedOp provide_op(const Recipe& recipe, const Request& request, const Builder& builder,
                       bool list_dependencies) {
-  const Search search(Environment::current());
+  const Log& log = builder.context().log;
+  const Search search(builder.context());
   Machine machine = discover(request, search);
   Strings said;
   const auto build_with = [&](const Selection& selection) {
     for (const auto& warning : selection.warnings) {
-      if (!has(said, warning)) log::warning(warning);
+      if (!has(said, warning)) log.warning(warning);
     }
     said = selection.warnings;
     return ProvidedOp{selection, build_op(recipe, selection.toolchain, builder, list_dependencies)};
@@ -58,11 +58,11 @@ ProvidedOp provide_op(const Recipe& recipe, const Request& request, const Builde
   }
   if (!result) std::rethrow_exception(failure);
 
-  if (result->op.built) say_what_was_built(recipe, result->selection);
+  if (result->op.built) say_what_was_built(recipe, result->selection, log);
   if (request.run_here) {
     const ElfFile library(result->op.library.entry.output);
     for (const auto& warning : check_before_loading(library, machine, request.loaded))
-      log::warning(warning);
+      log.warning(warning);
   }
   return std::move(*result);
 }

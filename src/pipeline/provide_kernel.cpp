@@ -1,6 +1,5 @@
 #include "pipeline/provide_kernel.hpp"
 
-#include "base/log.hpp"
 #include "discover/discover.hpp"
 #include "discover/nvrtc.hpp"
 #include "pipeline/builder.hpp"
@@ -11,10 +10,10 @@
 namespace cudaop::core {
 
 ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expression, Request request,
-                              std::optional<Arch> device) {
+                              std::optional<Arch> device, const Context& context) {
   request.run_here = true;
   request.own_architectures = false;
-  const Search search(Environment::current());
+  const Search search(context);
   Machine machine = discover_for_loading(request, search);
   Driver& driver = machine.driver;
   if (!device && !driver.gpus.empty()) device = driver.gpus[0].capability;
@@ -30,11 +29,10 @@ ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expressio
   const Toolkit nvrtc = select_nvrtc(find_nvrtcs(request, machine, search, serves), driver);
   Strings warnings = request.warnings;
   const Target target = select_kernel_target(request, nvrtc, machine, warnings);
-  for (const auto& warning : warnings) log::warning(warning);
+  for (const auto& warning : warnings) context.log.warning(warning);
 
-  const Builder::Result result =
-      Builder({true, false, {}})
-          .obtain(plan_kernel(recipe, expression, nvrtc, target), "kernel.bin");
+  const Builder::Result result = Builder({Store::Use::load_in_place}, context)
+                                     .obtain(plan_kernel(recipe, expression, nvrtc, target));
   return {result.entry.output,
           read_kernel_signature(result.entry.output),
           device,

@@ -20,6 +20,6 @@ struct ProvidedKernel {
 /// Compiles the kernel that `expression` names in the recipe's one source, with NVRTC and through
 /// the cache, for `device` or else the first GPU.
 ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expression, Request request,
-                              std::optional<Arch> device);
+                              std::optional<Arch> device, const Context& context);
 
 }  // namespace cudaop::core

@@ -19,6 +19,7 @@ using RequestFor = std::function<Request(Recipe&)>;
 
 /// The variant of a packaged op that fits here best, else a build of its shipped recipe.
 PackagedOp provide_packaged(const std::string& name, const Path& folder,
-                            const RequestFor& request_for, bool forbid_compiling);
+                            const RequestFor& request_for, bool forbid_compiling,
+                            const Context& context);
 
 }  // namespace cudaop::core

@@ -2,7 +2,9 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/log.hpp"
+#include "command/parse_command.hpp"
+#include "command/parse_options.hpp"
+#include "command/render.hpp"
 #include "discover/facts.hpp"
 #include "discover/host_compilers.hpp"
 #include "model/machine_json.hpp"
@@ -14,18 +16,18 @@ namespace {
 
 std::optional<Trial> verdict_on(const Toolchain& toolchain, const Machine& machine,
                                 const Search& search, Trials trials) {
-  Strings question = plan_trial(toolchain, "trial.cu", "trial.cubin");
+  Strings question = render(plan_trial(toolchain, "trial.cu", "trial.cubin"));
   append(question, {trial_key(toolchain.cuda->toolkit, toolchain.host), to_string(machine.glibc)});
   const Fact fact(search, question);
   if (auto known = fact.recall<Trial>(); known || trials == Trials::presume) return known;
 
-  log::detail("trying nvcc " + to_string(toolchain.cuda->toolkit.version) + " with " +
-              describe(toolchain.host));
-  const TemporaryFolder folder(system_temporary_folder());
+  search.context.log.detail("trying nvcc " + to_string(toolchain.cuda->toolkit.version) + " with " +
+                            describe(toolchain.host));
+  const TemporaryFolder folder(search.context.temporary_folder);
   write_file(folder.path() / "trial.cu", trial_source);
   Process process = search.question(
-      plan_trial(toolchain, folder.path() / "trial.cu", folder.path() / "trial.cubin"));
-  process.environment["TMPDIR"] = folder.path().string();
+      render(plan_trial(toolchain, folder.path() / "trial.cu", folder.path() / "trial.cubin")));
+  process.environment.variables["TMPDIR"] = folder.path().string();
   process.time_limit = 8 * search.time_limit;
   const Outcome outcome = run(process);
   Trial trial{outcome.ok(), (outcome.err + outcome.out).substr(0, 20000)};
@@ -61,6 +63,49 @@ Selection select_widening(const Request& request, Machine& machine, const Search
   return select(request, machine);
 }
 
+/// Takes -ccbin out of the flags of one of nvcc's variables, so that our command line holds exactly
+/// one. Returns whether they name architectures.
+bool read_nvcc_variable(Strings& flags, const std::string& variable, Settings& compilers) {
+  const ParsedOptions parsed =
+      parse_options(Tool::nvcc, flags, Values::nvcc_lists, read_options_from_disk);
+  if (!parsed.failure.empty()) throw Error(Failure::input, parsed.failure, "correct " + variable);
+  Options options = parsed.options();
+  const Options ccbin = take_options(options, Meaning::host_compiler);
+  if (!ccbin.empty() && !ccbin.back().value.empty())
+    compilers.push_back({variable + "' -ccbin", ccbin.back().value});
+  flags = spell(Tool::nvcc, options);
+  return last_of(options, Meaning::gpu_code) != nullptr;
+}
+
+/// To nvcc a prepended -ccbin is a default, and an appended one overrides everything. The op's own
+/// options come last of all settings, and beat them.
+void apply_nvcc_options(Request& request, const Recipe& recipe) {
+  Strings naming_architectures;
+  if (read_nvcc_variable(request.nvcc_prepend, "NVCC_PREPEND_FLAGS", request.compiler_hints))
+    naming_architectures.emplace_back("NVCC_PREPEND_FLAGS");
+  if (read_nvcc_variable(request.nvcc_append, "NVCC_APPEND_FLAGS", request.compiler_orders))
+    naming_architectures.emplace_back("NVCC_APPEND_FLAGS");
+  const Options own = options_in(Tool::nvcc, recipe.cuda_options);
+  if (const Option* ccbin = last_of(own, Meaning::host_compiler);
+      ccbin != nullptr && !ccbin->value.empty())
+    request.compiler_orders = {{"-ccbin", ccbin->value}};
+  if (has_option(own, Tool::nvcc, "-allow-unsupported-compiler"))
+    request.nvcc_prepend.emplace_back("-allow-unsupported-compiler");
+
+  const bool in_own = last_of(own, Meaning::gpu_code) != nullptr;
+  request.own_architectures =
+      in_own || (!naming_architectures.empty() && request.arch_orders.empty());
+  if (request.arch_orders.empty() || request.need == CudaNeed::none) return;
+  const std::string order = request.arch_orders[0].said();
+  if (in_own) {
+    request.warnings.push_back(order +
+                               " is ignored, since the op's CUDA options name architectures");
+  } else if (!naming_architectures.empty()) {
+    request.warnings.push_back("the architectures in " + join(naming_architectures, " and ") +
+                               " are built beside those of " + order);
+  }
+}
+
 }  // namespace
 
 bool awaits_trial(const Selection& selection, const Machine& machine) {
@@ -89,17 +134,10 @@ Request request_for(const Recipe& recipe, Settings given, const Environment& env
   request.need = !uses_cuda(recipe)     ? CudaNeed::none
                  : recipe.cuda_optional ? CudaNeed::optional
                                         : CudaNeed::required;
-  request.own_architectures = names_architectures(recipe.cuda_options);
   given.push_back({"--arch", recipe.architectures});
   given.push_back({"--cudart", to_string(recipe.cudart)});
   apply_settings(request, given, environment);
-
-  // The user's own nvcc options come last on the command line, so they beat every setting.
-  Strings options = recipe.cuda_options;
-  if (const auto ccbin = take_ccbin(options)) request.compiler_orders = {{"-ccbin", *ccbin}};
-  for (const auto& option : options) {
-    if (ends_with(option, "-allow-unsupported-compiler")) request.nvcc_prepend.push_back(option);
-  }
+  apply_nvcc_options(request, recipe);
   return request;
 }
 

@@ -4,9 +4,10 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "check/diagnose.hpp"
 #include "discover/search.hpp"
-#include "pipeline/execute.hpp"
 #include "plan/plan.hpp"
+#include "run/execute.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -46,24 +47,28 @@ std::string load_and_call(const Path& library, bool call) {
 
 }  // namespace
 
-std::vector<SelfTestStage> self_test(const Toolchain& toolchain, const Machine& machine) {
+std::vector<SelfTestStage> self_test(const Toolchain& toolchain, const Machine& machine,
+                                     const Context& context) {
   using Result = SelfTestStage::Result;
-  const TemporaryFolder folder(system_temporary_folder());
+  const TemporaryFolder folder(context.temporary_folder);
   const Path object = folder.path() / "self_test.o";
   const Path library = folder.path() / "libself_test.so";
   Recipe recipe;
   recipe.name = "self_test";
-  const Unit source{folder.path() / "self_test.cu"};
+  const Unit source{folder.path() / "self_test.cu", {}, {}, object};
   write_file(source.path, self_test_source);
 
   std::vector<SelfTestStage> stages;
   try {
     Strings warnings;
     stages.push_back({"compile"});
-    execute(plan_compile(recipe, toolchain, source, warnings), {}, folder.path(), object,
-            "the test kernel");
+    const Compile compile = plan_compile(recipe, toolchain, source, warnings);
+    throw_if_failed(execute(compile, {}, folder.path(), object, context).outcome, Stage::compile,
+                    compile.compiler, "the test kernel");
     stages.push_back({"link"});
-    execute(plan_link(recipe, toolchain, {object}), {}, folder.path(), library, "the test library");
+    const Link link = plan_link(recipe, toolchain, {object});
+    throw_if_failed(execute(link, folder.path(), library, context).outcome, Stage::link,
+                    link.compiler, "the test library");
   } catch (const Error& error) {
     stages.back() = {stages.back().name, Result::failed, error.what()};
     return stages;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/context.hpp"
 #include "model/toolchain.hpp"
 
 namespace cudaop::core {
@@ -13,6 +14,7 @@ struct SelfTestStage {
 
 /// Compiles and links a small op outside the cache, loads it, and runs its kernel if there is a
 /// GPU. The list ends with the first stage that does not pass.
-std::vector<SelfTestStage> self_test(const Toolchain& toolchain, const Machine& machine);
+std::vector<SelfTestStage> self_test(const Toolchain& toolchain, const Machine& machine,
+                                     const Context& context);
 
 }  // namespace cudaop::core

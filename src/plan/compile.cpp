@@ -1,17 +1,24 @@
 #include <cudaop/detail/library_places.hpp>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "command/nvcc_text.hpp"
-#include "model/request.hpp"
+#include "command/parse_options.hpp"
+#include "command/render.hpp"
+#include "plan/movable.hpp"
+#include "plan/nvcc.hpp"
 #include "plan/plan.hpp"
 #include "plan/usage.hpp"
 
 namespace cudaop::core {
 namespace {
 
-// gcc's "unique" symbols are shared by every library in a process, so an op that was edited and
-// loaded again would keep the static data of its inline functions from the first load.
-constexpr const char* no_unique_symbols = "-fno-gnu-unique";
+/// gcc's "unique" symbols are shared by every library in a process, so an op that was edited and
+/// loaded again would keep the static data of its inline functions from the first load.
+void avoid_unique_symbols(Options& options, const HostCompiler& compiler) {
+  if (compiler.family == CompilerFamily::gcc)
+    append(options, options_in(Tool::host, {"-fno-gnu-unique"}));
+}
 
 /// CMake's meanings, so that a build type is the same on every path.
 Strings build_type_options(BuildType type) {
@@ -30,220 +37,233 @@ Strings build_type_options(BuildType type) {
   return {};
 }
 
-Strings preprocessor_options(const Recipe& recipe, const CompileUsage& usage,
+Options preprocessor_options(Tool tool, const Recipe& recipe, const CompileUsage& usage,
                              const Paths& implicit) {
-  Strings options;
-  for (const auto& folder : recipe.include_dirs) add_once(options, "-I" + folder.string());
+  Options options;
+  for (const auto& folder : recipe.include_dirs)
+    add_once(options, option(tool, "-I", folder.string()));
   for (const auto* folders : {&recipe.system_include_dirs, &usage.system_include_dirs}) {
     for (const auto& folder : *folders) {
-      if (!has(implicit, folder)) add_once(options, "-isystem" + folder.string());
+      if (!has(implicit, folder)) add_once(options, option(tool, "-isystem", folder.string()));
     }
   }
   for (const auto* definitions : {&usage.definitions, &recipe.definitions}) {
-    for (const auto& definition : *definitions) options.push_back("-D" + definition);
+    for (const auto& definition : *definitions) options.push_back(option(tool, "-D", definition));
   }
   return options;
 }
 
-Strings identity_of(const Toolchain& toolchain, bool with_nvcc) {
-  return {toolchain.host.identity, with_nvcc ? toolchain.cuda->toolkit.identity : "",
-          toolchain.framework ? toolchain.framework->identity : ""};
+/// Where the object and the list of headers go is not the options' to say.
+void drop_placement(Options& user, Tool tool, Strings& warnings) {
+  for (const Meaning meaning : {Meaning::output, Meaning::depfile_name}) {
+    for (const auto& one : take_options(user, meaning))
+      add_once(warnings, "the option " + quote(join(spell(tool, {one}), " ")) +
+                             " is ignored; -o and --depfile of `cudaop build` name an op's files");
+  }
+  for (const Meaning meaning :
+       {Meaning::depfile, Meaning::depfile_without_system_headers, Meaning::depfile_form})
+    take_options(user, meaning);
+  user = options_where(user, [](const Option& one) {
+    return one.meaning() != Meaning::product || one.spec->ending != ".o";
+  });
+}
+
+Compile new_compile(Tool tool, const Path& compiler, const Unit& unit, Language language) {
+  Compile compile;
+  compile.tool = tool;
+  compile.compiler = compiler;
+  compile.product = option(tool, "-c");
+  compile.source = unit.path;
+  compile.language = language;
+  compile.depfile.emplace();
+  return compile;
+}
+
+bool needs_lasting_output(const Options& options) {
+  return first_with(options, effect::writes_files | effect::records_output) != nullptr;
 }
 
 Paths foreign_headers(const Toolchain& toolchain) {
   return compile_usage({}, toolchain).system_include_dirs;
 }
 
-/// nvcc with its host compiler.
-Strings nvcc_command(const Toolchain& toolchain, const std::optional<std::string>& own_ccbin) {
-  const Toolkit& toolkit = toolchain.cuda->toolkit;
-  if (own_ccbin && !nvcc_takes_compiler(*own_ccbin)) {
-    throw Error(Failure::input,
-                "nvcc would hand the path in -ccbin " + quote(*own_ccbin) + " to a shell",
-                "link to the compiler from a path of letters and digits");
-  }
-  Strings command = {toolkit.nvcc->path.string(), "-ccbin",
-                     own_ccbin.value_or(toolchain.host.path.string())};
-  if (!own_ccbin) append(command, through_to_host(toolchain.host.options));
-  if (!toolkit.cross_target.empty()) append(command, {"-target-dir", toolkit.cross_target});
-  return command;
-}
-
-Strings user_cuda_options(const Recipe& recipe, const Cuda& cuda) {
-  Strings options = cuda.prepend;
-  append(options, recipe.cuda_options);
-  append(options, cuda.append);
-  return options;
-}
-
-int cuda_standard(int wanted, const Cuda& cuda, Strings& warnings) {
-  const int newest = cuda.nvcc().standards.empty() ? 17 : cuda.nvcc().standards.back();
-  if (wanted <= newest) return wanted;
-  add_once(warnings, "nvcc " + major_minor(cuda.toolkit.version) + " has no C++" +
-                         std::to_string(wanted) + "; CUDA sources are compiled as C++" +
-                         std::to_string(newest));
-  return newest;
-}
-
-Step plan_cuda_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& source,
-                       Strings& warnings) {
-  const Cuda& cuda = *toolchain.cuda;
-  const CompileUsage usage = compile_usage(recipe, toolchain);
-  check_nvcc_can_name(source.path.string());
-
+/// The options of the build type and the framework, less those that the user's own replace.
+Options default_cuda_options(const Recipe& recipe, const Options& user) {
   Strings words = build_type_options(recipe.build_type);
-  if (has(words, "-g")) words.emplace_back("-lineinfo");
+  // nvcc refuses -lineinfo beside -G.
+  if (has(words, "-g") && !has_option(user, Tool::nvcc, "-G")) words.emplace_back("-lineinfo");
   if (recipe.framework == FrameworkKind::torch) {
     append(words, {"-D__CUDA_NO_HALF_OPERATORS__", "-D__CUDA_NO_HALF_CONVERSIONS__",
                    "-D__CUDA_NO_BFLOAT16_CONVERSIONS__", "-D__CUDA_NO_HALF2_OPERATORS__",
                    "--expt-relaxed-constexpr"});
   }
-  Strings user = user_cuda_options(recipe, cuda);
-  const auto own_ccbin = take_ccbin(user);
-  // nvcc warns when it gets two levels of optimisation, and refuses -lineinfo beside -G.
-  const auto is_level = [](const std::string& word) {
-    return word.size() == 3 && starts_with(word, "-O");
-  };
-  const bool own_level = std::any_of(user.begin(), user.end(), is_level);
-  const bool device_debug = has(user, "-G") || has(user, "--device-debug");
-  words.erase(std::remove_if(words.begin(), words.end(),
-                             [&](const std::string& word) {
-                               return (own_level && is_level(word)) ||
-                                      (device_debug && word == "-lineinfo") ||
-                                      (word[1] != 'D' && has(user, word));
-                             }),
-              words.end());
-  append(words, user);
-  NvccOptions options = parse_nvcc_options(words);
+  const bool own_level = last_of(user, Meaning::optimisation) != nullptr;
+  return options_where(options_in(Tool::nvcc, words), [&](const Option& one) {
+    return one.meaning() == Meaning::optimisation
+               ? !own_level
+               : one.meaning() == Meaning::macro || !has(user, one);
+  });
+}
+
+/// Takes -std out of `user`, since nvcc knows neither gnu++17 nor c++2a.
+int take_cuda_standard(Options& user, int wanted, const Cuda& cuda, Strings& warnings) {
+  const auto is_standard = [](const Option& one) { return one.is(Tool::nvcc, "-std"); };
+  const Options named = options_where(user, is_standard);
+  user = options_where(user, std::not_fn(is_standard));
+  if (named.empty()) return cuda_standard(wanted, cuda, warnings);
+  if (const auto year = standard_named(named.back().value)) return *year;
+  throw Error(Failure::input, quote(named.back().value) + " is not a C++ standard",
+              "write -std=c++17 or -std=c++20");
+}
+
+bool has_machine_code_of(const Targets& targets, const Targets& wanted) {
+  return std::all_of(wanted.begin(), wanted.end(), [&](Target target) {
+    return target.code != Code::machine || has(targets, target);
+  });
+}
+
+Options gpu_options(const Recipe& recipe, const Toolchain& toolchain, const Unit& unit,
+                    Options& user, Strings& warnings) {
+  const Cuda& cuda = *toolchain.cuda;
+  const bool named_by_options =
+      cuda.targets.empty() ||
+      last_of(options_in(Tool::nvcc, recipe.cuda_options), Meaning::gpu_code) != nullptr;
+  const bool own = !named_by_options && !unit.targets.empty();
+  if (named_by_options && !unit.targets.empty())
+    warnings.push_back("the architectures of " + name_of(unit.path) +
+                       " are ignored, since nvcc options name those of the whole op");
+  Options options;
+  if (!named_by_options) {
+    options = target_options(own ? unit.targets : cuda.targets);
+    options.push_back(option(Tool::nvcc, "-Wno-deprecated-gpu-targets"));
+  }
+  if (!is_separable(recipe, toolchain)) return options;
+
+  // The device link makes code for the op's targets alone, and would drop this file's kernels.
+  const bool alone = own && !has_machine_code_of(cuda.targets, unit.targets) &&
+                     !has_machine_code_of(unit.targets, cuda.targets);
+  const bool lto = asks_for_device_lto(user);
+  user = options_where(user, [&](const Option& one) {
+    return alone ? !asks_for_relocatable_code({one}) : !one.is(Tool::nvcc, "-rdc");
+  });
+  if (alone) {
+    warnings.push_back(name_of(unit.path) +
+                       " has other architectures than the op, so its device code is not linked "
+                       "with that of the other sources");
+    return options;
+  }
+  options.push_back(option(Tool::nvcc, "-rdc", "true"));
+  if (lto) {
+    append(user, std::exchange(options, {}));
+    ask_for_lto_code(user);
+  }
+  return options;
+}
+
+/// nvcc would otherwise name private symbols after the source's folder.
+Options seed_options(const Unit& unit, const Options& options) {
+  Strings parts = values_of(options, Meaning::macro);
+  parts.push_back(unit.seed);
+  const std::string value = "--orig_src_path_name=" + hash_list(parts);
+  return {option(Tool::nvcc, "-Xcudafe", value), option(Tool::nvcc, "-Xcicc", value)};
+}
+
+Compile plan_cuda_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& unit,
+                          Strings& warnings) {
+  const Cuda& cuda = *toolchain.cuda;
+  const CompileUsage usage = compile_usage(recipe, toolchain);
+  check_nvcc_can_name(unit.path.string());
   // nvcc's generated host code is full of line markers that -pedantic objects to.
-  options.host.erase(std::remove_if(options.host.begin(), options.host.end(),
-                                    [](const std::string& word) {
-                                      return word == "-Wpedantic" || starts_with(word, "-pedantic");
-                                    }),
-                     options.host.end());
+  Options user = options_where(user_cuda_options(recipe, cuda), [](const Option& one) {
+    return !starts_with(one.name(), "-pedantic") &&
+           !(one.is(Tool::host, "-W") && one.value == "pedantic");
+  });
 
-  Strings preprocessor = preprocessor_options(recipe, usage, cuda.nvcc().include_dirs);
+  Compile compile = new_compile(Tool::nvcc, cuda.nvcc().path, unit, Language::cuda);
+  Options& options = compile.options = host_compiler_options(toolchain, user);
+  const int standard =
+      take_cuda_standard(user, std::max(recipe.standard, usage.standard), cuda, warnings);
+  append(options, options_in(Tool::nvcc, {"-forward-unknown-to-host-compiler",
+                                          "-std=c++" + std::to_string(standard)}));
+  append(options, gpu_options(recipe, toolchain, unit, user, warnings));
+  drop_placement(user, Tool::nvcc, warnings);
+  append(options, options_in(Tool::host, {"-fPIC"}));
+  avoid_unique_symbols(options, toolchain.host);
+  append(options, preprocessor_options(Tool::nvcc, recipe, usage, cuda.nvcc().include_dirs));
   if (!toolchain.own_headers.empty())
-    preprocessor.push_back("-include" + (toolchain.own_headers / "cudaop/detail/unit.h").string());
+    options.push_back(
+        option(Tool::nvcc, "-include", (toolchain.own_headers / "cudaop/detail/unit.h").string()));
   if (const std::string driver = detail::pinned_location(toolchain.pinned, "driver");
-      !driver.empty()) {
-    preprocessor.push_back("-DCUDAOP_PINNED_DRIVER=\"" + driver + "\"");
-  }
-  append(preprocessor, options.preprocessor);
-  Strings host = {"-fPIC"};
-  if (toolchain.host.family == CompilerFamily::gcc) host.emplace_back(no_unique_symbols);
-  append(host, options.host);
+      !driver.empty())
+    options.push_back(option(Tool::nvcc, "-D", "CUDAOP_PINNED_DRIVER=\"" + driver + "\""));
+  append(options, default_cuda_options(recipe, user));
+  append(options, user);
+  append(options, seed_options(unit, options));
 
-  Step step;
-  step.kind = Step::Kind::cuda_compile;
-  step.command = nvcc_command(toolchain, own_ccbin);
-  const int standard = options.standard.value_or(
-      cuda_standard(std::max(recipe.standard, usage.standard), cuda, warnings));
-  append(step.command,
-         {"-forward-unknown-to-host-compiler", "-std=c++" + std::to_string(standard)});
-  if (!names_architectures(options.own)) {
-    append(step.command, gencode_options(source.targets.empty() ? cuda.targets : source.targets));
-    step.command.emplace_back("-Wno-deprecated-gpu-targets");
+  if (needs_lasting_output(options)) {
+    compile.output = unit.lasting_output;
+    if (has_option(options, Tool::nvcc, "--keep") && !has_option(options, Tool::nvcc, "--keep-dir"))
+      options.push_back(option(Tool::nvcc, "--keep-dir", compile.output.parent_path().string()));
+  } else {
+    // The names of nvcc's temporary files end up in the object, and this takes the process id out
+    // of them.
+    add_once(options, option(Tool::nvcc, "--objdir-as-tempdir"));
   }
-  if (recipe.separable) step.command.emplace_back("-rdc=true");
-  append(step.command, through_to_host(host));
-  append(step.command, preprocessor_arguments(preprocessor));
-  append(step.command, options.own);
-  step.inputs = {source.path};
-  step.identity = identity_of(toolchain, true);
-
-  append(preprocessor, host);
-  Paths builtin = cuda.nvcc().include_dirs;
-  append(builtin, toolchain.host.include_dirs);
-  locate_inputs(step, preprocessor, builtin, foreign_headers(toolchain));
-  return step;
+  compile.identity = identity_of(toolchain, Tool::nvcc);
+  compile.builtin_dirs = cuda.nvcc().include_dirs;
+  append(compile.builtin_dirs, toolchain.host.include_dirs);
+  make_movable(compile, foreign_headers(toolchain));
+  return compile;
 }
 
 }  // namespace
 
-Step plan_host_compile(const Strings& command, const Path& source, const Toolchain& toolchain) {
-  Step step;
-  step.command = command;
-  if (toolchain.host.family == CompilerFamily::gcc) step.command.emplace_back(no_unique_symbols);
-  step.inputs = {source};
-  step.identity = identity_of(toolchain, false);
-  locate_inputs(step, command, toolchain.host.include_dirs, foreign_headers(toolchain));
-  if (toolchain.host.family == CompilerFamily::other) step.path_options.clear();
-  return step;
+bool is_separable(const Recipe& recipe, const Toolchain& toolchain) {
+  return toolchain.cuda && (recipe.separable ||
+                            asks_for_relocatable_code(user_cuda_options(recipe, *toolchain.cuda)));
 }
 
-Step plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& source,
-                  Strings& warnings) {
-  const auto language = language_of(source.path);
+Compile plan_host_compile(Compile parsed, const Toolchain& toolchain) {
+  const HostCompiler& compiler = toolchain.cxx_compiler();
+  Compile compile = std::move(parsed);
+  compile.spelling.reset();
+  compile.depfile.emplace();
+  take_options(compile.options, Meaning::depfile_form);
+  if (!needs_lasting_output(compile.options)) compile.output.clear();
+  avoid_unique_symbols(compile.options, compiler);
+  compile.identity = identity_of(toolchain, Tool::host);
+  compile.builtin_dirs = compiler.include_dirs;
+  make_movable(compile, foreign_headers(toolchain));
+  if (compiler.family == CompilerFamily::other) compile.path_options.clear();
+  return compile;
+}
+
+Compile plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& unit,
+                     Strings& warnings) {
+  const auto language = language_of(unit.path);
   if (language == Language::cuda && toolchain.cuda)
-    return plan_cuda_compile(recipe, toolchain, source, warnings);
+    return plan_cuda_compile(recipe, toolchain, unit, warnings);
 
+  const bool is_c = language == Language::c;
   const CompileUsage usage = compile_usage(recipe, toolchain);
-  const auto is_cxx_standard = [](const std::string& option) {
-    return starts_with(option, "-std=") && contains(option, "++");
-  };
-  Strings command = {toolchain.host.path.string()};
-  append(command, toolchain.host.options);
-  if (language != Language::cxx) append(command, {"-x", language == Language::c ? "c" : "c++"});
-  if (language != Language::c &&
-      std::none_of(recipe.cxx_options.begin(), recipe.cxx_options.end(), is_cxx_standard)) {
-    command.push_back("-std=gnu++" + std::to_string(std::max(recipe.standard, usage.standard)));
-  }
-  command.emplace_back("-fPIC");
-  append(command, build_type_options(recipe.build_type));
-  append(command, preprocessor_options(recipe, usage, {}));
-  for (const auto& option : recipe.cxx_options) {
-    if (!starts_with(option, "-std=") || is_cxx_standard(option) == (language != Language::c))
-      command.push_back(option);
-  }
-  return plan_host_compile(command, source.path, toolchain);
-}
+  Options user = options_where(options_in(Tool::host, recipe.cxx_options), [&](const Option& one) {
+    return one.meaning() != Meaning::standard || contains(one.value, "++") != is_c;
+  });
+  drop_placement(user, Tool::host, warnings);
 
-Step plan_device_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& objects) {
-  const Cuda& cuda = *toolchain.cuda;
-  Strings user = user_cuda_options(recipe, cuda);
-  Step step;
-  step.kind = Step::Kind::device_link;
-  step.command = nvcc_command(toolchain, take_ccbin(user));
-  append(step.command, {"-dlink", "-forward-unknown-to-host-compiler",
-                        "-Wno-deprecated-gpu-targets", "-Xcompiler=-fPIC"});
-  const Strings own = parse_nvcc_options(user).own;
-  if (!names_architectures(own)) append(step.command, gencode_options(cuda.targets));
-  append(step.command, own);
-  // In NVIDIA's wheels, nvcc looks for it in a folder that is not there.
-  if (const auto archive = cuda.toolkit.libraries.find("cudadevrt");
-      archive != cuda.toolkit.libraries.end()) {
-    step.command.push_back("-L" + archive->second.parent_path().string());
-  }
-  step.inputs = objects;
-  step.identity = identity_of(toolchain, true);
-  return step;
-}
-
-// The standard headers are where a pair within nvcc's bounds still fails, and machine code needs
-// every part of the toolkit to agree.
-const char* const trial_source =
-    "#include <cmath>\n#include <functional>\n"
-    "__global__ void trial(float* x) { *x = std::sqrt(*x); }\n";
-
-Strings plan_trial(const Toolchain& toolchain, const Path& source, const Path& output) {
-  const Cuda& cuda = *toolchain.cuda;
-  Strings ignored;
-  Strings command = nvcc_command(toolchain, std::nullopt);
-  const int standard =
-      cuda_standard(toolchain.framework ? toolchain.framework->standard : 17, cuda, ignored);
-  append(command, {"-std=c++" + std::to_string(standard), "-cubin", "-Wno-deprecated-gpu-targets"});
-  for (const auto& option : user_cuda_options({}, cuda)) {
-    if (ends_with(option, "-allow-unsupported-compiler")) command.push_back(option);
-  }
-  Strings folders;
-  for (const auto& folder : cuda.toolkit.include_dirs) {
-    if (!has(cuda.nvcc().include_dirs, folder) && folder != "/usr/include")
-      folders.push_back("-isystem" + folder.string());
-  }
-  append(command, preprocessor_arguments(folders));
-  append(command, {source.string(), "-o", output.string()});
-  return command;
+  Compile compile = new_compile(Tool::host, toolchain.cxx_compiler().path, unit,
+                                is_c ? Language::c : Language::cxx);
+  Strings words = toolchain.cxx_compiler().options;
+  if (language != Language::cxx) append(words, {"-x", is_c ? "c" : "c++"});
+  if (!is_c && last_of(user, Meaning::standard) == nullptr)
+    words.push_back("-std=gnu++" + std::to_string(std::max(recipe.standard, usage.standard)));
+  words.emplace_back("-fPIC");
+  append(words, build_type_options(recipe.build_type));
+  compile.options = options_in(Tool::host, words);
+  append(compile.options, preprocessor_options(Tool::host, recipe, usage, {}));
+  append(compile.options, user);
+  compile.output = unit.lasting_output;
+  return plan_host_compile(std::move(compile), toolchain);
 }
 
 }  // namespace cudaop::core

@@ -1,36 +1,36 @@
 #include "plan/kernel.hpp"
 
-#include "model/request.hpp"
+#include "command/parse_options.hpp"
+#include "plan/movable.hpp"
 
 namespace cudaop::core {
 
-Step plan_kernel(const Recipe& recipe, const std::string& expression, const Toolkit& nvrtc,
-                 Target target) {
-  Step step;
-  step.kind = Step::Kind::kernel;
-  step.command = {nvrtc.nvcc->path.string()};
-  const Strings& own = recipe.cuda_options;
-  if (!names_architectures(own))
-    step.command.push_back((target.code == Code::machine ? "-arch=sm_" : "-arch=compute_") +
-                           compact(target.arch));
-  if (std::none_of(own.begin(), own.end(),
-                   [](const std::string& option) { return contains(option, "-std="); }))
-    step.command.emplace_back("-std=c++17");
+KernelCompile plan_kernel(const Recipe& recipe, const std::string& expression, const Toolkit& nvrtc,
+                          Target target) {
+  KernelCompile kernel{{Tool::nvrtc, nvrtc.nvcc->path, option(Tool::nvcc, "-cubin"),
+                        recipe.sources.at(0).path, Language::cuda},
+                       expression,
+                       {}};
+  Compile& compile = kernel.compile;
+  const auto add = [&](std::string_view name, const std::string& value) {
+    compile.options.push_back(option(Tool::nvrtc, name, value));
+  };
+  const Options own = options_in(Tool::nvrtc, recipe.cuda_options);
+  if (last_of(own, Meaning::gpu_code) == nullptr)
+    add("-arch", (target.code == Code::machine ? "sm_" : "compute_") + compact(target.arch));
+  if (last_of(own, Meaning::standard) == nullptr) add("-std", "c++17");
   // NVRTC's own cache would only repeat ours, and starts the driver to do so.
-  if (!(nvrtc.version < Version{12, 9, 0})) step.command.emplace_back("--no-cache");
-  for (const auto& folder : recipe.include_dirs) step.command.push_back("-I" + folder.string());
-  for (const auto& definition : recipe.definitions) step.command.push_back("-D" + definition);
-  for (const auto& option : own)
-    step.command.push_back(replace_all(option, "--include-path=", "-I"));
+  if (!(nvrtc.version < Version{12, 9, 0})) add("--no-cache", "");
+  for (const auto& folder : recipe.include_dirs) add("-I", folder.string());
+  for (const auto& definition : recipe.definitions) add("-D", definition);
+  append(compile.options, own);
   // Leaves out the declarations of textures, surfaces and the device runtime.
-  if (!(nvrtc.version < Version{12, 4, 0})) step.shortcuts = {"--minimal"};
-  step.inputs = {recipe.sources.at(0).path};
-  step.trailing = {expression};
-  step.identity = {nvrtc.identity};
-  locate_inputs(step, step.command, nvrtc.include_dirs, {});
-  step.path_options.clear();
-  for (const auto& folder : nvrtc.include_dirs) step.command.push_back("-I" + folder.string());
-  return step;
+  if (!(nvrtc.version < Version{12, 4, 0})) kernel.shortcuts = {option(Tool::nvrtc, "--minimal")};
+  compile.identity = {nvrtc.identity};
+  make_movable(compile, {});
+  compile.builtin_dirs = nvrtc.include_dirs;
+  for (const auto& folder : nvrtc.include_dirs) add("-I", folder.string());
+  return kernel;
 }
 
 }  // namespace cudaop::core

@@ -1,72 +1,144 @@
 #include "base/error.hpp"
+#include "command/parse_options.hpp"
+#include "plan/nvcc.hpp"
 #include "plan/plan.hpp"
 #include "plan/usage.hpp"
 
 namespace cudaop::core {
 namespace {
 
-void add_named_library(LinkUsage& usage, const std::string& item, const Toolchain& toolchain) {
-  const bool must_be_toolkits = starts_with(item, "CudaOp::");
-  const std::string name = must_be_toolkits          ? item.substr(8)
-                           : starts_with(item, "-l") ? item.substr(2)
-                                                     : item;
-  const Libraries libraries = available_libraries(toolchain);
-  const auto found = libraries.find(name == "cuda"        ? "driver"
-                                    : name == "nvidia-ml" ? "nvml"
-                                                          : name);
-  if (toolchain.cuda && (name == "cudart" || name == "cudart_static"))
-    return;  // Never a second one.
-  if (found != libraries.end()) return add_library(usage, found->second);
-  if (must_be_toolkits) {
-    if (!toolchain.cuda) return;
-    throw Error(Failure::toolchain,
-                "the toolkit at " + toolchain.cuda->toolkit.root.string() + " has no library " +
-                    quote(name),
-                "install that component of the toolkit");
+/// Turns the names of libraries into what the linker finds them by.
+class LibraryResolver {
+ public:
+  LibraryResolver(const Toolchain& toolchain, const Strings& own_libraries)
+      : toolchain_(toolchain),
+        available_(available_libraries(toolchain)),
+        own_libraries_(own_libraries) {}
+
+  /// The toolkit's copy, by its soname, since wheels lack the bare ".so". Nothing for cudart, of
+  /// which there is never a second. No value if the name is not one of the toolkit's.
+  std::optional<Options> toolkits(const std::string& name) {
+    if (toolchain_.cuda && (name == "cudart" || name == "cudart_static")) return Options();
+    const auto found = available_.find(name == "cuda"        ? "driver"
+                                       : name == "nvidia-ml" ? "nvml"
+                                                             : name);
+    if (found == available_.end() || has(own_libraries_, name)) return std::nullopt;
+    add_library(places, found->second);
+    return Options{option(Tool::host, "-l", ":" + name_of(found->second))};
   }
-  const Path file = item;
-  if (file.is_absolute() && contains(name_of(file), ".so"))
-    add_once(usage.run_path, file.parent_path());
-  usage.libraries.push_back(item[0] == '-' || file.is_absolute() ? item : "-l" + item);
+
+  Options resolve(const Options& options) {
+    Options resolved;
+    for (const auto& one : options) {
+      const bool is_library = one.meaning() == Meaning::library;
+      const auto found = is_library ? toolkits(one.value) : std::nullopt;
+      append(resolved, found.value_or(Options{one}));
+      // Its static libraries, and those of which CudaOp has not heard.
+      if (is_library && !found && !has(own_libraries_, one.value) &&
+          (starts_with(one.value, "cu") || starts_with(one.value, "n")))
+        wants_toolkit_folder = true;
+    }
+    return resolved;
+  }
+
+  /// An item of `Recipe::link_libraries`: a target of the CMake package, a file, a name or a flag.
+  Strings words_of(const std::string& item) {
+    if (starts_with(item, "CudaOp::")) {
+      const std::string name = item.substr(8);
+      if (!toolchain_.cuda) return {};
+      if (toolkits(name) || has(own_libraries_, name)) return {"-l" + name};
+      throw Error(Failure::toolchain,
+                  "the toolkit at " + toolchain_.cuda->toolkit.root.string() + " has no library " +
+                      quote(name),
+                  "install that component of the toolkit");
+    }
+    const Path file = item;
+    if (file.is_absolute() && contains(name_of(file), ".so"))
+      add_once(places.run_path, file.parent_path());
+    return {item.empty() || item[0] == '-' || file.is_absolute() ? item : "-l" + item};
+  }
+
+  LinkUsage places;
+  bool wants_toolkit_folder = false;
+
+ private:
+  const Toolchain& toolchain_;
+  Libraries available_;
+  const Strings& own_libraries_;
+};
+
+/// What the options for compiling oblige the link to: -fopenmp, -flto, sanitizers, coverage, and
+/// the toolkit's libraries where they stand among nvcc's options.
+void add_implied_options(Link& link, const Recipe& recipe, const Toolchain& toolchain,
+                         LibraryResolver& resolver) {
+  Options compiled_with = options_in(Tool::host, recipe.cxx_options);
+  if (toolchain.cuda) append(compiled_with, user_cuda_options(recipe, *toolchain.cuda));
+  for (const auto& one : compiled_with) {
+    // nvcc's -pg and -stdlib are the host compiler's of the same names.
+    if (one.has(effect::links_too))
+      add_once(link.options,
+               one.tool() == Tool::host
+                   ? one
+                   : options_in(Tool::host, {std::string(one.name()) +
+                                             (one.value.empty() ? "" : "=" + one.value)})
+                         .at(0));
+    if (one.meaning() == Meaning::library)
+      append(link.libraries, resolver.toolkits(one.value).value_or(Options()));
+  }
 }
 
 }  // namespace
 
-Step plan_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& objects) {
-  LinkUsage own;
-  for (const auto& item : recipe.link_libraries) {
-    if (!item.empty()) add_named_library(own, item, toolchain);
-  }
-  const LinkUsage usage = link_usage(recipe, toolchain);
+bool must_leave_symbols_open(const Options& link_options) {
+  return has_option(link_options, Tool::host, "-fsanitize=") ||
+         has_option(link_options, Tool::host, "-fmemory-profile");
+}
 
-  Step step;
-  step.kind = Step::Kind::link;
-  step.command = {toolchain.host.path.string()};
-  append(step.command, toolchain.host.options);
-  if (!recipe.executable) append(step.command, {"-shared", "-fPIC"});
+Link plan_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& objects,
+               const Strings& own_libraries) {
+  Recipe whole = recipe;
+  whole.separable = is_separable(recipe, toolchain);
+  LinkUsage usage = link_usage(whole, toolchain);
+  LibraryResolver resolver(toolchain, own_libraries);
+
+  Link link{Tool::host,
+            toolchain.cxx_compiler().path,
+            {},
+            objects,
+            {},
+            library_file_name(recipe, toolchain),
+            identity_of(toolchain, Tool::host)};
+  Strings words = toolchain.cxx_compiler().options;
+  if (!recipe.executable) append(words, {"-shared", "-fPIC"});
+  link.options = options_in(Tool::host, words);
   if (!recipe.python_module && !recipe.executable)
-    step.command.push_back("-Wl,-soname," + library_file_name(recipe, toolchain));
-  append(step.command, usage.options);
-  for (const auto& option : own.options) add_once(step.command, option);
-  for (const auto& folder : usage.run_path) add_once(own.run_path, folder);
-  for (const auto& folder : own.run_path)
-    append(step.command, {"-Xlinker", "-rpath=" + folder.string()});
-  step.inputs = objects;
+    link.options.push_back(option(Tool::linker, "-soname", link.output.string()));
+
   // The user's options may name libraries too, so they follow the objects.
-  step.trailing = recipe.link_options;
-  append(step.trailing, own.libraries);
-  append(step.trailing, usage.libraries);
-  step.identity = {toolchain.host.identity,
-                   toolchain.framework ? toolchain.framework->identity : ""};
-  for (const auto* options : {&step.command, &step.trailing}) {
-    for (std::size_t i = 0; i < options->size(); ++i) {
-      const std::string& option = (*options)[i];
-      if (!starts_with(option, "-L")) continue;
-      add_once(step.fixed_dirs,
-               option == "-L" && i + 1 < options->size() ? (*options)[i + 1] : option.substr(2));
-    }
+  words = recipe.link_options;
+  for (const auto& item : recipe.link_libraries) append(words, resolver.words_of(item));
+  link.libraries = resolver.resolve(options_in(Tool::host, words));
+  add_implied_options(link, recipe, toolchain, resolver);
+  // The user's folders are searched before the framework's and the toolkit's.
+  append(link.options, take_options(link.libraries, Meaning::library_dir));
+  append(link.libraries, options_in(Tool::host, usage.libraries));
+
+  LinkUsage& places = resolver.places;
+  for (const auto& folder : usage.run_path) add_once(places.run_path, folder);
+  for (const auto& word : places.options) add_once(usage.options, word);
+  if (const Path folder = toolkit_library_folder(toolchain);
+      resolver.wants_toolkit_folder && !folder.empty()) {
+    add_once(usage.options, "-L" + folder.string());
+    add_once(places.run_path, folder);
   }
-  return step;
+  Options given = options_in(Tool::host, usage.options);
+  if (must_leave_symbols_open(all_options(link))) take_options(given, Meaning::undefined_symbols);
+  append(link.options, given);
+  for (const auto& folder : places.run_path)
+    link.options.push_back(option(Tool::linker, "-rpath", folder.string()));
+  // The linker then prints the files that it read.
+  link.options.push_back(option(Tool::linker, "--trace"));
+  return link;
 }
 
 }  // namespace cudaop::core

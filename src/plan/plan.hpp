@@ -1,35 +1,49 @@
 #pragma once
 
-#include "command/step.hpp"
+#include "command/command.hpp"
 #include "model/recipe.hpp"
 #include "model/toolchain.hpp"
 
-// Recipe and toolchain in, command lines out. Pure: paths in the recipe must be absolute.
+// Recipe and toolchain in, commands out. Pure: paths in the recipe must be absolute.
 
 namespace cudaop::core {
 
-/// One source of an op, as selection left it.
+/// One source of an op, with what was found out about it.
 struct Unit {
   Path path;
   /// Empty unless it has its own.
   Targets targets = {};
+  /// The same wherever the source lies, and different for any two of one library. nvcc names
+  /// private symbols after it.
+  std::string seed = {};
+  /// Where the object goes if options leave other files beside it.
+  Path lasting_output = {};
 };
 
 /// Compiles one source. Without CUDA in the toolchain, a CUDA source is compiled as C++.
 /// What had to be adjusted is added to `warnings`.
-Step plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& source,
-                  Strings& warnings);
+Compile plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& unit,
+                     Strings& warnings);
 
-/// The step for a C++ compile whose options a build system chose.
-Step plan_host_compile(const Strings& command, const Path& source, const Toolchain& toolchain);
+/// Makes a C or C++ compile whose options a build system chose into one of an op.
+Compile plan_host_compile(Compile parsed, const Toolchain& toolchain);
 
-/// Links the device code of separably compiled objects into one more object.
-Step plan_device_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& objects);
+/// Whether the op's device code is linked, because the recipe or one of its options says so.
+bool is_separable(const Recipe& recipe, const Toolchain& toolchain);
 
-Step plan_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& objects);
+/// Links the device code of separably compiled objects and archives into one more object.
+Link plan_device_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& objects);
+
+/// `own_libraries` are the names that the op's own -L folders hold, which beat the toolkit's.
+Link plan_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& objects,
+               const Strings& own_libraries = {});
+
+/// clang leaves a sanitizer's runtime to the program, so a library that uses one must be allowed
+/// undefined symbols.
+bool must_leave_symbols_open(const Options& link_options);
 
 /// The compile that decides whether an nvcc works with a host compiler, and the text of its source.
-Strings plan_trial(const Toolchain& toolchain, const Path& source, const Path& output);
+Compile plan_trial(const Toolchain& toolchain, const Path& source, const Path& output);
 extern const char* const trial_source;
 
 }  // namespace cudaop::core

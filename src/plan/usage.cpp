@@ -15,6 +15,7 @@ void add_torch_definitions(Strings& definitions, const Recipe& recipe, const Too
   append(definitions,
          {"TORCH_EXTENSION_NAME=" + c_identifier(recipe.name), "TORCH_API_INCLUDE_EXTENSION_H",
           std::string("_GLIBCXX_USE_CXX11_ABI=") + (toolchain.framework->cxx11_abi ? "1" : "0")});
+  append(definitions, toolchain.framework->definitions);
   if (!recipe.stable_abi) return;
   std::array<char, 32> version{};
   std::snprintf(version.data(), version.size(), "0x%02x%02x000000000000", recipe.stable_abi->major,
@@ -96,7 +97,7 @@ bool may_call_python(const Recipe& recipe) {
 LinkUsage link_usage(const Recipe& recipe, const Toolchain& toolchain) {
   LinkUsage usage;
   // Where Python's symbols must stay open, the finished library is checked instead.
-  if (!may_call_python(recipe)) usage.options.emplace_back("-Wl,--no-undefined");
+  if (!may_call_python(recipe)) usage.options.emplace_back(no_undefined_symbols);
   if (recipe.framework == FrameworkKind::jax) {
     usage.options.push_back(std::string("-Wl,--defsym=") + ffi_version_symbol +
                             replace_all(major_minor(toolchain.framework->ffi), ".", "_") + "=0");
@@ -108,6 +109,13 @@ LinkUsage link_usage(const Recipe& recipe, const Toolchain& toolchain) {
     if (recipe.python_module && !recipe.stable_abi) names.emplace_back("torch_python");
     for (const auto& name : names)
       add_library(usage, toolchain.framework->root / "lib" / ("lib" + name + ".so"));
+    if (const Path& outer = toolchain.framework->outer_library_dir;
+        !outer.empty() && recipe.executable) {
+      // They may need a newer libstdc++ than the compiler's, and find it there when the program
+      // runs.
+      usage.options.emplace_back("-Wl,--allow-shlib-undefined");
+      usage.run_path.push_back(outer);
+    }
   }
   if (toolchain.cuda) {
     const Libraries& libraries = toolchain.cuda->toolkit.libraries;
@@ -134,6 +142,14 @@ Libraries available_libraries(const Toolchain& toolchain) {
                    toolchain.cuda->toolkit.libraries.end());
   for (const char* name : {"cudart", "cudart_static", "cudadevrt"}) libraries.erase(name);
   return libraries;
+}
+
+Path toolkit_library_folder(const Toolchain& toolchain) {
+  if (!toolchain.cuda || toolchain.cuda->toolkit.layout == Layout::distribution) return {};
+  const Libraries& libraries = toolchain.cuda->toolkit.libraries;
+  const auto found = libraries.count("cudart_static") != 0 ? libraries.find("cudart_static")
+                                                           : libraries.find("cudart");
+  return found != libraries.end() ? found->second.parent_path() : Path();
 }
 
 std::string library_file_name(const Recipe& recipe, const Toolchain& toolchain) {

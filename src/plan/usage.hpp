@@ -31,11 +31,17 @@ struct LinkUsage {
 /// A JAX op defines this symbol with the version of its FFI headers appended, as in "..._0_3".
 constexpr const char* ffi_version_symbol = "cudaop_xla_ffi_";
 
+constexpr const char* no_undefined_symbols = "-Wl,--no-undefined";
+
 LinkUsage cudart_usage(const Cuda& cuda);
 LinkUsage link_usage(const Recipe& recipe, const Toolchain& toolchain);
 
 /// The toolkit's libraries by name, with the framework's own copies in place of the toolkit's.
 Libraries available_libraries(const Toolchain& toolchain);
+
+/// Where the toolkit keeps its libraries; empty if there is none, or that is the system's own
+/// folder.
+Path toolkit_library_folder(const Toolchain& toolchain);
 
 /// Adds one library file, by its name in its folder so that the op never records the path.
 void add_library(LinkUsage& usage, const Path& file);

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "base/path.hpp"
+#include "base/process.hpp"
 
 namespace cudaop::core {
 
+/// A tool that has run.
 struct Executed {
-  /// What the tool printed.
-  std::string log;
-  /// The files that it read, apart from the objects of a link.
-  Paths read;
-  /// Something else that it may have read, so that the result must not be reused.
-  std::string untrackable;
+  Outcome outcome;
+  /// The files that it read, apart from the objects of a link. Known only after a success.
+  Paths read = {};
+  /// Why the result must not be reused; empty if it may.
+  std::string untrackable = {};
 };
 
 }  // namespace cudaop::core

@@ -12,17 +12,19 @@ std::string value_after(const Strings& words, const std::string& option) {
 
 class ListingReader {
  public:
-  bool read(std::string line) {
+  bool read(const std::string& line) {
     const std::string first = line.substr(0, line.find_first_of(" ="));
     if (line.size() > first.size() && line[first.size()] == '=' &&
         std::all_of(first.begin(), first.end(), is_word_character)) {
       listing.environment[first] = line.substr(first.size() + 1);
       return listing.lines.empty();
     }
-    if (const auto depfile = line_after(line, "-- Filter Dependencies -- > ")) {
-      listing.depfile = std::string(*depfile);
+    if (starts_with(line, "-- Filter Dependencies -- > ")) {
+      listing.lines_before_depfile = listing.lines.size();
       return true;
     }
+    // With --threads, nvcc collects each pass's messages in files.
+    if (ends_with(trim(line), "_stderr")) return false;
     const Strings words = shell_words(line);
     const std::string program = words.empty() ? "" : name_of(words[0]);
     if (program == "rm") return true;  // The whole folder goes afterwards.
@@ -32,22 +34,24 @@ class ListingReader {
       listing.lines.push_back({line, std::nullopt});
       return true;
     }
-    std::optional<std::size_t> chain;
+    NvccListing::Line pass{line, std::nullopt};
+    std::optional<std::size_t>& chain = pass.chain;
     if (program == "cudafe++" || program == "cicc" || program == "ptxas") {
       chain = chain_of_input(words);
-      if (program != "ptxas" && !give_own_module_id(line, words)) return false;
+      if (program != "ptxas" && !give_own_module_id(pass, words)) return false;
     } else if (has(words, "-E")) {
       chain = listing.chains++;
       listing.preprocessed.emplace_back(value_after(words, "-o"));
     }
     if (!chain || joined_) return false;
     chain_of_output_[value_after(words, "-o")] = *chain;
-    listing.lines.push_back({line, chain});
+    listing.lines.push_back(pass);
     return true;
   }
 
   NvccListing listing;
   bool finished = false;
+  std::size_t front_ends = 0;
 
  private:
   /// Nothing unless the line reads the outputs of exactly one chain.
@@ -61,16 +65,20 @@ class ListingReader {
     return chains.size() == 1 ? std::optional(*chains.begin()) : std::nullopt;
   }
 
-  bool give_own_module_id(std::string& line, const Strings& words) {
+  bool give_own_module_id(NvccListing::Line& pass, const Strings& words) {
     const std::string file = value_after(words, "--module_id_file_name");
     const std::string option = " --module_id_file_name \"" + file + "\"";
-    if (!contains(line, option)) return false;
-    const std::string own = file + std::to_string(listing.module_ids.size());
-    listing.module_ids.emplace_back(own);
-    line =
-        replace_all(line, option,
-                    std::string(has(words, "--gen_module_id_file") ? "" : " --gen_module_id_file") +
-                        " --module_id_file_name \"" + own + "\"");
+    if (!contains(pass.command, option)) return false;
+    const bool writes = has(words, "--gen_module_id_file");
+    if (writes) {
+      listing.module_id = file;
+      listing.line_of_module_id = listing.lines.size();
+    }
+    pass.module_id = file + std::to_string(front_ends++);
+    pass.independent =
+        replace_all(pass.command, option,
+                    std::string(writes ? "" : " --gen_module_id_file") +
+                        " --module_id_file_name \"" + pass.module_id.string() + "\"");
     return true;
   }
 
@@ -86,7 +94,7 @@ std::optional<NvccListing> parse_nvcc_listing(std::string_view text) {
     if (!starts_with(line, "#$ ") || !reader.read(std::string(line.substr(3)))) return std::nullopt;
   }
   const NvccListing& listing = reader.listing;
-  if (!reader.finished || listing.depfile.empty() || listing.module_ids.size() != listing.chains)
+  if (!reader.finished || listing.module_id.empty() || reader.front_ends != listing.chains)
     return std::nullopt;
   return listing;
 }

@@ -2,9 +2,9 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/log.hpp"
 #include "base/process.hpp"
 #include "cache/include_scan.hpp"
+#include "command/render.hpp"
 #include "discover/driver.hpp"
 
 namespace cudaop::core {
@@ -23,18 +23,20 @@ std::string fetch(const SoftLibrary& nvrtc, void* program, const std::string& wh
 }
 
 /// Returns the log, or throws it.
-std::string compile_program(const SoftLibrary& nvrtc, const std::string& code, const Step& step,
-                            const Strings& more_options, const Path& output) {
+std::string compile_program(const SoftLibrary& nvrtc, const std::string& code,
+                            const KernelCompile& kernel, const Options& more_options,
+                            const Path& output) {
   void* program = nullptr;
   SoftFunction<int(void**, const char*, const char*, int, void*, void*)>(nvrtc, "CreateProgram")(
-      &program, code.c_str(), step.inputs[0].c_str(), 0, nullptr, nullptr);
-  const Strings expressions = {step.trailing[0],
-                               "&cudaop_signature<decltype(&" + step.trailing[0] + ")>"};
+      &program, code.c_str(), kernel.compile.source.c_str(), 0, nullptr, nullptr);
+  const Strings expressions = {kernel.expression,
+                               "&cudaop_signature<decltype(&" + kernel.expression + ")>"};
   for (const auto& expression : expressions)
     status_of(nvrtc, "AddNameExpression", program, expression.c_str());
   std::vector<const char*> options;
-  for (std::size_t i = 1; i < step.command.size(); ++i) options.push_back(step.command[i].c_str());
-  for (const auto& option : more_options) options.push_back(option.c_str());
+  Strings words = render(Tool::nvrtc, kernel.compile.options);
+  append(words, render(Tool::nvrtc, more_options));
+  for (const auto& word : words) options.push_back(word.c_str());
 
   const int status =
       status_of(nvrtc, "CompileProgram", program, static_cast<int>(options.size()), options.data());
@@ -55,74 +57,72 @@ std::string compile_program(const SoftLibrary& nvrtc, const std::string& code, c
 
 /// With headers a failed attempt could take long, and a condition on a macro that was left out
 /// would change the code without an error.
-bool suits_shortcuts(const std::string& code, const Strings& command) {
+bool suits_shortcuts(const std::string& code, const Options& options) {
   for (auto at = code.find('#'); at != std::string::npos; at = code.find('#', at + 1)) {
     const auto directive = std::string_view(code).substr(at + 1);
     if (!starts_with(directive, "pragma") && !starts_with(directive, "define")) return false;
   }
-  return !contains(shell_line(command), "-include");
+  return last_of(options, Meaning::forced_include) == nullptr;
 }
 
-std::string run_nvrtc(const Step& step, const Path& output) {
-  const Path library = step.command[0];
+std::string run_nvrtc(const KernelCompile& kernel, const Path& output) {
+  const Path library = kernel.compile.compiler;
   // NVRTC opens this part by its name alone, which finds it in NVIDIA's wheels only once it is
   // loaded.
   for (const auto& part : entries_newest_first(library.parent_path(), "libnvrtc-builtins.so."))
     ::dlopen(part.c_str(), RTLD_LAZY);
   const SoftLibrary nvrtc({"nvrtc", {name_of(library)}, "nvrtc", false, library.string()});
-  const std::string code =
-      std::string(without_byte_order_mark(read_input(step.inputs[0], std::size_t{256} << 20))) +
-      "\n" + signature_variable;
-  if (!step.shortcuts.empty() && suits_shortcuts(code, step.command)) {
+  const std::string code = std::string(without_byte_order_mark(
+                               read_input(kernel.compile.source, std::size_t{256} << 20))) +
+                           "\n" + signature_variable;
+  if (!kernel.shortcuts.empty() && suits_shortcuts(code, kernel.compile.options)) {
     try {
-      return compile_program(nvrtc, code, step, step.shortcuts, output);
+      return compile_program(nvrtc, code, kernel, kernel.shortcuts, output);
     } catch (const Error&) {
       // If the fault is the code's own, the full compile reports it.
     }
   }
-  return compile_program(nvrtc, code, step, {}, output);
+  return compile_program(nvrtc, code, kernel, {}, output);
 }
 
 }  // namespace
 
-Executed compile_with_nvrtc(const Step& step, const Path& output) {
-  log::detail("NVRTC " + shell_line(step.command));
-  const Outcome outcome = run_isolated([&] { return run_nvrtc(step, output); }, std::nullopt);
+Executed compile_with_nvrtc(const KernelCompile& kernel, const Path& output,
+                            const Context& context) {
+  const Compile& compile = kernel.compile;
+  context.log.detail("NVRTC " + shell_quote(compile.compiler.string()) + " " +
+                     shell_line(render(Tool::nvrtc, compile.options)));
+  const Outcome outcome = run_isolated([&] { return run_nvrtc(kernel, output); }, std::nullopt);
   if (!outcome.ok()) {
     // NVRTC compiles the name as a file of its own, after the code.
     if (starts_with(outcome.err, "__nv_name_map")) {
       throw Error(Failure::compile,
-                  "the code has no kernel " + quote(step.trailing[0]) + ": " +
+                  "the code has no kernel " + quote(kernel.expression) + ": " +
                       std::string(line_after(outcome.err, "error: ").value_or("")),
                   "name a __global__ function, with all the arguments of a template");
     }
-    log::relay(outcome.err);
+    Log::relay(outcome.err);
     const bool missing_header = contains(outcome.err, "not open source file");
     throw Error(Failure::compile,
-                "cannot build the kernel " + step.trailing[0] +
+                "cannot build the kernel " + kernel.expression +
                     (outcome.end == Outcome::End::exited ? "" : ": NVRTC " + outcome.ending()) +
                     (missing_header ? "\ncause: NVRTC has CUDA's headers but not the C++ "
                                       "library's; <cuda/std/...> stands in (pip: nvidia-cuda-cccl)"
                                     : ""));
   }
   // NVRTC does not say which headers it read.
-  Paths folders;
-  Paths files = step.inputs;
-  for (const auto& option : step.command) {
-    if (starts_with(option, "-I")) folders.push_back(option.substr(2));
-    if (const auto forced = line_after(option, "-include="))
-      files.emplace_back(std::string(*forced));
-  }
-  const ReachableFiles reachable = reachable_files(files, folders);
-  Executed executed{outcome.out, reachable.files, {}};
+  const Strings folders = values_of(compile.options, Meaning::include_dir);
+  Paths files = {compile.source};
+  for (const auto& forced : values_of(compile.options, Meaning::forced_include))
+    files.emplace_back(forced);
+  const ReachableFiles reachable = reachable_files(files, {folders.begin(), folders.end()});
+  Executed executed{outcome, reachable.files, {}};
   for (const auto& file : reachable.with_computed_names) {
     const auto holds = [&](const Path& folder) {
       return is_within(file.string(), folder.string());
     };
-    if (step.movable_dirs.empty() ||
-        std::none_of(step.fixed_dirs.begin(), step.fixed_dirs.end(), holds)) {
-      executed.untrackable = "the header that a macro names in " + file.string();
-    }
+    if (std::none_of(compile.builtin_dirs.begin(), compile.builtin_dirs.end(), holds))
+      executed.untrackable = "cannot track the header that a macro names in " + file.string();
   }
   return executed;
 }

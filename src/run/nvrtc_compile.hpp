@@ -1,13 +1,15 @@
 #pragma once
 
-#include "command/step.hpp"
+#include "base/context.hpp"
+#include "command/command.hpp"
 #include "run/executed.hpp"
 
 namespace cudaop::core {
 
-/// Runs a kernel step in a child process. The output is a file that the driver loads as it is, with
+/// Runs NVRTC in a child process. The output is a file that the driver loads as it is, with
 /// a `KernelSignature` after its end.
-Executed compile_with_nvrtc(const Step& step, const Path& output);
+Executed compile_with_nvrtc(const KernelCompile& kernel, const Path& output,
+                            const Context& context);
 
 struct KernelSignature {
   std::string symbol;

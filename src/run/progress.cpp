@@ -1,7 +1,5 @@
 #include "run/progress.hpp"
 
-#include "base/log.hpp"
-
 namespace cudaop::core {
 
 Progress::~Progress() {
@@ -32,7 +30,7 @@ void Progress::report_until_done() {
   for (seconds elapsed(4); !wake_.wait_until(lock, start + elapsed, [this] { return done_; });
        elapsed += seconds(15)) {
     if (running_.empty()) continue;
-    log::note("building " + op_ + ": " + join(running_, ", ") + " (" + std::to_string(finished_) +
+    log_.note("building " + op_ + ": " + join(running_, ", ") + " (" + std::to_string(finished_) +
               " of " + std::to_string(steps_) + " steps done, " + std::to_string(elapsed.count()) +
               " s)");
   }

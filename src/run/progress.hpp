@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/log.hpp"
 #include "base/text.hpp"
 
 namespace cudaop::core {
@@ -11,7 +12,8 @@ namespace cudaop::core {
 /// Says what a build is doing once it has taken a few seconds, and again from time to time.
 class Progress {
  public:
-  Progress(std::string op, std::size_t steps) : op_(std::move(op)), steps_(steps) {}
+  Progress(std::string op, std::size_t steps, const Log& log)
+      : op_(std::move(op)), steps_(steps), log_(log) {}
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
@@ -25,6 +27,7 @@ class Progress {
 
   std::string op_;
   std::size_t steps_;
+  const Log& log_;
   std::size_t finished_ = 0;
   Strings running_;
   bool done_ = false;

@@ -249,6 +249,7 @@ ArchChoice select_architectures(const Request& request, const Toolkit& toolkit,
   if (list.common) fitter.add_portable_list();
   if (list.native) {
     const bool no_gpu = machine.driver.gpus.empty();
+    choice.portable = no_gpu;
     no_gpu ? fitter.add_portable_list() : fitter.add_gpus();
     choice.reason = (setting ? origin + ": " : "") +
                     (!no_gpu         ? "the visible GPUs"

@@ -10,6 +10,8 @@ struct ArchChoice {
   Targets targets;
   std::string reason;
   Strings warnings;
+  /// It is the portable list, for want of a GPU.
+  bool portable = false;
   /// A visible GPU is too old for this nvcc, so another toolkit may be better.
   bool leaves_out_gpu = false;
   /// Set if this nvcc cannot serve the request at all.

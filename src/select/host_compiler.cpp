@@ -149,12 +149,14 @@ CompilerChoice select_host_compiler(const Request& request, const Toolkit* toolk
   std::string fix;
   Strings passed_over;
   for (const auto* candidate : ranked_compilers(machine)) {
+    if (candidate->only_for_nvcc && toolkit == nullptr) continue;
     const auto problem = objection(*candidate, request, toolkit, machine);
     if (!problem) {
       choice.compiler = candidate->thing;
+      choice.only_for_nvcc = candidate->only_for_nvcc;
       choice.reason = candidate->standing == Standing::found ? "the newest installed one that fits"
-                      : contains(candidate->origin.name, "PATH") ? candidate->origin.name
-                                                                 : "from " + candidate->origin.name;
+                      : candidate->is_default                ? candidate->origin.name
+                                                             : "from " + candidate->origin.name;
       for (const auto& line : passed_over) {
         choice.warnings.push_back("passed over the host compiler " + line + "; using " +
                                   describe(choice.compiler));

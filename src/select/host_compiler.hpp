@@ -8,6 +8,7 @@ namespace cudaop::core {
 
 struct CompilerChoice {
   HostCompiler compiler;
+  bool only_for_nvcc = false;
   std::string reason;
   std::vector<Rejection> rejected;
   Strings warnings;

@@ -137,6 +137,12 @@ Selection with_cuda(const std::vector<Verdict>& verdicts, const Verdict& winner,
   selection.toolkit_reason = reason_for_toolkit(*winner.candidate, machine);
   selection.compiler_reason = winner.compiler.reason;
   selection.targets_reason = winner.architectures.reason;
+  selection.portable_targets = winner.architectures.portable;
+  if (winner.compiler.only_for_nvcc) {
+    const CompilerChoice cxx = select_host_compiler(request, nullptr, machine);
+    if (!cxx.problem) selection.toolchain.cxx = cxx.compiler;
+    append(selection.warnings, cxx.warnings);
+  }
   selection.cudart_reason = winner.cudart.reason;
   explain_losers(selection, verdicts, winner, machine);
   append(selection.rejected, winner.compiler.rejected);

@@ -27,8 +27,14 @@ def write_recipe_sources(box):
     box.write("project/bind.cpp", '#include "size.h"\nextern "C" int value() { return size; }')
 
 
+def kind_of(word):
+    """Order matters among the options of one kind. CMake groups the kinds in its own way."""
+    kinds = ["-[DU]", "-I", "-isystem", "-O", "-std", "-L", "-Wl,-rpath", "-l|/", "-W", "-f", ""]
+    return next(index for index, kind in enumerate(kinds) if re.match(kind, word))
+
+
 def options_of(words):
-    """The options, in one spelling and order, less those that name temporary files."""
+    """The options in one spelling, less those that name temporary files."""
     line = "\n".join(words[1:])
     line = re.sub(
         r"^(-o|-MF|-MT)\n.*$|^.*\.o$|^-Wl,--trace$|^-Wl,--dependency-file.*$", "", line, flags=re.M
@@ -36,7 +42,10 @@ def options_of(words):
     line = line.replace("-isystem\n", "-isystem").replace("-Xlinker\n-rpath=", "-Wl,-rpath,")
     # When it links, CMake repeats the build type's flags, which mean nothing there.
     ignored = {"", "-O3", "-DNDEBUG"} if "-shared" in words else {""}
-    return [str(Path(words[0]).resolve()), *sorted(set(line.split("\n")) - ignored)]
+    options = [word for word in line.split("\n") if word not in ignored]
+    if Path(words[0]).name != "nvcc":
+        options.sort(key=kind_of)
+    return [str(Path(words[0]).resolve()), *options]
 
 
 def commands_run(result):

@@ -1,12 +1,10 @@
 #include <gmock/gmock.h>
 
 #include "arch/arch_list.hpp"
-#include "base/error.hpp"
 #include "base/json.hpp"
 #include "cache/include_scan.hpp"
 #include "cache/prune.hpp"
 #include "command/depfile.hpp"
-#include "command/nvcc_text.hpp"
 #include "discover/nvcc.hpp"
 #include "model/recipe_json.hpp"
 #include "random_text.hpp"
@@ -99,29 +97,6 @@ TEST(Depfile, NvccEscapesOnlySpaces) {
               ElementsAre("/a b/$x.cu", "/c#d.h"));
 }
 
-TEST(NvccText, HostOptionsComeBack) {
-  Dice dice(6);
-  for (int i = 0; i < 5000; ++i) {
-    const Strings words = {"-DV=" + dice.text(awkward, 10)};
-    ASSERT_EQ(parse_nvcc_options(through_to_host(words)).host, words);
-  }
-}
-
-TEST(NvccText, NothingActiveReachesItsShell) {
-  Dice dice(7);
-  for (int i = 0; i < 5000; ++i) {
-    try {
-      for (const auto& word :
-           parse_nvcc_options({dice.pick(Strings{"-Xptxas", "-w"}), "-" + dice.text(awkward, 4)})
-               .own) {
-        ASSERT_EQ(word.find_first_of("$`;&|<>()'\"\\"), std::string::npos) << word;
-      }
-    } catch (const Error& error) {
-      ASSERT_THAT(error.what(), testing::HasSubstr("would hand to a shell"));
-    }
-  }
-}
-
 TEST(NvccHelp, OnlyAllowedValuesCount) {
   const auto found = architectures_in_help(
       "such as 'sm_20'.\nAllowed values for this option:  'all','sm_100f',\r\n 'sm_75'.");
@@ -148,7 +123,19 @@ TEST(Size, Units) {
   EXPECT_EQ(parse_size(" 1.5 GiB"), std::int64_t{3} << 29);
   EXPECT_EQ(parse_size("500m"), std::int64_t{500} << 20);
   Dice dice(9);
-  for (int i = 0; i < 5000; ++i) ASSERT_GE(parse_size(dice.text("0199.-kGib ", 24)).value_or(1), 1);
+  const Strings units = {"", "k", "M", "g", "T"};
+  for (int i = 0; i < 5000; ++i) {
+    const auto count = static_cast<std::int64_t>(1 + dice.below(9999));
+    const std::size_t power = dice.below(units.size());
+    const std::string text = std::to_string(count) + dice.text(" ", 1) + units[power] +
+                             dice.pick(Strings{"", "B", power == 0 ? "b" : "iB"});
+    ASSERT_EQ(parse_size(text), count << (10 * power)) << text;
+    std::string spoiled = text;
+    spoiled.insert(dice.below(text.size() + 1), 1, dice.pick(std::string_view("-x,e")));
+    ASSERT_EQ(parse_size(spoiled), std::nullopt) << spoiled;
+  }
+  for (const char* text : {"", "G", "0", "0.1", "1.2.3G", "99999999T"})
+    EXPECT_EQ(parse_size(text), std::nullopt) << text;
 }
 
 TEST(Recipe, ComesBackFromJson) {

@@ -4,6 +4,7 @@
 
 #include "arch/arch_list.hpp"
 #include "base/error.hpp"
+#include "command/render.hpp"
 #include "plan/plan.hpp"
 #include "random_text.hpp"
 
@@ -88,14 +89,16 @@ std::pair<Request, Machine> some_machine(unsigned seed) {
   return {request, machine};
 }
 
-std::string outcome_of(unsigned seed) {
-  const auto [request, machine] = some_machine(seed);
-  try {
-    const Selection selection = select(request, machine);
-    return serialize(selection.toolchain) + join(selection.warnings, "\n");
-  } catch (const Error& error) {
-    return error.what();
-  }
+/// The toolkits and compilers that lost have no say in what is built.
+void check_losers_do_not_matter(const Toolchain& chosen, const Request& request, Machine machine) {
+  const auto keep_only = [](auto& candidates, const std::string& identity) {
+    candidates = {*std::find_if(candidates.begin(), candidates.end(), [&](const auto& candidate) {
+      return candidate.thing.identity == identity;
+    })};
+  };
+  keep_only(machine.toolkits, chosen.cuda.value().toolkit.identity);
+  keep_only(machine.compilers, chosen.host.identity);
+  EXPECT_EQ(serialize(select(request, machine).toolchain), serialize(chosen));
 }
 
 void check_choice(const Selection& selection, const Machine& machine) {
@@ -105,7 +108,7 @@ void check_choice(const Selection& selection, const Machine& machine) {
   Recipe recipe;
   recipe.name = "op";
   Strings warnings;
-  for (const auto& word : plan_compile(recipe, selection.toolchain, {"/op.cu"}, warnings).command) {
+  for (const auto& word : render(plan_compile(recipe, selection.toolchain, {"/op.cu"}, warnings))) {
     EXPECT_TRUE(!contains(word, "/toolkit") || contains(word, cuda.toolkit.identity)) << word;
   }
   EXPECT_FALSE(cuda.targets.empty());
@@ -128,12 +131,13 @@ TEST(Select, HoldsOnGeneratedMachines) {
     SCOPED_TRACE(seed);
     const auto [request, machine] = some_machine(seed);
     try {
-      check_choice(select(request, machine), machine);
+      const Selection selection = select(request, machine);
+      check_choice(selection, machine);
+      EXPECT_NO_THROW(check_losers_do_not_matter(selection.toolchain, request, machine));
       ++chosen;
     } catch (const Error& error) {
       EXPECT_THAT(error.what(), testing::HasSubstr("\nfix: "));
     }
-    EXPECT_EQ(outcome_of(seed), outcome_of(seed));
   }
   EXPECT_GT(chosen, 1000);
 }

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/environment.hpp"
+#include "base/log.hpp"
+#include "base/process.hpp"
+
+namespace cudaop::core {
+
+/// What a run of the tool depends on. `main` makes the one there is, and passes it down.
+struct Context {
+  Environment environment;
+  /// As the user reached it, through any links. Compilers put that spelling into debug information.
+  Path working_folder;
+  Path cache_folder;
+  /// TMPDIR if it is usable and every compiler can name it, else /tmp.
+  Path temporary_folder;
+  Log log;
+
+  /// A variable that holds a positive number. Anything else is passed over with a warning.
+  std::optional<std::int64_t> positive(const std::string& name) const;
+  Process process(Strings command) const { return {std::move(command), environment}; }
+};
+
+/// `variables` is a list of NAME=VALUE that ends with a null pointer.
+Context make_context(const char* const* variables);
+
+}  // namespace cudaop::core

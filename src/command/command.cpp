@@ -1,0 +1,95 @@
+#include "command/command.hpp"
+
+#include <map>
+
+namespace cudaop::core {
+
+Strings values_of(const Options& options, Meaning meaning) {
+  Strings values;
+  for (const auto& one : options) {
+    if (one.meaning() == meaning) values.push_back(one.value);
+  }
+  return values;
+}
+
+Paths fixed_include_dirs(const Compile& compile) {
+  Paths folders;
+  if (compile.movable_dirs.empty())
+    folders.push_back(compile.source.has_parent_path() ? compile.source.parent_path() : ".");
+  for (const auto& one : compile.options) {
+    const Meaning meaning = one.meaning();
+    if (meaning == Meaning::other_include_dir ||
+        (meaning == Meaning::include_dir && !has(compile.movable_dirs, one.value)))
+      add_once(folders, one.value);
+    // A forced include is looked for in the working folder first.
+    if (meaning == Meaning::forced_include && !starts_with(one.value, "/")) add_once(folders, ".");
+  }
+  for (const auto& folder : compile.builtin_dirs) add_once(folders, folder);
+  return folders;
+}
+
+bool defines(const Compile& compile, std::string_view macro) {
+  return std::any_of(compile.options.begin(), compile.options.end(), [&](const Option& one) {
+    return one.name() == "-D" && one.value.substr(0, one.value.find('=')) == macro;
+  });
+}
+
+Paths side_files(const Compile& compile) {
+  Paths files;
+  for (const auto& one : compile.options) {
+    if (one.has(effect::writes_files) && !one.spec->ending.empty())
+      add_once(files, Path(compile.output).replace_extension(std::string(one.spec->ending)));
+  }
+  return files;
+}
+
+NamedFiles named_files(const Options& options) {
+  NamedFiles files;
+  for (const auto& one : options) {
+    if (one.has(effect::reads_file)) add_once(files.read, one.value);
+    if (!one.has(effect::may_name_file)) continue;
+    // Of a member of a family, as -fname=value, only the value can be a file.
+    const std::string_view text =
+        one.name() == "-f" ? line_after(one.value, "=").value_or("") : one.value;
+    if (text.empty()) continue;
+    add_once(files.possible, std::string(text));
+    for (const auto& part : split(text, ",=@ ")) {
+      if (part[0] != '-') add_once(files.possible, part);
+    }
+  }
+  return files;
+}
+
+Options all_options(const Link& link) {
+  Options all = link.options;
+  append(all, link.libraries);
+  return all;
+}
+
+bool asks_for_relocatable_code(const Options& options) {
+  bool relocatable = false;
+  for (const auto& one : options) {
+    if (one.is(Tool::nvcc, "-rdc")) relocatable = one.value == "true";
+    if (one.is(Tool::nvcc, "-dc")) relocatable = true;
+  }
+  return relocatable || asks_for_device_lto(options);
+}
+
+bool asks_for_device_lto(const Options& options) {
+  return std::any_of(options.begin(), options.end(), [](const Option& one) {
+    return one.is(Tool::nvcc, "-dlto") || one.is(Tool::nvcc, "-lto") ||
+           (one.meaning() == Meaning::gpu_code && contains(one.value, "lto_"));
+  });
+}
+
+std::optional<int> standard_named(std::string_view name) {
+  static const std::map<std::string_view, int> drafts = {
+      {"1y", 14}, {"1z", 17}, {"2a", 20}, {"2b", 23}, {"2c", 26}};
+  const auto year = line_after(name, "++").value_or("");
+  if (const auto draft = drafts.find(year); draft != drafts.end()) return draft->second;
+  const auto number = parse_integer(year);
+  return number && *number > 10 && *number < 98 ? std::optional(static_cast<int>(*number))
+                                                : std::nullopt;
+}
+
+}  // namespace cudaop::core

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <optional>
+
+#include "command/option.hpp"
+#include "model/recipe.hpp"
+
+namespace cudaop::core {
+
+struct Depfile {
+  Path file;
+  bool system_headers = true;
+};
+
+/// How somebody else wrote a compile. It runs in these words, so no misreading can change it.
+struct Spelling {
+  Strings command;
+  /// The arguments without the product, the output and the depfile.
+  Strings arguments;
+  /// What else it was read from: files of options, NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS.
+  Strings texts;
+  /// Those texts, and not the arguments, name the product, the output or the depfile.
+  bool places_output_in_texts = false;
+};
+
+/// One source becomes one file. `plan` makes these from a recipe, and `parse_command` from a
+/// command line.
+struct Compile {
+  Tool tool = Tool::host;
+  /// The program, or NVRTC's library.
+  Path compiler;
+  /// -c, -S, -ptx and the like.
+  Option product;
+  Path source;
+  Language language = Language::cxx;
+  /// `plan` leaves these two to whoever runs it, unless other files go beside the output.
+  Path output;
+  std::optional<Depfile> depfile;
+  /// In their order. nvcc's hold those for its host compiler too.
+  Options options;
+  std::optional<Spelling> spelling;
+
+  /// What the output depends on that no option shows: the tools, the framework, this machine.
+  Strings identity;
+  /// The folders that the tools search unasked.
+  Paths builtin_dirs;
+  /// The source's folder and the -I folders, if the output does not depend on where they lie.
+  Paths movable_dirs;
+  /// The options that make it so.
+  Options path_options;
+};
+
+/// A compile by NVRTC.
+struct KernelCompile {
+  Compile compile;
+  /// The kernel's name.
+  std::string expression;
+  /// Options that save time on a small kernel. If they make it fail, it is compiled without.
+  Options shortcuts;
+};
+
+/// Objects become a library or a program, or with nvcc one object of linked device code.
+struct Link {
+  Tool tool = Tool::host;
+  Path compiler;
+  Options options;
+  Paths objects;
+  /// The libraries, and the options that must keep their place among them.
+  Options libraries;
+  Path output;
+  Strings identity;
+};
+
+/// The folders that are searched for headers and are not movable.
+Paths fixed_include_dirs(const Compile& compile);
+Strings values_of(const Options& options, Meaning meaning);
+bool defines(const Compile& compile, std::string_view macro);
+
+/// The files of known names that it leaves beside its output, such as a .gcno.
+Paths side_files(const Compile& compile);
+
+/// The files that options name as inputs, and the parts of other values that might be files.
+struct NamedFiles {
+  Paths read;
+  Paths possible;
+};
+NamedFiles named_files(const Options& options);
+
+Options all_options(const Link& link);
+
+/// Whether nvcc's options ask for relocatable device code, or for link-time optimisation of it.
+bool asks_for_relocatable_code(const Options& options);
+bool asks_for_device_lto(const Options& options);
+
+/// The year of "c++17", "gnu++2a" and the like.
+std::optional<int> standard_named(std::string_view name);
+
+}  // namespace cudaop::core

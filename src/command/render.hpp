@@ -1,0 +1,17 @@
+#pragma once
+
+#include "command/command.hpp"
+
+namespace cudaop::core {
+
+/// The words of options for `reader`, in the form that `Values::text` reads back.
+Strings spell(Tool reader, const Options& options);
+
+/// The words that make `reader` act on exactly these options. Throws if nvcc cannot be made to.
+Strings render(Tool reader, const Options& options);
+
+/// The whole command line. A compile that was parsed keeps its own words.
+Strings render(const Compile& compile);
+Strings render(const Link& link);
+
+}  // namespace cudaop::core

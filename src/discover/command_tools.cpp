@@ -1,0 +1,132 @@
+#include "discover/command_tools.hpp"
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "command/parse_command.hpp"
+#include "command/render.hpp"
+#include "discover/host_compilers.hpp"
+#include "discover/toolkit.hpp"
+
+namespace cudaop::core {
+namespace {
+
+[[noreturn]] void unsure(const std::string& reason) { throw Error(Failure::toolchain, reason); }
+
+Options host_options_with(const Compile& compile, unsigned effects) {
+  return options_where(compile.options, [&](const Option& one) {
+    return one.tool() == Tool::host && one.has(effects);
+  });
+}
+
+/// A launcher or a script could add any option.
+void check_is_itself(const Path& program, Tool tool) {
+  if (is_script(program) || tool_named(real_path(program)) != tool)
+    unsure(program.string() + " is a wrapper, which may change the command");
+}
+
+void add_host_compiler(Compile& compile, const Path& program, const Search& search) {
+  const Path behind = program_behind(program);
+  check_is_itself(behind, Tool::host);
+  HostCompiler compiler;
+  try {
+    compiler = examine_compiler(
+        behind, spell(Tool::host, host_options_with(compile, effect::selects_tools)), search);
+  } catch (const Error& error) {
+    unsure(program.string() + " " + error.cause());
+  }
+  if (compiler.family == CompilerFamily::other)
+    unsure(program.string() + " is neither gcc nor clang");
+  // The name decides the language: clang and clang++ are one file.
+  append(compile.identity, {compiler.identity, behind.string()});
+  append(compile.builtin_dirs, compiler.include_dirs);
+}
+
+/// Releases differ in whether they read NVCC_CCBIN, so without -ccbin there may be two.
+Paths hosts_of_nvcc(const Compile& compile, const Path& nvcc, const Environment& environment) {
+  Strings names = {environment.get("NVCC_CCBIN").value_or("gcc"), "gcc"};
+  if (const Option* ccbin = last_of(compile.options, Meaning::host_compiler))
+    names = {ccbin->value};
+  Paths folders = {nvcc.parent_path()};
+  append(folders, environment.paths("PATH"));
+  Paths programs;
+  for (const auto& name : names) {
+    if (const auto found = find_program(is_folder(name) ? name + "/gcc" : name, folders))
+      add_once(programs, *found);
+  }
+  if (programs.empty()) unsure("nvcc's host compiler " + quote(names[0]) + " was not found");
+  return programs;
+}
+
+std::string size_and_time(const Path& file) {
+  const FileStatus status = file_status(file.c_str()).value_or(FileStatus{});
+  return std::to_string(status.size) + ":" + std::to_string(status.modified_ns);
+}
+
+std::string listing_of(Strings command, const Search& search) {
+  Process process = search.question(std::move(command));
+  process.folder = "/";  // clang prints the working folder.
+  return run(process).err;
+}
+
+}  // namespace
+
+Path program_behind(const Path& program) {
+  Strings words;
+  for (const auto& line :
+       split(is_script(program) ? read_file(program, 4096).value_or("") : "", "\n")) {
+    if (!starts_with(trim(line), "#")) append(words, split(line, " \t"));
+  }
+  const bool forwards = words.size() == 3 && words[0] == "exec" && words[1][0] == '/' &&
+                        is_plain_path(words[1]) && words[2] == "\"$@\"";
+  return forwards ? Path(words[1]) : program;
+}
+
+void identify_tools(Compile& compile, const Search& search) {
+  const auto found = find_program(compile.compiler.string(), search.environment.paths("PATH"));
+  if (!found) unsure(quote(compile.compiler.string()) + " was not found");
+  Paths hosts = {*found};
+  if (compile.tool == Tool::nvcc) {
+    const Path nvcc = program_behind(*found);
+    check_is_itself(nvcc, Tool::nvcc);
+    const Toolkit toolkit = toolkit_of_nvcc(nvcc, {}, {}, search);
+    // nvcc names private symbols after the source's real path.
+    compile.identity = {toolkit.identity, nvcc.string(), real_path(compile.source).string()};
+    compile.builtin_dirs = toolkit.nvcc->include_dirs;
+    hosts = hosts_of_nvcc(compile, toolkit.nvcc->path, search.environment);
+  }
+  for (const auto& host : hosts) add_host_compiler(compile, host, search);
+  identify_surroundings(compile, hosts[0], search);
+}
+
+void identify_surroundings(Compile& compile, const Path& host, const Search& search) {
+  Paths programs;
+  for (const auto& one : compile.options) {
+    if (one.is(Tool::host, "-B")) programs.emplace_back(one.value);
+  }
+  append(programs, search.environment.paths("PATH"));
+  compile.identity.push_back(size_and_time(find_program("as", programs).value_or("")));
+
+  // gcc lists a system header by its real path, so a link that now leads elsewhere would not show.
+  for (const auto& folder : values_of(compile.options, Meaning::other_include_dir)) {
+    if (const Path real = real_path(folder); real != absolute_path(folder))
+      compile.identity.push_back(real.string());
+  }
+
+  if (const Options native = host_options_with(compile, effect::native); !native.empty()) {
+    Strings command = {host.string(), "-###", "-E", "-x", "c++", "/dev/null"};
+    append(command, spell(Tool::host, native));
+    compile.identity.push_back(listing_of(command, search));
+  }
+  if (has(values_of(compile.options, Meaning::gpu_code), "native")) {
+    const std::string listing = listing_of(
+        {find_program(compile.compiler.string(), search.environment.paths("PATH"))
+             .value_or("nvcc")
+             .string(),
+         "-ccbin", host.string(), "-arch=native", "--dryrun", "-E", "-x", "cu", "/dev/null"},
+        search);
+    const std::string_view list = line_after(listing, "__CUDA_ARCH_LIST__=").value_or("");
+    compile.identity.emplace_back(list.substr(0, list.find(' ')));
+  }
+}
+
+}  // namespace cudaop::core

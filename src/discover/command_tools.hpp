@@ -1,0 +1,20 @@
+#pragma once
+
+#include "command/command.hpp"
+#include "discover/search.hpp"
+
+namespace cudaop::core {
+
+/// The program that a command really runs. A script that does nothing but hand its arguments to
+/// another, as Debian's nvcc does, is seen through.
+Path program_behind(const Path& program);
+
+/// Fills in the identity and the built-in folders of somebody else's compile, from the compilers
+/// that it will run. Throws an Error whose cause says why if they cannot be told for sure.
+void identify_tools(Compile& compile, const Search& search);
+
+/// Adds to the identity what its options mean on this machine: the assembler, the processor or GPUs
+/// behind "native", and where linked folders lead. `host` is gcc or clang.
+void identify_surroundings(Compile& compile, const Path& host, const Search& search);
+
+}  // namespace cudaop::core

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "model/recipe.hpp"
+#include "model/settings.hpp"
+
+namespace cudaop::core {
+
+/// Adds what torch.utils.cpp_extension takes from the environment and other builds do not: CC,
+/// PYTORCH_NVCC, CUDNN_HOME, CUDNN_PATH and CUDA_INC_PATH.
+void follow_torchs_builder(Recipe& recipe, Settings& settings, const Environment& environment);
+
+/// Turns flags in nvcc's own spelling, where a comma separates unless it is escaped, into options
+/// of a recipe.
+Strings options_from_nvcc_flags(const Strings& flags);
+
+}  // namespace cudaop::core

@@ -1,0 +1,164 @@
+#include "pipeline/plan_op.hpp"
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "cache/store.hpp"
+#include "command/parse_command.hpp"
+#include "command/parse_options.hpp"
+#include "command/render.hpp"
+#include "discover/command_tools.hpp"
+#include "plan/usage.hpp"
+#include "select/architectures.hpp"
+
+namespace cudaop::core {
+namespace {
+
+/// Objects and archives among the sources are linked like libraries.
+Recipe with_prebuilt_sources(Recipe recipe) {
+  Strings prebuilt;
+  for (const auto& source : recipe.sources) {
+    if (!language_of(source.path) && !is_header(source.path))
+      prebuilt.push_back(source.path.string());
+  }
+  recipe.link_libraries.insert(recipe.link_libraries.begin(), prebuilt.begin(), prebuilt.end());
+  return recipe;
+}
+
+/// The op's own options for the link, with each of its libraries as a file or a -l.
+Options own_link_options(const Recipe& recipe) {
+  Strings words = recipe.link_options;
+  for (const auto& item : with_prebuilt_sources(recipe).link_libraries) {
+    const std::string name = starts_with(item, "CudaOp::") ? item.substr(8) : item;
+    words.push_back(name.empty() || name[0] == '-' || name[0] == '/' ? name : "-l" + name);
+  }
+  return options_in(Tool::host, words);
+}
+
+/// The file that the linker would take for -lNAME from these folders.
+std::optional<Path> find_library(const std::string& name, const Strings& folders) {
+  for (const auto& folder : folders) {
+    for (const auto& file : starts_with(name, ":")
+                                ? Strings{name.substr(1)}
+                                : Strings{"lib" + name + ".so", "lib" + name + ".a"}) {
+      if (is_file(Path(folder) / file)) return absolute_path(Path(folder) / file);
+    }
+  }
+  return std::nullopt;
+}
+
+/// The objects and archives that the op links, any of which may hold relocatable device code.
+Paths linked_archives(const Recipe& recipe, const Toolchain& toolchain) {
+  const Options options = own_link_options(recipe);
+  Strings folders = values_of(options, Meaning::library_dir);
+  if (const Path folder = toolkit_library_folder(toolchain); !folder.empty())
+    folders.push_back(folder.string());
+  Paths files;
+  for (const auto& one : options) {
+    // nvcc brings its own.
+    if (one.value == "cudadevrt" || one.value == "cudart_static") continue;
+    const Path file = one.meaning() == Meaning::library
+                          ? find_library(one.value, folders).value_or("")
+                      : one.meaning() == Meaning::input ? Path(one.value)
+                                                        : Path();
+    if ((file.extension() == ".a" || file.extension() == ".o") && is_file(file))
+      add_once(files, absolute_path(file));
+  }
+  return files;
+}
+
+}  // namespace
+
+bool has_cpu_side(const Path& source) {
+  const std::string text = read_input(source, std::size_t{1} << 30);
+  return contains(text, "CUDAOP_WITH_CUDA") || contains(text, "__CUDACC__");
+}
+
+Paths read_files_of_options(Recipe& recipe) {
+  Paths files;
+  for (const auto& [tool, words] : {std::pair(Tool::nvcc, &recipe.cuda_options),
+                                    {Tool::host, &recipe.cxx_options},
+                                    {Tool::host, &recipe.link_options}}) {
+    const ParsedOptions parsed = parse_options(tool, *words, Values::text, read_options_from_disk);
+    if (!parsed.failure.empty()) throw Error(Failure::input, parsed.failure, "correct that option");
+    if (!parsed.files.empty()) *words = spell(tool, parsed.options());
+    for (const auto& file : parsed.files) files.push_back(absolute_path(file));
+  }
+  return files;
+}
+
+Compile plan_source(const Recipe& recipe, const Toolchain& toolchain, const Source& source,
+                    const std::string& namesakes, const Path& lasting_output, Strings& warnings,
+                    const Context& context) {
+  Unit unit{source.path, {}, {}, lasting_output};
+  const bool for_nvcc = toolchain.cuda && language_of(source.path) == Language::cuda;
+  if (for_nvcc) {
+    unit.targets = select_source_targets(source, toolchain.cuda->toolkit, warnings);
+    // Only the device link brings the private symbols of two sources together.
+    unit.seed = hash_input(source.path) + (is_separable(recipe, toolchain) ? namesakes : "");
+  }
+  Compile compile = plan_compile(recipe, toolchain, unit, warnings);
+  identify_surroundings(compile, (for_nvcc ? toolchain.host : toolchain.cxx_compiler()).path,
+                        Search(context));
+  return compile;
+}
+
+std::vector<Compile> plan_sources(const Recipe& recipe, const Toolchain& toolchain,
+                                  const Context& context) {
+  const Path folder = recipe.build_directory.empty() ? absolute_path(recipe.name + ".build")
+                                                     : recipe.build_directory;
+  std::vector<Compile> compiles;
+  Strings warnings;
+  Paths seen;
+  for (const auto& source : recipe.sources) {
+    const auto language = language_of(source.path);
+    if (!language || has(seen, source.path)) continue;
+    const std::string name = name_of(source.path);
+    const auto earlier = std::count_if(seen.begin(), seen.end(),
+                                       [&](const Path& other) { return name_of(other) == name; });
+    seen.push_back(source.path);
+    if (language == Language::cuda && !toolchain.cuda && !has_cpu_side(source.path)) {
+      context.log.note("leaving out " + name + ", which does not test CUDAOP_WITH_CUDA");
+      continue;
+    }
+    const std::string namesakes = earlier == 0 ? "" : std::to_string(earlier + 1);
+    compiles.push_back(plan_source(recipe, toolchain, source, namesakes,
+                                   folder / namesakes / (name + ".o"), warnings, context));
+  }
+  if (compiles.empty()) {
+    throw Error(Failure::input,
+                recipe.name + " has no source to compile" + (seen.empty() ? "" : " without CUDA"),
+                seen.empty() ? "give the op's name first, then its .cu, .cpp or .c files"
+                             : "give it a CPU side under #if !CUDAOP_WITH_CUDA, or in a .cpp file");
+  }
+  for (const auto& warning : warnings) context.log.warning(warning);
+  if (recipe.build_directory.empty() &&
+      std::any_of(compiles.begin(), compiles.end(),
+                  [](const Compile& one) { return !one.output.empty(); }))
+    context.log.note("the objects of " + recipe.name +
+                     ", and what its options keep beside them, are in " + folder.string());
+  return compiles;
+}
+
+std::optional<Link> plan_op_device_link(const Recipe& recipe, const Toolchain& toolchain,
+                                        const std::vector<Compile>& compiles,
+                                        const Paths& objects) {
+  Paths inputs;
+  for (std::size_t i = 0; i < compiles.size(); ++i) {
+    if (asks_for_relocatable_code(compiles[i].options)) inputs.push_back(objects[i]);
+  }
+  if (inputs.empty()) return std::nullopt;
+  append(inputs, linked_archives(recipe, toolchain));
+  return plan_device_link(recipe, toolchain, inputs);
+}
+
+Link plan_op_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& objects) {
+  const Options options = own_link_options(recipe);
+  const Strings folders = values_of(options, Meaning::library_dir);
+  Strings own;
+  for (const auto& name : values_of(options, Meaning::library)) {
+    if (find_library(name, folders)) own.push_back(name);
+  }
+  return plan_link(with_prebuilt_sources(recipe), toolchain, objects, own);
+}
+
+}  // namespace cudaop::core

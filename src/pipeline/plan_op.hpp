@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/context.hpp"
+#include "plan/plan.hpp"
+
+// Finds out what the planner must know about an op's files, which it does not read itself.
+
+namespace cudaop::core {
+
+/// Whether a CUDA source has a CPU side, and so is compiled as C++ in a build without CUDA: it has
+/// one if it tests CUDAOP_WITH_CUDA or __CUDACC__. Others are left out.
+bool has_cpu_side(const Path& source);
+
+/// Puts the options of response files and options files in their place, and returns those files.
+Paths read_files_of_options(Recipe& recipe);
+
+/// The compile of one source. `namesakes` tells it from others of the same name and text;
+/// `lasting_output` is as in `Unit`.
+Compile plan_source(const Recipe& recipe, const Toolchain& toolchain, const Source& source,
+                    const std::string& namesakes, const Path& lasting_output, Strings& warnings,
+                    const Context& context);
+
+/// The compiles of an op, after saying what had to be adjusted.
+std::vector<Compile> plan_sources(const Recipe& recipe, const Toolchain& toolchain,
+                                  const Context& context);
+
+/// Nothing unless the op is separable. `objects` are those of `compiles`.
+std::optional<Link> plan_op_device_link(const Recipe& recipe, const Toolchain& toolchain,
+                                        const std::vector<Compile>& compiles, const Paths& objects);
+
+Link plan_op_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& objects);
+
+}  // namespace cudaop::core

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "command/command.hpp"
+#include "model/toolchain.hpp"
+
+// What every run of nvcc for an op shares.
+
+namespace cudaop::core {
+
+/// The op's CUDA options between NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS.
+Options user_cuda_options(const Recipe& recipe, const Cuda& cuda);
+
+/// The options that name nvcc's host compiler. A -ccbin is taken out of `user`, and wins.
+Options host_compiler_options(const Toolchain& toolchain, Options& user);
+
+Options target_options(const Targets& targets);
+
+/// nvcc refuses -dlto beside -gencode and -code, and wants "lto_90" for "sm_90" in the compile, but
+/// the reverse in the device link.
+void ask_for_lto_code(Options& options);
+void link_lto_code(Options& options);
+
+/// `wanted`, or with a warning the newest that this nvcc has.
+int cuda_standard(int wanted, const Cuda& cuda, Strings& warnings);
+
+Strings identity_of(const Toolchain& toolchain, Tool tool);
+
+}  // namespace cudaop::core
