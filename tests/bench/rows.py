@@ -1,11 +1,12 @@
 """Each row sets up a box, and returns what to time by name: CudaOp first, then its peers."""
 
 import functools
+import os
 import shutil
 import sys
 import time
 
-from support import ops
+from support import builders, ops
 from support.box import KERNEL, ROOT, TOOL
 
 ROWS = {}
@@ -178,6 +179,47 @@ def first_build_1(box):
 def first_build_4(box):
     """the same, four architectures"""
     return first_build(box, "8.0 8.6 8.9 9.0")
+
+
+def torch_command(box):
+    """The folder and the words with which torch's builder compiles a `.cu`."""
+    box.write("op.cu", TORCH_SOURCE)
+    # ccache does not store the result of a source that has only just been written.
+    os.utime(box / "op.cu", (time.time() - 60,) * 2)
+    root = box.probe("--framework=torch", "--python", sys.executable)["cuda"]["root"]
+    options = {"is_python_module": False}
+    return builders.torch_load(box, sys.executable, ["op.cu"], options, CUDA_HOME=root)["op.cu"]
+
+
+@row("torch")
+def compile_hit(box):
+    """`cudaop compile` of a torch `.cu`, on a hit"""
+    folder, command = torch_command(box)
+    ccache = os.environ.get("CUDAOP_TEST_CCACHE", "ccache")
+    box.env.update(CCACHE_DIR=box / "ccache", CCACHE_STATSLOG=box / "ccache.log")
+    for launcher in [[TOOL, "compile"], [ccache]] * 2:
+        box.run(*launcher, *command, cwd=folder)
+    assert "direct_cache_hit" in box.env.pop("CCACHE_STATSLOG").read_text()
+    assert "is in the cache" in box.cudaop("compile", "--verbose", *command, cwd=folder).text
+    return {
+        "": lambda _: seconds(box.cudaop, "compile", *command, cwd=folder),
+        "ccache": lambda _: seconds(box.run, ccache, *command, cwd=folder),
+    }
+
+
+@row("torch", slow=True)
+def compile_miss(box):
+    """the same on a miss, on one core"""
+    folder, command = torch_command(box)
+    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+
+    def timed(*launcher, **env):
+        return seconds(box.run, *one_core, *launcher, *command, cwd=folder, MAX_JOBS=1, **env)
+
+    return {
+        "": lambda run: timed(TOOL, "compile", CUDAOP_CACHE_DIR=box / f"cache{run}"),
+        "plain nvcc": lambda _: timed(),
+    }
 
 
 @row("torch", slow=True)
