@@ -55,6 +55,27 @@ def test_typed_errors(box):
     )
 
 
+def test_errors_have_a_cause_and_a_fix(box):
+    box.python(
+        """
+        import pickle
+
+        def error_of(**options):
+            try:
+                cudaop.load("op", code={"a.c": "int unique_to_this_test;"}, **options)
+            except cudaop.Error as error:
+                return pickle.loads(pickle.dumps(error))
+
+        own, tools = error_of(stable_abi=2.10), error_of(no_compile=True)
+        assert (own.cause, own.fix) == ("stable_abi=2.1 is a number, in which 2.10 is 2.1", "write it as a string")
+        assert "compiling is forbidden" in tools.cause and tools.fix
+        for error in (own, tools):
+            assert str(error) == f"{error.cause}\\nfix: {error.fix}"
+        assert (str(cudaop.Error("lost")), cudaop.Error("lost").fix) == ("lost", "")
+        """
+    )
+
+
 def test_progress_then_ctrl_c_stops_the_compiler(box):
     launcher = box.write("slow", f"#!/bin/sh\nsleep 600 &\necho $! > {box / 'pid'}\nwait\n")
     cache = box.own_cache()

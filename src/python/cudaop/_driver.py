@@ -20,7 +20,7 @@ class Driver:
             self._library = ctypes.CDLL(path or "libcuda.so.1")
         except OSError as error:
             raise IncompatibleError(
-                f"cannot load the driver: {error}\nfix: launch kernels on a machine with an NVIDIA GPU"
+                f"cannot load the driver: {error}", "launch kernels on a machine with an NVIDIA GPU"
             ) from None
         self._library.cuLaunchKernel.argtypes = [
             ctypes.c_void_p,

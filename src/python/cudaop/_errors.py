@@ -2,7 +2,15 @@
 
 
 class Error(RuntimeError):
-    """The base of the others, and a failure of the system such as a full disk."""
+    """The base of the others, and a failure of the system such as a full disk.
+
+    `cause` says what is wrong, and `fix` what to do about it, or is empty.
+    """
+
+    def __init__(self, cause: str = "", fix: str = "") -> None:
+        super().__init__(f"{cause}\nfix: {fix}" if fix else cause)
+        self.cause = cause
+        self.fix = fix
 
 
 class InputError(Error, ValueError):

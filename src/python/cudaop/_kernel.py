@@ -67,7 +67,7 @@ def _extent(value: int | Sequence[int], what: str) -> list[int]:
     parts = [operator.index(part) for part in (value if isinstance(value, Sequence) else [value])]
     if not 1 <= len(parts) <= 3 or not all(0 <= part < 2**31 for part in parts):
         raise InputError(
-            f"the {what} cannot be {value!r}\nfix: give one to three sizes, each below 2**31"
+            f"the {what} cannot be {value!r}", "give one to three sizes, each below 2**31"
         )
     return parts + [1] * (3 - len(parts))
 
@@ -127,13 +127,15 @@ class Kernel:
     def _refusal(self, index: int, reason: object) -> InputError:
         kind = self.parameters[index]
         return InputError(
-            f"argument {index + 1} of {self.name} does not fit: {reason}\nfix: pass a {kind}{' on the GPU' * kind.endswith('*')}"
+            f"argument {index + 1} of {self.name} does not fit: {reason}",
+            f"pass a {kind}{' on the GPU' * kind.endswith('*')}",
         )
 
     def _packed(self, arguments: Sequence[Any]) -> list[bytes]:
         if len(arguments) != len(self.parameters):
             raise InputError(
-                f"{self.name} takes {len(self.parameters)} arguments, not {len(arguments)}\nfix: pass ({', '.join(self.parameters)})"
+                f"{self.name} takes {len(self.parameters)} arguments, not {len(arguments)}",
+                f"pass ({', '.join(self.parameters)})",
             )
         packed = []
         for index, (value, kind) in enumerate(zip(arguments, self.parameters)):

@@ -55,7 +55,7 @@ def ask_to_build(
         )
     if isinstance(stable_abi, float):
         raise InputError(
-            f"stable_abi={stable_abi} is a number, in which 2.10 is 2.1\nfix: write it as a string"
+            f"stable_abi={stable_abi} is a number, in which 2.10 is 2.1", "write it as a string"
         )
     arguments = _tool.options(
         framework=framework,

@@ -9,9 +9,10 @@ import importlib.machinery
 import importlib.util
 import os
 import threading
-from typing import Any
+import traceback
+from typing import Any, Callable
 
-from ._errors import IncompatibleError, InputError, ReloadError
+from ._errors import Error, IncompatibleError, InputError, ReloadError
 
 _lock = threading.RLock()
 # What was returned for each library, by the hash of its contents.
@@ -24,6 +25,14 @@ def _mark_in_use(path: str) -> None:
     """The lock is never released: it tells `cudaop cache prune`, on any node, to spare the file."""
     with contextlib.suppress(OSError):
         fcntl.flock(os.open(path, os.O_RDONLY), fcntl.LOCK_SH | fcntl.LOCK_NB)
+
+
+def is_loaded(path: str) -> bool:
+    try:
+        ctypes.CDLL(path, os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    return True
 
 
 def _is_owned(namespace: str) -> bool:
@@ -44,26 +53,32 @@ def _refuse_second_definition(name: str, namespaces: dict[str, list[str]]) -> No
             namespace in namespaces["owned"] and _is_owned(namespace)
         ):
             raise ReloadError(
-                f"torch.ops.{namespace} is already defined in this process, and torch cannot replace operators\n"
-                "fix: restart Python, which will find the new build in the cache, or give the op and its namespace another name"
+                f"torch.ops.{namespace} is already defined in this process, and torch cannot replace operators",
+                "restart Python, which will find the new build in the cache, or give the op and its namespace another name",
             )
 
 
+def private_spec(answer: dict[str, Any]) -> importlib.machinery.ModuleSpec:
+    """pybind11 remembers modules by their full names, so this gives each build its own."""
+    return module_spec(f"cudaop_{answer['hash']}.{answer['name']}", answer["library"])
+
+
+def module_spec(name: str, path: str) -> importlib.machinery.ModuleSpec:
+    loader = importlib.machinery.ExtensionFileLoader(name, path)
+    spec = importlib.machinery.ModuleSpec(name, loader, origin=path)
+    spec.has_location = True
+    return spec
+
+
 def _import_module(answer: dict[str, Any]) -> Any:
-    # pybind11 remembers modules by their full names, so each build gets its own.
-    loader = importlib.machinery.ExtensionFileLoader(
-        f"cudaop_{answer['hash']}.{answer['name']}", answer["library"]
-    )
-    spec = importlib.machinery.ModuleSpec(loader.name, loader, origin=loader.path)
+    spec = private_spec(answer)
+    assert spec.loader
     module = importlib.util.module_from_spec(spec)
-    module.__file__ = loader.path
-    loader.exec_module(module)
+    spec.loader.exec_module(module)
     return module
 
 
-def _open_new(answer: dict[str, Any]) -> Any:
-    if answer["python_module"]:
-        return _import_module(answer)
+def _open_library(answer: dict[str, Any]) -> Any:
     if answer["framework"] != "torch":
         return ctypes.CDLL(answer["library"])
     import torch
@@ -71,6 +86,28 @@ def _open_new(answer: dict[str, Any]) -> Any:
     torch.ops.load_library(answer["library"])
     defined = answer["torch_namespaces"]["defined"]
     return getattr(torch.ops, defined[0] if len(defined) == 1 else answer["name"])
+
+
+def _unmarked_kind(error: Exception) -> type[Error]:
+    """Older libraries raise a bare RuntimeError, but each function of their script has its own."""
+    import torch
+
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    function = place.name if place.filename == "<string>" else None
+    if function == "check_op":  # Its other error follows torch's refusal of the schema.
+        return InputError if error.__suppress_context__ else ReloadError
+    if function == "<module>":
+        return IncompatibleError if torch.__version__ < "2.9" else InputError
+    return InputError if function in ("add_op", "plan_backward") else IncompatibleError
+
+
+def _registration_error(error: Exception) -> Error:
+    """The script in op_python.hpp runs without this package, so it marks its errors instead."""
+    kinds = {"input": InputError, "reload": ReloadError}
+    if hasattr(error, "cudaop_refusal"):
+        kind, cause, fix = error.cudaop_refusal
+        return kinds.get(kind, IncompatibleError)(cause, fix)
+    return _unmarked_kind(error)(*str(error).rsplit("\nfix: ", 1))
 
 
 def _open_portable(answer: dict[str, Any]) -> Any:
@@ -83,15 +120,16 @@ def _open_portable(answer: dict[str, Any]) -> Any:
             _opened[answer["hash"]] = ctypes.CDLL(answer["library"])
         ctypes.PyDLL(_opened[answer["hash"]]._name).cudaop_register_with_torch()
     except (OSError, RuntimeError) as error:
-        kinds = {"cannot replace": ReloadError, "cannot register": InputError}
-        raise next((kinds[sign] for sign in kinds if sign in str(error)), IncompatibleError)(
-            str(error)
-        ) from None
+        raise _registration_error(error) from None
     namespaces = answer["torch_namespaces"]["portable"]
     return getattr(torch.ops, answer["name"] if answer["name"] in namespaces else namespaces[0])
 
 
-def open_op(answer: dict[str, Any], with_torch: bool = True) -> Any:
+def open_op(
+    answer: dict[str, Any],
+    with_torch: bool = True,
+    import_module: Callable[[dict[str, Any]], Any] = _import_module,
+) -> Any:
     """Without `with_torch`, or without torch, a portable op is a plain library."""
     with _lock:
         portable = answer["torch_namespaces"]["portable"] and not answer["python_module"]
@@ -102,18 +140,21 @@ def open_op(answer: dict[str, Any], with_torch: bool = True) -> Any:
         namespaces = answer["torch_namespaces"]
         if answer["framework"] == "torch":
             importlib.import_module("torch")
-            _refuse_second_definition(answer["name"], namespaces)
+            if not is_loaded(answer["library"]):
+                _refuse_second_definition(answer["name"], namespaces)
         _mark_in_use(answer["library"])
         try:
-            op = _open_new(answer)
+            op = import_module(answer) if answer["python_module"] else _open_library(answer)
         except (ImportError, OSError) as error:
+            # pybind11 turns every C++ exception into an ImportError that holds only its text.
             if "already registered" in str(error):
                 raise ReloadError(
-                    f"pybind11 cannot bind a C++ type twice in one process: {error}\n"
-                    "fix: restart Python, or give the class_ the option pybind11::module_local()"
+                    f"pybind11 cannot bind a C++ type twice in one process: {error}",
+                    "restart Python, or give the class_ the option pybind11::module_local()",
                 ) from None
             raise IncompatibleError(
-                f"cannot load {answer['name']}: {error.__cause__ or error}\nfix: see what it needs with `cudaop inspect {answer['library']}`"
+                f"cannot load {answer['name']}: {error.__cause__ or error}",
+                f"see what it needs with `cudaop inspect {answer['library']}`",
             ) from error
         _definers.update((answer["name"], namespace) for namespace in namespaces["defined"])
         _opened[answer["hash"]] = op

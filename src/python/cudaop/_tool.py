@@ -59,7 +59,7 @@ def about_this_process() -> list[str]:
     # The framework that is imported counts, whatever has happened to the search path since.
     modules = (getattr(sys.modules.get(name), "__file__", None) for name in ("torch", "jaxlib"))
     folders = [os.path.dirname(os.path.dirname(file)) for file in modules if file]
-    folders += [folder for folder in sys.path if os.path.isdir(folder)]
+    folders += [os.path.abspath(folder) for folder in sys.path if os.path.isdir(folder)]
     return options(
         python=sys.executable, python_path=folders, loaded=filter(os.path.exists, loaded)
     )
@@ -78,23 +78,27 @@ def inline_sources(texts: Mapping[str, str]) -> Iterator[list[str]]:
         yield options(inline=assignments)
 
 
-def _start(arguments: list[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+def _start(
+    arguments: list[str], environment: Mapping[str, str], folder: str | None
+) -> subprocess.Popen[bytes]:
     tool = os.environ.get("CUDAOP_EXECUTABLE") or (
         BUNDLED_TOOL if os.path.exists(BUNDLED_TOOL) else "cudaop"
     )
     try:
         return subprocess.Popen(
-            [tool, *arguments],
+            [os.path.abspath(tool) if os.sep in tool else tool, *arguments],
+            cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env={**os.environ, **environment} if environment else None,
         )
     except ValueError as error:
-        raise InputError(f"an argument holds a null character: {error}\nfix: remove it") from None
+        raise InputError(f"an argument holds a null character: {error}", "remove it") from None
     except OSError as error:
         raise Error(
-            f"cannot run {tool}: {error.strerror}\nfix: install the cudaop wheel, or name the tool with CUDAOP_EXECUTABLE"
+            f"cannot run {tool}: {error.strerror}",
+            "install the cudaop wheel, or name the tool with CUDAOP_EXECUTABLE",
         ) from None
 
 
@@ -125,10 +129,13 @@ def _collect(process: subprocess.Popen[bytes]) -> tuple[bytes, str]:
 
 
 def ask(
-    command: str, arguments: list[str], environment: Mapping[str, str] | None = None
+    command: str,
+    arguments: list[str],
+    environment: Mapping[str, str] | None = None,
+    folder: str | None = None,
 ) -> dict[str, Any]:
     """Runs a command of the tool, and returns its answer or raises its error."""
-    with _start([command, "--format=json", *arguments], environment or {}) as process:
+    with _start([command, "--format=json", *arguments], environment or {}, folder) as process:
         try:
             answer, messages = _collect(process)
             status = process.wait()
@@ -139,9 +146,8 @@ def ask(
     # Where SIGCHLD is ignored the status is always 0, but only a tool that succeeded answers.
     if status != 0 or not answer:
         text = messages[len("error: ") :] if messages.startswith("error: ") else messages
-        raise BY_EXIT_STATUS.get(status, Error)(
-            text.rstrip() or f"cudaop ended with status {status}"
-        )
+        text = text.rstrip() or f"cudaop ended with status {status}"
+        raise BY_EXIT_STATUS.get(status, Error)(*text.rsplit("\nfix: ", 1))
     if messages:
         print(messages, end="", file=sys.stderr)
     result: dict[str, Any] = json.loads(answer)

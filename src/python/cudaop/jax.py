@@ -35,7 +35,7 @@ def register(
         function = getattr(ctypes.CDLL(path), handler)
     except AttributeError:
         raise InputError(
-            f"{path} has no handler '{handler}'\nfix: define it with XLA_FFI_DEFINE_HANDLER_SYMBOL"
+            f"{path} has no handler '{handler}'", "define it with XLA_FFI_DEFINE_HANDLER_SYMBOL"
         ) from None
     address = ctypes.cast(function, ctypes.c_void_p).value
     target, number = name or handler, 1

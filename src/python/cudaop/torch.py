@@ -2,32 +2,63 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
-import json
+import importlib.util
 import os
-import shlex
-from typing import Any, Mapping, Sequence
+import re
+import sys
+from types import BuiltinFunctionType, ModuleType
+from typing import Any, Callable, Iterator, Mapping, Sequence
 
-from . import _open
-from ._errors import InputError
-from ._load import ask_to_build
+from . import _flags, _open, _tool
+from ._build_directory import placed
+from ._errors import IncompatibleError, InputError, ReloadError
 from ._tool import Word, Words, words
 
 __all__ = ["load", "load_inline"]
 
+# For each name, the number of each build that this process has asked for, by its hash.
+_versions: dict[str, dict[str, int]] = {}
+# The builds that had to be made again under their numbered names.
+_rebuilt: set[str] = set()
 
-def _flags(flags: Words) -> list[str]:
-    """torch pastes these into a shell command, so one may hold several words, or quotes."""
+
+class MissingSourceError(InputError, FileNotFoundError):
+    """A source does not exist."""
+
+
+class CannotImportError(IncompatibleError, ImportError):
+    """A module was built, but cannot be imported."""
+
+
+class CannotOpenError(IncompatibleError, OSError):
+    """A library was built, but cannot be loaded."""
+
+
+class CannotReimportError(ReloadError, ImportError):
+    """A module defines what this process has already."""
+
+
+@contextlib.contextmanager
+def _errors_as_torchs(sources: list[str], is_python_module: bool) -> Iterator[None]:
+    """Raises errors that a handler written for either loader catches."""
     try:
-        return shlex.split(" ".join(words(flags)))
-    except ValueError as error:
-        raise InputError(
-            f"cannot split the flags {words(flags)}: {error}\nfix: quote them as for a shell"
-        ) from None
+        yield
+    except (InputError, IncompatibleError, ReloadError) as error:
+        kinds: dict[type, type] = {
+            IncompatibleError: CannotImportError if is_python_module else CannotOpenError
+        }
+        if is_python_module:
+            kinds[ReloadError] = CannotReimportError
+        if not all(map(os.path.exists, sources)):
+            kinds[InputError] = MissingSourceError
+        if type(error) not in kinds:
+            raise
+        raise kinds[type(error)](error.cause, error.fix) from error.__cause__
 
 
-def _cache_setting(build_directory: Word | None) -> dict[str, str]:
-    folder = build_directory
+def _cache_setting(folder: str | None) -> dict[str, str]:
     if not folder and not os.environ.get("CUDAOP_CACHE_DIR"):
         folder = os.environ.get("TORCH_EXTENSIONS_DIR")
     return {"CUDAOP_CACHE_DIR": os.path.join(folder, "cudaop")} if folder else {}
@@ -36,15 +67,90 @@ def _cache_setting(build_directory: Word | None) -> dict[str, str]:
 def _refuse_sycl(*arguments: object) -> None:
     if any(arguments):
         raise InputError(
-            "CudaOp does not build SYCL code\nfix: use torch.utils.cpp_extension for this extension"
+            "CudaOp does not build SYCL code", "use torch.utils.cpp_extension for this extension"
         )
+
+
+def _working_folder(folder: str | None, flags: Sequence[Words]) -> str | None:
+    """The build directory, as with torch, unless the flags' paths only make sense from here."""
+    if folder is None:
+        return None
+    with contextlib.suppress(OSError):  # The tool says what is wrong with the place of its cache.
+        os.makedirs(folder, exist_ok=True)
+
+    def fits(place: str) -> bool:
+        return any(_flags.name_a_file(_flags.split(group, place), place) for group in flags)
+
+    return folder if os.path.isdir(folder) and (fits(folder) or not fits("")) else None
+
+
+def _versioned(name: str, build: str) -> str:
+    numbers = _versions.setdefault(name, {})
+    number = numbers.setdefault(build, len(numbers))
+    return f"{name}_v{number}" if number else name
+
+
+def _rename(module: ModuleType, name: str) -> None:
+    """Modules of pybind11 2 and of plain C may be filled as soon as they are created."""
+    for member in vars(module).values():
+        if isinstance(member, (type, BuiltinFunctionType)) and member.__module__ == module.__name__:
+            with contextlib.suppress(TypeError):  # A static type cannot be changed.
+                member.__module__ = name
+    if sys.modules.get(module.__name__) is module:
+        sys.modules[name] = sys.modules.pop(module.__name__)
+    module.__name__, module.__package__ = name, ""
+
+
+def _import_as(name: str, answer: dict[str, Any]) -> ModuleType:
+    spec = _open.module_spec(name, answer["library"])
+    assert spec.loader
+    namesake = sys.modules.get(name)
+    loaded_before = _open.is_loaded(answer["library"])
+    module = spec.loader.create_module(spec) if name == answer["name"] else None
+    # pybind11 answers with any module that it has made under that name, from whichever file.
+    if module is None or (module.__spec__ and not loaded_before):
+        module = importlib.util.module_from_spec(_open.private_spec(answer))
+    elif not module.__spec__:
+        module.__spec__ = spec
+    _rename(module, name)
+    module.__file__, module.__loader__ = spec.origin, spec.loader
+    if namesake and not isinstance(getattr(namesake, "__loader__", None), type(spec.loader)):
+        sys.modules[name] = namesake  # Such as the package that this extension belongs to.
+    spec.loader.exec_module(module)
+    module.__spec__ = spec
+    return module
+
+
+def _open_as(name: str, shown: str, answer: dict[str, Any], folder: str | None) -> Any:
+    with placed(answer["library"], folder, f"{shown}.so") as path:
+        answer = {**answer, "library": path}
+        op = _open.open_op(
+            {**answer, "name": name}, import_module=lambda _: _import_as(shown, answer)
+        )
+    return op if answer["python_module"] else path
+
+
+def _open_versioned(name: str, build: Callable[[str], dict[str, Any]], folder: str | None) -> Any:
+    """Only the module and the file get a new name, so that unchanged sources stay cached."""
+    answer = build(name)
+    shown = _versioned(name, answer["hash"])
+    if answer["hash"] not in _rebuilt:
+        try:
+            return _open_as(name, shown, answer, folder)
+        except ReloadError:
+            if shown == name or name not in answer["torch_namespaces"]["defined"]:
+                raise
+    # The namespace may be TORCH_EXTENSION_NAME, which gives each version operators of its own.
+    _rebuilt.add(answer["hash"])
+    return _open_as(name, shown, build(shown), folder)
 
 
 def _load(
     name: str,
     sources: Words,
-    code: Mapping[str, str] | None,
-    flags: tuple[Words, Words, Words, Words],
+    code: Mapping[str, str],
+    flags: tuple[Words, Words, Words],
+    include_paths: Words,
     build_directory: Word | None,
     verbose: bool,
     with_cuda: bool | None,
@@ -52,26 +158,40 @@ def _load(
     is_standalone: bool = False,
 ) -> Any:
     importlib.import_module("torch")
-    cflags, cuda_cflags, ldflags, include_paths = flags
-    answer = ask_to_build(
-        name,
-        sources,
-        code=code,
+    files = [os.path.abspath(source) for source in words(sources)]
+    folder = os.path.abspath(build_directory) if build_directory else None
+    flag_lists = [words(group) for group in flags]
+    working_folder = _working_folder(folder, flag_lists)
+    cflags, cuda_cflags, ldflags = (_flags.split(one, working_folder or "") for one in flag_lists)
+    if code and working_folder:  # torch writes the sources there.
+        cflags, cuda_cflags = ["-iquote.", *cflags], ["-Xcompiler=-iquote.", *cuda_cflags]
+    options = _tool.options(
         framework="torch",
-        python_module=is_python_module,
+        python_module=bool(is_python_module),
+        executable=bool(is_standalone),
         with_cuda=bool(with_cuda),
         build_type="None",
-        include_directories=include_paths,
-        cxx_options=_flags(cflags),
-        cuda_options=_flags(cuda_cflags),
-        link_options=_flags(ldflags),
-        link_libraries=None if is_python_module or is_standalone else "torch_python",
-        verbose=verbose,
-        tool_options="--executable" if is_standalone else None,
-        environment=_cache_setting(build_directory),
+        build_directory=folder,
+        include=[os.path.abspath(path.strip()) for path in words(include_paths)],
+        cxx_option=cflags,
+        nvcc_flag=cuda_cflags,
+        link_option=ldflags,
+        link=None if is_python_module or is_standalone else "torch_python",
+        like_torch=True,
+        verbose=bool(verbose),
     )
-    op = None if is_standalone else _open.open_op(answer)
-    return op if is_python_module else answer["library"]
+
+    def build(op: str) -> dict[str, Any]:
+        with _tool.inline_sources(code) as inline:
+            arguments = [*options, *_tool.about_this_process(), *inline, "--", op, *files]
+            return _tool.ask("build", arguments, _cache_setting(folder), working_folder)
+
+    with _errors_as_torchs(files, is_python_module):
+        if not is_standalone:
+            return _open_versioned(name, build, folder)
+        answer = build(name)
+        with placed(answer["library"], folder, _versioned(name, answer["hash"])) as path:
+            return path
 
 
 def load(
@@ -94,14 +214,15 @@ def load(
     _refuse_sycl(with_sycl)
     if is_python_module and is_standalone:
         raise InputError(
-            "is_python_module and is_standalone exclude each other\nfix: pass is_python_module=False"
+            "is_python_module and is_standalone exclude each other", "pass is_python_module=False"
         )
-    flags = (extra_cflags, extra_cuda_cflags, extra_ldflags, extra_include_paths)
+    flags = (extra_cflags, extra_cuda_cflags, extra_ldflags)
     return _load(
         name,
         sources,
-        None,
+        {},
         flags,
+        extra_include_paths,
         build_directory,
         verbose,
         with_cuda,
@@ -110,14 +231,24 @@ def load(
     )
 
 
-def _bindings(functions: Words | Mapping[str, str], wrap_errors: bool) -> list[str]:
+def _literal(text: object) -> str:
+    """torch pastes a docstring between quotes, so it may be escaped for C++ already, or not."""
+    escapes = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r"}
+    pattern = r"""\\[nt"'\\]|["\\\n\r]"""
+    return '"' + re.sub(pattern, lambda found: escapes.get(found[0], found[0]), str(text)) + '"'
+
+
+def _bindings(
+    functions: Words | Mapping[str, str], wrap_errors: bool, gil_not_used: bool
+) -> list[str]:
     documented = (
         functions if isinstance(functions, Mapping) else {name: name for name in words(functions)}
     )
-    lines = ["PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {"]
+    tag = ", pybind11::mod_gil_not_used()" if gil_not_used else ""
+    lines = [f"PYBIND11_MODULE(TORCH_EXTENSION_NAME, m{tag}) {{"]
     for name, docstring in documented.items():
         function = f"torch::wrap_pybind_function({name})" if wrap_errors else name
-        lines.append(f'  m.def("{name}", {function}, {json.dumps(docstring, ensure_ascii=False)});')
+        lines.append(f'  m.def("{name}", {function}, {_literal(docstring)});')
     return [*lines, "}"]
 
 
@@ -147,10 +278,13 @@ def load_inline(
     keep_intermediates: bool = True,
     use_pch: bool = False,
     no_implicit_headers: bool = False,
+    gil_not_used: bool = False,
 ) -> Any:
     """As `load`, from the text of the sources, with bindings for `functions`."""
     _refuse_sycl(sycl_sources, with_sycl)
-    bindings = [] if functions is None else _bindings(functions, with_pytorch_error_handling)
+    bindings = (
+        [] if functions is None else _bindings(functions, with_pytorch_error_handling, gil_not_used)
+    )
     code = {
         "main.cpp": _joined(
             [] if no_implicit_headers else ["torch/extension.h"], words(cpp_sources) + bindings
@@ -159,5 +293,15 @@ def load_inline(
     if cuda_sources:
         headers = [] if no_implicit_headers else ["torch/types.h", "cuda.h", "cuda_runtime.h"]
         code["cuda.cu"] = _joined(headers, words(cuda_sources))
-    flags = (extra_cflags, extra_cuda_cflags, extra_ldflags, extra_include_paths)
-    return _load(name, None, code, flags, build_directory, verbose, with_cuda, is_python_module)
+    flags = (extra_cflags, extra_cuda_cflags, extra_ldflags)
+    return _load(
+        name,
+        None,
+        code,
+        flags,
+        extra_include_paths,
+        build_directory,
+        verbose,
+        with_cuda,
+        is_python_module,
+    )

@@ -20,6 +20,12 @@ known, differentiable = shared.setdefault("known", {}), shared.setdefault("diffe
 IN, IN_OUT, OUT, INTEGER, REAL, FLAG, LIST = range(7)
 WITHDRAW, ADD, DEFINE = range(3)
 
+def refused(kind, cause, fix=""):
+    # cudaop.load makes one of its own errors from the mark: "input", "reload" or "incompatible".
+    error = RuntimeError(f"{cause}\nfix: {fix}" if fix else cause)
+    error.cudaop_refusal = kind, cause, fix
+    return error
+
 def operator(name):
     space, short = name.split("::")
     return getattr(getattr(torch.ops, space), short, None)
@@ -65,9 +71,9 @@ def check_op(name, form, forms):
     try:
         torch._C.parse_schema(schema)
     except RuntimeError as error:
-        raise RuntimeError(f"cannot register {name}: torch refuses {schema}: {error}") from None
+        raise refused("input", f"cannot register {name}: torch refuses {schema}: {error}") from None
     if name in forms or operator(name) is not None:
-        raise RuntimeError(f"{name} is already defined in another form, and torch cannot replace operators\nfix: restart Python, or give the op another name")
+        raise refused("reload", f"{name} is already defined in another form, and torch cannot replace operators", "restart Python, or give the op another name")
 
 def add_op(function, op, name, has_twin, schema, slots, overloads):
     register = lambda what: ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int)(function)(op, what)
@@ -78,7 +84,7 @@ def add_op(function, op, name, has_twin, schema, slots, overloads):
             known[name].update(op=op, register=register)
         return
     if register(DEFINE) != 0:
-        raise RuntimeError(f"cannot register {name}: torch refuses {schema}")
+        raise refused("input", f"cannot register {name}: torch refuses {schema}")
     if has_twin:
         def call_twin(*arguments):
             pairs = zip(slots, bound(name, arguments))
@@ -92,14 +98,14 @@ def plan_backward(name, backward, forms):
     """Checks the pair, and returns the function that registers it."""
     refusal = f"cannot register {backward} as the backward of {name}: "
     if name not in forms or backward not in forms:
-        raise RuntimeError(f"{refusal}{backward if name in forms else name} is no op")
+        raise refused("input", f"{refusal}{backward if name in forms else name} is no op")
     if any(kind == IN_OUT for _, kind, _ in forms[name][1]):
-        raise RuntimeError(f"{refusal}it changes a tensor in place")
+        raise refused("input", f"{refusal}it changes a tensor in place")
     labels = lambda op, results: [label for label, kind, _ in forms[op][1] if (kind == OUT) == results]
     inputs, results, needs, gives = (labels(op, results) for op in (name, backward) for results in (False, True))
     gradients = ["grad_" + label for label in results]
     for label in [label for label in needs if label not in inputs + results + gradients] + [label for label in gives if label[5:] not in inputs]:
-        raise RuntimeError(f"{refusal}what is {label}?\nfix: name its parameters after the op's or grad_<result>, and its results grad_<parameter>")
+        raise refused("input", f"{refusal}what is {label}?", "name its parameters after the op's or grad_<result>, and its results grad_<parameter>")
     as_tuple = lambda values: values if isinstance(values, tuple) else (values,)
 
     def keep(ctx, inputs_given, output):
@@ -166,7 +172,8 @@ Function* python_function(const char* name) {
 
 CUDAOP_DETAIL_COLD void add_script_line(Text& script, const Op& op) {
   if (op.problem != nullptr || libtorch.state != Torch::State::usable) {
-    add(script, "raise RuntimeError(r'''%s '''.strip())\n",
+    add(script, "raise refused('%s', *r'''%s '''.strip().rsplit('\\nfix: ', 1))\n",
+        op.problem != nullptr ? "input" : "incompatible",
         op.problem != nullptr ? op.problem : torch_too_old);
     return;
   }
