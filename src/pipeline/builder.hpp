@@ -18,6 +18,7 @@ class Builder {
     Strings launcher = {};
   };
 
+  /// With CUDAOP_NO_CACHE, the files last only as long as the builder.
   struct Result {
     Entry entry;
     bool built = false;

@@ -88,8 +88,8 @@ std::string run_cmake_compile(const Path& toolchain_file, const Strings& command
   given.source = absolute_path(given.source);
   Compile compile = plan_host_compile(given, toolchain);
   identify_surroundings(compile, toolchain.host.path, search);
-  const Builder::Result result =
-      Builder({Store::Use::copy_out, false, launcher}, context).obtain(compile);
+  const Builder builder({Store::Use::copy_out, false, launcher}, context);
+  const Builder::Result result = builder.obtain(compile);
   deliver(result, given.output);
   if (given.depfile) {
     const Option* target = last_of(given.options, Meaning::depfile_form);

@@ -28,9 +28,12 @@ def write_recipe_sources(box):
 
 
 def kind_of(word):
-    """Order matters among the options of one kind. CMake groups the kinds in its own way."""
-    kinds = ["-[DU]", "-I", "-isystem", "-O", "-std", "-L", "-Wl,-rpath", "-l|/", "-W", "-f", ""]
-    return next(index for index, kind in enumerate(kinds) if re.match(kind, word))
+    """Order matters within a kind, such as the options for one macro. CMake sorts the kinds."""
+    return (
+        re.match(r"-[DU]\w+|-I|-isystem|-O|-std|-L|-Wl,[-\w]+|-l|/|-W|-f|", word)[0]
+        .replace("-U", "-D")
+        .replace("/", "-l")
+    )
 
 
 def options_of(words):
@@ -52,4 +55,4 @@ def commands_run(result):
     """The two compiles and the link in the output of a verbose build."""
     lines = re.findall(r"^cudaop: ('?/.*)$", result.stdout + result.stderr, flags=re.M)
     assert len(lines) == 3, result.text
-    return "\n".join(sum(sorted(options_of(shlex.split(line)) for line in lines), []))
+    return sum(sorted(options_of(shlex.split(line)) for line in lines), [])
