@@ -4,14 +4,22 @@ import tarfile
 
 import pytest
 from support import resources
-from support.box import FAILS, KERNEL, ROOT
+from support.box import FAILS, KERNEL, PREFIX, ROOT
 
 # No external definition and an unnamed namespace: both make nvcc invent names.
 PRIVATE = "namespace { __global__ void k(int* p) { *p = 1; }\nstruct Use { void (*kernel)(int*) = k; Use() {} } use; }"
 
 
 def holds_no_path(box, folder):
-    paths = [box.folder, box.shared, ROOT, box.probe()["cuda"]["root"]]
+    # Not ROOT itself, which may be as short as /src.
+    paths = [
+        box.folder,
+        box.shared,
+        ROOT / "src",
+        ROOT / "build",
+        PREFIX,
+        box.probe()["cuda"]["root"],
+    ]
     files = [file for file in folder.rglob("*") if file.is_file()]
     assert files
     assert not [

@@ -119,15 +119,21 @@ def test_a_default_op_opens_no_cuda_library(box):
         == box.call(library, "installed")
         == 1000 * major + 10 * minor
     )
-    compile_library(
-        box / "venv/lib/python3.9/site-packages/nvidia/cu13/lib/libcudart.so.13",
-        "int cudaRuntimeGetVersion(int* v) { *v = 13090; return 0; }",
-    )
-    box.env["VIRTUAL_ENV"] = box / "venv"
-    assert (box.call(library, "built"), box.call(library, "installed")) == (
-        1000 * major + 10 * minor,
-        13090,
-    )
+
+
+def test_the_programs_own_wheels_come_before_the_active_environments(box):
+    source = """
+    #include <cudaop/softlink.hpp>
+    int main() { std::printf("%d", cudaop::installed_runtime_version()); }
+    """
+    (box / "own/bin").mkdir(parents=True)
+    box.program(box.write("main.cpp", source), "-ldl", output="own/bin/main")
+    for environment, version in [("active", "13090"), ("own", "13080")]:
+        compile_library(
+            box / environment / "lib/python3.9/site-packages/nvidia/cu13/lib/libcudart.so.13",
+            f"int cudaRuntimeGetVersion(int* v) {{ *v = {version}; return 0; }}",
+        )
+        assert box.run(box / "own/bin/main", VIRTUAL_ENV=box / "active").stdout == version
 
 
 def test_a_pinned_driver_is_loaded_before_cudart_looks(box):
