@@ -26,7 +26,20 @@ set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
 foreach(
   suite
   IN
-  ITEMS selection tool compile cache python runtime portable cmake meson packaging speed toolkits gpu
+  ITEMS
+    selection
+    tool
+    compile
+    cache
+    python
+    runtime
+    portable
+    cmake
+    meson
+    packaging
+    speed
+    toolkits
+    gpu
 )
   add_test(
     NAME ${suite}
