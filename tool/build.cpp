@@ -79,7 +79,8 @@ void build(BuildOptions& options, const Context& context) {
       options.package || options.seal.with_sources || !options.seal.cmake_package.empty();
   Recipe recipe = options.recipe.recipe(context);
   Paths dependencies = read_files_of_options(recipe);
-  if (options.like_torch)
+  recipe.like_torch = options.like_torch;
+  if (recipe.like_torch)
     follow_torchs_builder(recipe, options.toolchain.settings, context.environment);
   Request request = options.toolchain.request(recipe, context);
   check_files(recipe, options);

@@ -45,6 +45,11 @@ bool is_file(const Path& path) {
   return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
 }
 
+bool is_link(const Path& path) {
+  boost::system::error_code ignored;
+  return boost::filesystem::is_symlink(path, ignored);
+}
+
 bool is_folder(const Path& path) {
   const auto status = file_status(path.c_str());
   return status && status->folder;

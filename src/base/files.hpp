@@ -13,6 +13,7 @@ namespace cudaop::core {
 // Queries never throw: what cannot be read counts as absent.
 
 bool is_file(const Path& path);
+bool is_link(const Path& path);
 bool is_folder(const Path& path);
 bool is_program(const Path& path);
 /// The sorted names in a folder.

@@ -11,7 +11,42 @@ void skip_blanks(std::string_view& text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t\\\r\n"), text.size()));
 }
 
+/// The rest of a directive, with the lines that continue it.
+std::string_view logical_line(std::string_view text) {
+  auto end = text.find('\n');
+  while (end != std::string_view::npos &&
+         (ends_with(text.substr(0, end), "\\") || ends_with(text.substr(0, end), "\\\r")))
+    end = text.find('\n', end + 1);
+  return text.substr(0, end);
+}
+
+bool is_path_character(char c) { return is_word_character(c) || contains("./+-", {&c, 1}); }
+
 }  // namespace
+
+std::vector<IncludeScan::Name> header_names_in_macros(std::string_view source) {
+  std::vector<IncludeScan::Name> names;
+  for (auto at = source.find('#'); at != std::string_view::npos; at = source.find('#')) {
+    source.remove_prefix(at + 1);
+    skip_blanks(source);
+    const bool defines = starts_with(source, "define");
+    if (!defines && !starts_with(source, "if") && !starts_with(source, "elif")) continue;
+    const std::string_view line = logical_line(source);
+    source.remove_prefix(line.size());
+    for (std::size_t open = 1; open < line.size(); ++open) {
+      const bool quoted = line[open] == '"';
+      if ((!quoted && line[open] != '<') || is_word_character(line[open - 1])) continue;
+      auto end = open + 1;
+      while (end < line.size() && is_path_character(line[end])) ++end;
+      const std::string_view name = line.substr(open + 1, end - open - 1);
+      // Most strings in macros name no file, and each would be looked for on every hit.
+      if (!name.empty() && line.substr(end, 1) == (quoted ? "\"" : ">") &&
+          (!quoted || !defines || contains(name, ".")))
+        names.push_back({name, quoted});
+    }
+  }
+  return names;
+}
 
 IncludeScan scan_includes(std::string_view source) {
   constexpr std::string_view word = "include";

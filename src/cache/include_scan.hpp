@@ -22,6 +22,9 @@ struct IncludeScan {
 
 IncludeScan scan_includes(std::string_view source);
 
+/// The names that may reach __has_include through a macro: `#if HAS(<a.h>)`, `#define NAME "a.h"`.
+std::vector<IncludeScan::Name> header_names_in_macros(std::string_view source);
+
 struct ReachableFiles {
   Paths files;
   /// Those among them with an include whose name comes from a macro, which was not followed.

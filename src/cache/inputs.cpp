@@ -29,35 +29,6 @@ bool is_shared_library(const Path& file) {
   return ends_with(name_of(file), ".so") || contains(name_of(file), ".so.");
 }
 
-std::string shared_library_hash(const FileStatus& status) {
-  return hash_list({std::to_string(status.size), std::to_string(status.modified_ns)});
-}
-
-/// The first parts of the sorted names that start with `prefix`. A folder's ends in a slash.
-template <typename Names>
-std::set<std::string_view> parts_below(const Names& names, std::string_view prefix) {
-  std::set<std::string_view> parts;
-  for (auto name = std::lower_bound(names.begin(), names.end(), prefix);
-       name != names.end() && starts_with(*name, prefix); ++name) {
-    const std::string_view rest = std::string_view(*name).substr(prefix.size());
-    const auto slash = rest.find('/');
-    parts.insert(slash == std::string_view::npos ? rest : rest.substr(0, slash + 1));
-  }
-  return parts;
-}
-
-Strings present_parts(const std::string& folder, const std::set<std::string_view>& parts) {
-  const Strings entries = list_folder(folder);
-  Strings present;
-  if (entries.empty() && !is_folder(folder)) return present;
-  for (const auto part : parts) {
-    const std::string_view name = part.substr(0, part.find('/'));
-    if (name == ".." || name == "." || std::binary_search(entries.begin(), entries.end(), name))
-      present.emplace_back(part);
-  }
-  return present;
-}
-
 class InputRecorder {
  public:
   InputRecorder(const SearchedFolders& folders, std::int64_t started, const Sightings& before)
@@ -69,6 +40,10 @@ class InputRecorder {
     watched_.insert(movable_.begin(), movable_.end());
     watched_.insert(fixed_.begin(), fixed_.end());
     for (const auto& name : folders.forced) watch_for_precompiled(name, ".");
+    for (const auto& definition : folders.definitions) {
+      const std::string line = "#define M " + std::string(line_after(definition, "=").value_or(""));
+      for (const auto& name : header_names_in_macros(line)) add_name(name.text);
+    }
   }
 
   void add_source(const Path& file) {
@@ -76,7 +51,8 @@ class InputRecorder {
     if (!text) return give_up_on(file.string());
     add_file("file", file.string(), hash_text(*text));
     note_hidden_inputs(*text, file);
-    const IncludeScan scan = scan_includes(*text);
+    IncludeScan scan = scan_includes(*text);
+    append(scan.names, header_names_in_macros(*text));
     const std::string folder = file.has_parent_path() ? file.parent_path().string() : ".";
     if (scan.computed) watched_.insert(folder);
     for (const auto& [name, quoted] : scan.names) {
@@ -109,17 +85,21 @@ class InputRecorder {
         if (path.size() > folder.size() && is_within(path, folder))
           add_name(std::string_view(path).substr(folder.size() + 1));
       }
-      add_lines(fields, path);
     }
     beside_.insert(absolute_.begin(), absolute_.end());
     for (const auto& path : beside_) {
       if (files_.count(path) != 0) continue;
       const auto status = file_status(path.c_str());
       if (status) note_sighting(path, *status, "");
+      if (status) add_if_skipped(path, *status);
       add_lines(std::string("exists\t") + (status ? "1" : "0") + "\t-", path);
     }
     sort_unique(names_);
-    for (const auto& folder : watched_) add_folder(folder, "");
+    for (const auto& folder : watched_) {
+      if (real_path(folder) != absolute_path(folder)) add_link(folder, folder);
+      add_folder(folder, "");
+    }
+    for (const auto& [path, fields] : files_) add_lines(fields, path);
     // The user's own files change most often, so they are checked first.
     result_.record = movable_lines_ + fixed_lines_;
     for (const auto& name : names_) result_.record.append("name\t").append(name).append("\n");
@@ -154,8 +134,10 @@ class InputRecorder {
     };
     if (mentions("__DATE__") || mentions("__TIME__") || mentions("__TIMESTAMP__"))
       result_.reads_clock = file.string();
-    if (mentions(".incbin") || mentions(".include \\\""))
-      result_.untrackable = "the assembler reads a file for " + quote(file.string());
+    if (mentions("incbin") || mentions("INCBIN") || mentions(".include \\\""))
+      result_.untrackable = "the assembler may read a file for " + quote(file.string());
+    if (mentions("GCC dependency"))
+      result_.untrackable = quote(file.string()) + " depends on the time of another file";
   }
 
   void add_name(std::string_view name) {
@@ -181,6 +163,26 @@ class InputRecorder {
     if (!status) return give_up_on(path);
     note_sighting(path, *status, hash);
     files_[path] = kind + "\t" + hash + "\t" + trusted_stamp(*status);
+    by_size_and_second_.emplace(size_and_second(*status), *status);
+  }
+
+  static std::pair<std::int64_t, std::int64_t> size_and_second(const FileStatus& status) {
+    return {status.size, status.modified_ns / second_ns};
+  }
+
+  /// With #pragma once, gcc reads but does not list a header that has the size, the time and the
+  /// text of another.
+  void add_if_skipped(const std::string& path, const FileStatus& status) {
+    const auto twin = by_size_and_second_.find(size_and_second(status));
+    if (status.folder || twin == by_size_and_second_.end()) return;
+    // The same stamp is the same file, under another spelling of its path.
+    if (twin->second.stamp() == status.stamp() && !is_link(path)) return;
+    if (const auto hash = hash_file(path)) add_file("file", path, *hash);
+  }
+
+  /// gcc lists a system header by its real path, in which a changed link would not show.
+  void add_link(const std::string& root, const std::string& place) {
+    if (has(fixed_, root)) add_lines("link\t" + link_hash(place) + "\t-", place);
   }
 
   void add_folder(const std::string& root, const std::string& prefix) {
@@ -191,11 +193,14 @@ class InputRecorder {
               root, "\t" + prefix);
     const bool changed_meanwhile = status && latest_change(*status) >= started_;
     for (const auto& part : present) {
+      const std::string path = folder + part.substr(0, part.find('/'));
+      if (files_.count(path) != 0) continue;
+      if (is_link(path)) add_link(root, path);
       if (part.back() == '/') {
         add_folder(root, prefix + part);
-      } else if (changed_meanwhile && files_.count(folder + part) == 0) {
-        const auto entry = file_status((folder + part).c_str());
-        if (entry && !entry->folder) note_sighting(folder + part, *entry, "");
+      } else if (const auto entry = file_status(path.c_str()); entry && !entry->folder) {
+        if (changed_meanwhile) note_sighting(path, *entry, "");
+        add_if_skipped(path, *entry);
       }
     }
   }
@@ -226,6 +231,7 @@ class InputRecorder {
   std::int64_t started_;
   const Sightings& before_;
   std::map<std::string, std::string> files_;
+  std::map<std::pair<std::int64_t, std::int64_t>, FileStatus> by_size_and_second_;
   std::set<std::string> watched_;
   std::set<std::string> beside_;
   std::set<std::string> absolute_;
@@ -234,45 +240,6 @@ class InputRecorder {
   std::string fixed_lines_;
   RecordedInputs result_;
 };
-
-struct RecordLine {
-  std::string_view kind;
-  std::string_view hash;
-  std::string_view stamp;
-  std::string path;
-  std::string_view prefix;
-};
-
-/// Calls `visit` with each line before the names, until it returns false.
-template <typename Visit>
-void for_each_line(std::string_view record, const Paths& movable, const Visit& visit) {
-  RecordLine line;
-  while (!record.empty() && !starts_with(record, "name\t")) {
-    std::string_view rest = record.substr(0, record.find('\n'));
-    record.remove_prefix(std::min(rest.size() + 1, record.size()));
-    const auto next = [&](char separator) {
-      const std::string_view field = rest.substr(0, rest.find(separator));
-      rest.remove_prefix(std::min(field.size() + 1, rest.size()));
-      return field;
-    };
-    line.kind = next('\t');
-    line.hash = next('\t');
-    line.stamp = next('\t');
-    const auto root = static_cast<std::size_t>(parse_integer(next(':')).value_or(-1));
-    line.path.assign(root < movable.size() ? movable[root].string() : "").append(next('\t'));
-    line.prefix = rest;
-    if (line.kind == "folder") line.path.append("/").append(line.prefix);
-    if (!visit(line)) return;
-  }
-}
-
-std::vector<std::string_view> recorded_names(std::string_view record) {
-  std::vector<std::string_view> names;
-  const auto first = record.find("\nname\t");
-  if (first == std::string_view::npos) return names;
-  for (const auto line : pieces(record.substr(first), "\n")) names.push_back(line.substr(5));
-  return names;
-}
 
 }  // namespace
 
@@ -297,42 +264,6 @@ RecordedInputs record_inputs(const Paths& files, bool are_sources, const Searche
   for (const auto& file : files)
     are_sources ? recorder.add_source(file) : recorder.add_linked(file);
   return recorder.finish();
-}
-
-std::optional<std::string> find_change(std::string_view record, const Paths& movable) {
-  std::optional<std::string> change;
-  std::vector<std::string_view> names;
-  for_each_line(record, movable, [&](const RecordLine& line) {
-    const auto status = file_status(line.path.c_str());
-    if (line.kind == "exists") {
-      if (status.has_value() != (line.hash == "1"))
-        change = line.path + (status ? " appeared" : " is gone");
-    } else if (line.stamp == (status ? status->stamp() : "absent")) {
-      return true;
-    } else if (line.kind == "folder") {
-      if (names.empty()) names = recorded_names(record);
-      if (hash_list(present_parts(line.path, parts_below(names, line.prefix))) != line.hash) {
-        change = "a file that is looked for appeared in or left " + line.path;
-      }
-    } else if (!status) {
-      change = line.path + " is gone";
-    } else if ((line.kind == "shared" ? shared_library_hash(*status) : hash_file(line.path)) !=
-               line.hash) {
-      change = line.path + " changed";
-    }
-    return !change;
-  });
-  return change;
-}
-
-Paths recorded_files(std::string_view record, const Paths& movable) {
-  Strings files;
-  for_each_line(record, movable, [&](const RecordLine& line) {
-    if (line.kind == "file" || line.kind == "shared") files.push_back(line.path);
-    return true;
-  });
-  sort_unique(files);
-  return {files.begin(), files.end()};
 }
 
 }  // namespace cudaop::core

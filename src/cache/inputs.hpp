@@ -2,23 +2,9 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 
-#include "base/path.hpp"
-
-// A record of everything that one compile or link read: the files' contents, and enough about the
-// searched folders to notice a new file that would now be found first. Its lines, with tabs between
-// the fields:
-//
-//   file    HASH STAMP PLACE         a file's contents
-//   shared  HASH STAMP PLACE         a shared library's size and time
-//   exists  0|1  -     PLACE         a header that was looked for beside the file that named it
-//   folder  HASH STAMP PLACE PREFIX  which of the `name`s below PREFIX are in PLACE/PREFIX
-//   name    NAME
-//
-// PLACE is "N:path" below the Nth movable folder, or ":path". While STAMP (size, times and inode)
-// is unchanged the file is not read again; "-" stands where it was too fresh to tell.
+#include "cache/input_record.hpp"
 
 namespace cudaop::core {
 
@@ -29,6 +15,8 @@ struct SearchedFolders {
   /// The source, and the names of forced includes: where a precompiled header can come in.
   Path source = {};
   Strings forced = {};
+  /// The values of -D, any of which may be a header's name.
+  Strings definitions = {};
 };
 
 /// What a look at each input saw, to compare with the next.
@@ -55,12 +43,5 @@ bool written_since(const Path& file, std::int64_t started);
 /// (it is too recent, or from another clock) is settled if it looks as it did `before` that run.
 RecordedInputs record_inputs(const Paths& files, bool are_sources, const SearchedFolders& folders,
                              std::int64_t started, const Sightings& before);
-
-/// What differs from the record, or nothing if it holds with the movable folders where they now
-/// are.
-std::optional<std::string> find_change(std::string_view record, const Paths& movable);
-
-/// The recorded files, where they now are.
-Paths recorded_files(std::string_view record, const Paths& movable);
 
 }  // namespace cudaop::core

@@ -66,10 +66,11 @@ Key key_of(const Compile& compile, const std::string& source_hash, const Context
   if (names_output) options.push_back(compile.output.string());
   if (names_output || first_with(compile.options, effect::records_paths) != nullptr)
     options.push_back(context.working_folder.string());
-  return {hash_list({source_hash, compile.movable_dirs.empty() ? compile.source.string()
-                                                               : name_of(compile.source)}),
-          hash_list(compile.identity), hash_list(options),
-          hash_tool_variables(compile.tool, include_variables, context.environment)};
+  return {
+      hash_list({source_hash, compile.real_source.string(),
+                 compile.movable_dirs.empty() ? compile.source.string() : name_of(compile.source)}),
+      hash_list(compile.identity), hash_list(options),
+      hash_tool_variables(compile.tool, include_variables, context.environment)};
 }
 
 Key key_of(const KernelCompile& kernel, const std::string& source_hash, const Context& context) {
@@ -114,6 +115,7 @@ std::string message_style(const Environment& environment, std::optional<int> ter
 SearchedFolders searched_folders(const Compile& compile, const Environment& environment) {
   SearchedFolders folders{compile.movable_dirs, fixed_include_dirs(compile)};
   for (const auto& name : include_variables) add_listed_folders(folders.fixed, name, environment);
+  folders.definitions = values_of(compile.options, Meaning::macro);
   // nvcc and NVRTC preprocess in a way that takes no precompiled header.
   if (compile.tool == Tool::host || compile.language != Language::cuda) {
     folders.source = compile.source;

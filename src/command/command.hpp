@@ -42,6 +42,8 @@ struct Compile {
 
   /// What the output depends on that no option shows: the tools, the framework, this machine.
   Strings identity;
+  /// Set if the output depends on it: nvcc names private symbols after it.
+  Path real_source;
   /// The folders that the tools search unasked.
   Paths builtin_dirs;
   /// The source's folder and the -I folders, if the output does not depend on where they lie.

@@ -39,7 +39,7 @@ std::vector<OptionGroup> host_options() {
       {"-W -m", Takes::joined},
       {"-f -Wa,", Takes::joined, Meaning::plain, may_name_file},
       {"-g", Takes::joined, Meaning::plain, records_paths},
-      {"-fvisibility= -fdiagnostics-color= -fno-sanitize= -fsanitize-recover= -ffp-contract= "
+      {"-fvisibility= -fdiagnostics-color= -fsanitize-recover= -ffp-contract= "
        "-fcf-protection= -frandom-seed= -fmacro-prefix-map=",
        Takes::joined},
       {"-w -g0 -pipe -ansi -pedantic|--pedantic -pedantic-errors|--pedantic-errors -undef "
@@ -57,14 +57,16 @@ std::vector<OptionGroup> host_options() {
       {"--sysroot", Takes::value, Meaning::plain, selects_tools | links_too},
       {"-target", Takes::next, Meaning::plain, selects_tools | links_too},
       {"-B -isysroot", Takes::joined_or_next, Meaning::plain, selects_tools},
-      {"-nostdinc -nostdinc++ -nostdlibinc -nobuiltininc -m32 -m64 -mx32", Takes::nothing,
-       Meaning::plain, selects_tools},
+      {"-nostdinc -nostdinc++ -nostdlibinc -nobuiltininc", Takes::nothing, Meaning::plain,
+       selects_tools},
+      {"-m32 -m64 -mx32", Takes::nothing, Meaning::plain, selects_tools | links_too},
       {"-march=native -mtune=native -mcpu=native", Takes::nothing, Meaning::plain, native},
 
       {"-pthread -pg -p -fopenmp -fopenacc -fgnu-tm -shared-libasan -shared-libsan "
-       "-static-libasan",
+       "-static-libasan -fno-lto -fno-openmp -fno-openacc -fno-profile-arcs -fno-profile-generate",
        Takes::nothing, Meaning::plain, links_too},
-      {"-fopenmp= -ftree-parallelize-loops=", Takes::joined, Meaning::plain, links_too},
+      {"-fopenmp= -ftree-parallelize-loops= -fno-sanitize=", Takes::joined, Meaning::plain,
+       links_too},
       {"-fsanitize= -flto -fprofile-instr-generate -fmemory-profile", Takes::joined, Meaning::plain,
        links_too | records_paths},
 

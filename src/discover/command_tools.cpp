@@ -89,8 +89,8 @@ void identify_tools(Compile& compile, const Search& search) {
     const Path nvcc = program_behind(*found);
     check_is_itself(nvcc, Tool::nvcc);
     const Toolkit toolkit = toolkit_of_nvcc(nvcc, {}, {}, search);
-    // nvcc names private symbols after the source's real path.
-    compile.identity = {toolkit.identity, nvcc.string(), real_path(compile.source).string()};
+    compile.real_source = real_path(compile.source);
+    compile.identity = {toolkit.identity, nvcc.string()};
     compile.builtin_dirs = toolkit.nvcc->include_dirs;
     hosts = hosts_of_nvcc(compile, toolkit.nvcc->path, search.environment);
   }
@@ -106,10 +106,11 @@ void identify_surroundings(Compile& compile, const Path& host, const Search& sea
   append(programs, search.environment.paths("PATH"));
   compile.identity.push_back(size_and_time(find_program("as", programs).value_or("")));
 
-  // gcc lists a system header by its real path, so a link that now leads elsewhere would not show.
-  for (const auto& folder : values_of(compile.options, Meaning::other_include_dir)) {
-    if (const Path real = real_path(folder); real != absolute_path(folder))
-      compile.identity.push_back(real.string());
+  if (std::any_of(compile.options.begin(), compile.options.end(), [](const Option& one) {
+        return one.is(Tool::host, "-W") && ends_with(one.value, "missing-include-dirs");
+      })) {
+    for (const auto& folder : fixed_include_dirs(compile))
+      compile.identity.emplace_back(is_folder(folder) ? "there" : "missing");
   }
 
   if (const Options native = host_options_with(compile, effect::native); !native.empty()) {

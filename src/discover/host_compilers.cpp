@@ -58,6 +58,10 @@ Path read_verbose_output(const std::string& output, HostCompiler& compiler) {
   Path back_end;
   bool in_list = false;
   for (const auto line : pieces(output, "\r\n")) {
+    // The compiler searches these as soon as they are there.
+    if (const auto absent = line_after(line, "ignoring nonexistent directory \""))
+      compiler.include_dirs.push_back(
+          real_path(std::string(absent->substr(0, absent->rfind('"')))));
     if (starts_with(line, "End of search list")) in_list = false;
     if (in_list) compiler.include_dirs.push_back(real_path(std::string(trim(line))));
     if (starts_with(line, "#include <...> search starts here")) in_list = true;
@@ -125,7 +129,7 @@ HostCompiler examine_compiler(const Path& program, const Strings& options, const
   const Path file = real_path(program);
   const bool stable = !is_script(file) && (contains(name_of(file), "++") ||
                                            starts_with(name_of(file), "clang") || tool_named(file));
-  const Fact fact(search, {"compiler", hash_list(question)});
+  const Fact fact(search, {"host compiler", hash_list(question)});
   if (auto known = stable ? fact.recall<HostCompiler>() : std::nullopt) return std::move(*known);
 
   append(command, {"-x", "c++", "-E", "-dM", "-v", "/dev/null"});
@@ -167,9 +171,13 @@ std::vector<Candidate<HostCompiler>> named_compilers(const Request& request, con
         examine_setting({"the default on PATH", program->string()}, Standing::hint, search));
     candidates.back().is_default = true;
   }
-  for (const auto& hint : request.compiler_orders.empty() ? request.nvcc_host_hints : Settings())
-    candidates.insert(candidates.begin(), examine_setting(hint, Standing::hint, search))
-        ->only_for_nvcc = true;
+  const auto put_first = [&](const Settings& settings, Standing standing) {
+    for (auto setting = settings.rbegin(); setting != settings.rend(); ++setting)
+      candidates.insert(candidates.begin(), examine_setting(*setting, standing, search))
+          ->only_for_nvcc = true;
+  };
+  if (request.compiler_orders.empty()) put_first(request.nvcc_host_hints, Standing::hint);
+  put_first(request.nvcc_host_orders, Standing::order);
   return candidates;
 }
 

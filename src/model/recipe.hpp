@@ -51,6 +51,8 @@ struct Recipe {
   std::string file_name;
   /// Where objects go whose options leave other files beside them. Not stored.
   Path build_directory;
+  /// Build as torch.utils.cpp_extension does, where that differs from CMake's way. Not stored.
+  bool like_torch = false;
 };
 
 /// By the file's ending. Headers and the like have none.

@@ -37,6 +37,8 @@ struct Request {
   Settings nvcc_orders;
   Settings compiler_orders;
   Settings compiler_hints;
+  /// These name nvcc's host compiler alone, and not that of C++ sources.
+  Settings nvcc_host_orders;
   Settings nvcc_host_hints;
   Settings arch_orders;
   Settings arch_hints;

@@ -8,8 +8,6 @@
 namespace cudaop::core {
 
 void follow_torchs_builder(Recipe& recipe, Settings& settings, const Environment& environment) {
-  // It asks for ISO C++, where these are no macros. GNU's keywords stay, for sources that use them.
-  recipe.cxx_options.insert(recipe.cxx_options.begin(), {"-Ulinux", "-Uunix"});
   if (!uses_cuda(recipe)) return;
   for (const char* name : {"CC", "PYTORCH_NVCC"}) {
     if (const auto value = environment.get(name)) settings.push_back({name, *value});
@@ -23,6 +21,18 @@ void follow_torchs_builder(Recipe& recipe, Settings& settings, const Environment
   if (root != "/usr") recipe.system_include_dirs.push_back(root / "include");
   recipe.link_options.push_back("-L" +
                                 (root / (is_folder(root / "lib64") ? "lib64" : "lib")).string());
+}
+
+void keep_nvccs_host_apart(Request& request) {
+  const auto move = [](Settings& from, Settings& to) {
+    const auto own = std::stable_partition(from.begin(), from.end(), [](const Setting& setting) {
+      return has(Strings{"CXX", "CUDAOP_HOST_COMPILER"}, setting.name);
+    });
+    to.insert(to.end(), own, from.end());
+    from.erase(own, from.end());
+  };
+  move(request.compiler_orders, request.nvcc_host_orders);
+  move(request.compiler_hints, request.nvcc_host_hints);
 }
 
 Strings options_from_nvcc_flags(const Strings& flags) {

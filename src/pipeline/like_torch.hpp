@@ -1,13 +1,15 @@
 #pragma once
 
-#include "model/recipe.hpp"
-#include "model/settings.hpp"
+#include "model/request.hpp"
 
 namespace cudaop::core {
 
 /// Adds what torch.utils.cpp_extension takes from the environment and other builds do not: CC,
 /// PYTORCH_NVCC, CUDNN_HOME, CUDNN_PATH and CUDA_INC_PATH.
 void follow_torchs_builder(Recipe& recipe, Settings& settings, const Environment& environment);
+
+/// To torch's builder, CXX alone says what compiles C++ sources.
+void keep_nvccs_host_apart(Request& request);
 
 /// Turns flags in nvcc's own spelling, where a comma separates unless it is escaped, into options
 /// of a recipe.

@@ -8,6 +8,7 @@
 #include "discover/facts.hpp"
 #include "discover/host_compilers.hpp"
 #include "model/machine_json.hpp"
+#include "pipeline/like_torch.hpp"
 #include "plan/plan.hpp"
 #include "select/select.hpp"
 
@@ -93,8 +94,10 @@ void apply_nvcc_options(Request& request, const Recipe& recipe) {
     request.nvcc_prepend.emplace_back("-allow-unsupported-compiler");
 
   const bool in_own = last_of(own, Meaning::gpu_code) != nullptr;
-  request.own_architectures =
-      in_own || (!naming_architectures.empty() && request.arch_orders.empty());
+  // CMake and torch would put their own list on the command line as well.
+  const bool listed =
+      !request.arch_orders.empty() || !request.arch_hints.empty() || recipe.like_torch;
+  request.own_architectures = in_own || (!naming_architectures.empty() && !listed);
   if (request.arch_orders.empty() || request.need == CudaNeed::none) return;
   const std::string order = request.arch_orders[0].said();
   if (in_own) {
@@ -138,6 +141,7 @@ Request request_for(const Recipe& recipe, Settings given, const Environment& env
   given.push_back({"--cudart", to_string(recipe.cudart)});
   apply_settings(request, given, environment);
   apply_nvcc_options(request, recipe);
+  if (recipe.like_torch) keep_nvccs_host_apart(request);
   return request;
 }
 

@@ -16,8 +16,9 @@ namespace {
 /// gcc's "unique" symbols are shared by every library in a process, so an op that was edited and
 /// loaded again would keep the static data of its inline functions from the first load.
 void avoid_unique_symbols(Options& options, const HostCompiler& compiler) {
+  // First, so that the user's -fgnu-unique counts.
   if (compiler.family == CompilerFamily::gcc)
-    append(options, options_in(Tool::host, {"-fno-gnu-unique"}));
+    options.insert(options.begin(), option(Tool::host, "-f", "no-gnu-unique"));
 }
 
 /// CMake's meanings, so that a build type is the same on every path.
@@ -188,7 +189,7 @@ Compile plan_cuda_compile(const Recipe& recipe, const Toolchain& toolchain, cons
   append(options, gpu_options(recipe, toolchain, unit, user, warnings));
   drop_placement(user, Tool::nvcc, warnings);
   append(options, options_in(Tool::host, {"-fPIC"}));
-  avoid_unique_symbols(options, toolchain.host);
+  if (!recipe.like_torch) avoid_unique_symbols(options, toolchain.host);
   append(options, preprocessor_options(Tool::nvcc, recipe, usage, cuda.nvcc().include_dirs));
   if (!toolchain.own_headers.empty())
     options.push_back(
@@ -216,6 +217,19 @@ Compile plan_cuda_compile(const Recipe& recipe, const Toolchain& toolchain, cons
   return compile;
 }
 
+Compile finish_host_compile(Compile compile, const Toolchain& toolchain) {
+  const HostCompiler& compiler = toolchain.cxx_compiler();
+  compile.spelling.reset();
+  compile.depfile.emplace();
+  take_options(compile.options, Meaning::depfile_form);
+  if (!needs_lasting_output(compile.options)) compile.output.clear();
+  compile.identity = identity_of(toolchain, Tool::host);
+  compile.builtin_dirs = compiler.include_dirs;
+  make_movable(compile, foreign_headers(toolchain));
+  if (compiler.family == CompilerFamily::other) compile.path_options.clear();
+  return compile;
+}
+
 }  // namespace
 
 bool is_separable(const Recipe& recipe, const Toolchain& toolchain) {
@@ -224,18 +238,8 @@ bool is_separable(const Recipe& recipe, const Toolchain& toolchain) {
 }
 
 Compile plan_host_compile(Compile parsed, const Toolchain& toolchain) {
-  const HostCompiler& compiler = toolchain.cxx_compiler();
-  Compile compile = std::move(parsed);
-  compile.spelling.reset();
-  compile.depfile.emplace();
-  take_options(compile.options, Meaning::depfile_form);
-  if (!needs_lasting_output(compile.options)) compile.output.clear();
-  avoid_unique_symbols(compile.options, compiler);
-  compile.identity = identity_of(toolchain, Tool::host);
-  compile.builtin_dirs = compiler.include_dirs;
-  make_movable(compile, foreign_headers(toolchain));
-  if (compiler.family == CompilerFamily::other) compile.path_options.clear();
-  return compile;
+  avoid_unique_symbols(parsed.options, toolchain.cxx_compiler());
+  return finish_host_compile(std::move(parsed), toolchain);
 }
 
 Compile plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& unit,
@@ -255,15 +259,20 @@ Compile plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Uni
                                 is_c ? Language::c : Language::cxx);
   Strings words = toolchain.cxx_compiler().options;
   if (language != Language::cxx) append(words, {"-x", is_c ? "c" : "c++"});
-  if (!is_c && last_of(user, Meaning::standard) == nullptr)
-    words.push_back("-std=gnu++" + std::to_string(std::max(recipe.standard, usage.standard)));
+  if (!is_c && last_of(user, Meaning::standard) == nullptr) {
+    const std::string year = std::to_string(std::max(recipe.standard, usage.standard));
+    // torch asks for ISO C++. GNU's keywords stay, for the sources that use them.
+    append(words, recipe.like_torch ? Strings{"-std=c++" + year, "-fgnu-keywords"}
+                                    : Strings{"-std=gnu++" + year});
+  }
   words.emplace_back("-fPIC");
   append(words, build_type_options(recipe.build_type));
   compile.options = options_in(Tool::host, words);
   append(compile.options, preprocessor_options(Tool::host, recipe, usage, {}));
   append(compile.options, user);
   compile.output = unit.lasting_output;
-  return plan_host_compile(std::move(compile), toolchain);
+  if (!recipe.like_torch) avoid_unique_symbols(compile.options, toolchain.cxx_compiler());
+  return finish_host_compile(std::move(compile), toolchain);
 }
 
 }  // namespace cudaop::core

@@ -1,5 +1,6 @@
 #include "base/error.hpp"
 #include "command/parse_options.hpp"
+#include "command/render.hpp"
 #include "plan/nvcc.hpp"
 #include "plan/plan.hpp"
 #include "plan/usage.hpp"
@@ -76,12 +77,9 @@ void add_implied_options(Link& link, const Recipe& recipe, const Toolchain& tool
   for (const auto& one : compiled_with) {
     // nvcc's -pg and -stdlib are the host compiler's of the same names.
     if (one.has(effect::links_too))
-      add_once(link.options,
-               one.tool() == Tool::host
-                   ? one
-                   : options_in(Tool::host, {std::string(one.name()) +
-                                             (one.value.empty() ? "" : "=" + one.value)})
-                         .at(0));
+      append(link.options, one.tool() == Tool::host
+                               ? Options{one}
+                               : options_in(Tool::host, spell(Tool::nvcc, {one})));
     if (one.meaning() == Meaning::library)
       append(link.libraries, resolver.toolkits(one.value).value_or(Options()));
   }
@@ -121,6 +119,9 @@ Link plan_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& ob
   add_implied_options(link, recipe, toolchain, resolver);
   // The user's folders are searched before the framework's and the toolkit's.
   append(link.options, take_options(link.libraries, Meaning::library_dir));
+  const auto is_run_path = [](const Option& one) { return one.is(Tool::linker, "-rpath"); };
+  append(link.options, options_where(link.libraries, is_run_path));
+  link.libraries = options_where(link.libraries, std::not_fn(is_run_path));
   append(link.libraries, options_in(Tool::host, usage.libraries));
 
   LinkUsage& places = resolver.places;

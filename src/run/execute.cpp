@@ -42,9 +42,25 @@ Paths existing_named_files(const Options& options) {
   return named.read;
 }
 
-void complete_inputs(Executed& executed, const Options& options, const Path& folder,
-                     const Paths& objects) {
-  append(executed.read, existing_named_files(options));
+using Stamps = std::map<Path, std::string>;
+
+Stamps stamps_of_named_files(const Options& options) {
+  Stamps stamps;
+  for (const auto& file : existing_named_files(options))
+    stamps[file] = file_status(file.c_str()).value_or(FileStatus{}).stamp();
+  return stamps;
+}
+
+/// `before` is from before the tool ran. A file that has changed since is one of its outputs.
+void complete_inputs(Executed& executed, const Options& options, const Stamps& before,
+                     const Path& folder, const Paths& objects) {
+  for (const auto& named : stamps_of_named_files(options)) {
+    if (std::find(before.begin(), before.end(), named) != before.end()) {
+      executed.read.push_back(named.first);
+    } else {
+      executed.untrackable = "an option writes " + quote(named.first.string());
+    }
+  }
   const auto is_own = [&](const Path& file) {
     return is_within(file.string(), folder.string()) || has(objects, file);
   };
@@ -110,6 +126,7 @@ Executed execute(const Compile& compile, const Strings& launcher, const Path& sc
                                     launcher.empty() ? folder : context.temporary_folder, context);
   process.folder = invocation.folder;
 
+  const Stamps named = stamps_of_named_files(compile.options);
   // A compile that finds no slot runs all the same, since the build tool has counted it.
   const std::size_t jobs = job_limit(bytes_to_compile(compile), context);
   const JobSlot slot(jobs);
@@ -129,7 +146,7 @@ Executed execute(const Compile& compile, const Strings& launcher, const Path& sc
       whole_paths(compile.tool == Tool::nvcc ? parse_nvcc_depfile(*listed) : parse_depfile(*listed),
                   invocation, compile);
   executed.read.push_back(compile.source);
-  complete_inputs(executed, compile.options, folder, {});
+  complete_inputs(executed, compile.options, named, folder, {});
   compile.output.empty() ? move_into_place(placed.output, output)
                          : copy_into_place(placed.output, output);
   return executed;
@@ -146,11 +163,12 @@ Executed execute(const Link& link, const Path& scratch, const Path& output,
     placed.objects[i] = folder / (std::to_string(i) + link.objects[i].extension().string());
     copy_into_place(link.objects[i], placed.objects[i]);
   }
+  const Stamps named = stamps_of_named_files(all_options(link));
   const JobSlot slot(job_limit(bytes_to_link, context));
   Executed executed{run(planned_process(render(placed), folder, context))};
   if (link.tool == Tool::host)
     executed.read = parse_link_trace(std::exchange(executed.outcome.out, {}));
-  complete_inputs(executed, all_options(link), folder, link.objects);
+  complete_inputs(executed, all_options(link), named, folder, link.objects);
   move_into_place(placed.output, output);
   return executed;
 }

@@ -107,9 +107,10 @@ std::optional<Problem> objection(const CompilerCandidate& candidate, const Reque
 
 /// The order if there is one; else the hints, then the installed ones: g++ before clang++, newest
 /// first.
-std::vector<const CompilerCandidate*> ranked_compilers(const Machine& machine) {
+std::vector<const CompilerCandidate*> ranked_compilers(const Machine& machine, bool for_nvcc) {
   std::vector<const CompilerCandidate*> ranked;
   for (const auto& candidate : machine.compilers) {
+    if (candidate.only_for_nvcc && !for_nvcc) continue;
     if (candidate.standing == Standing::order) return {&candidate};
     ranked.push_back(&candidate);
   }
@@ -148,8 +149,7 @@ CompilerChoice select_host_compiler(const Request& request, const Toolkit* toolk
   CompilerChoice choice;
   std::string fix;
   Strings passed_over;
-  for (const auto* candidate : ranked_compilers(machine)) {
-    if (candidate->only_for_nvcc && toolkit == nullptr) continue;
+  for (const auto* candidate : ranked_compilers(machine, toolkit != nullptr)) {
     const auto problem = objection(*candidate, request, toolkit, machine);
     if (!problem) {
       choice.compiler = candidate->thing;

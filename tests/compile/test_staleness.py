@@ -50,6 +50,82 @@ def test_a_new_header_that_shadows_another(box, folder):
     assert differs(box, before, *command)
 
 
+@pytest.mark.parametrize(
+    ("link", "target", "name"),
+    [("lib", "{}", "lib/a.h"), ("a.h", "{}/a.h", "a.h"), ("", "{}", "a.h")],
+    ids=["folder", "header", "searched folder"],
+)
+@pytest.mark.parametrize("named_by", ["-isystem", "C_INCLUDE_PATH"])
+def test_a_link_to_a_system_header_that_leads_elsewhere(box, link, target, name, named_by):
+    box.write("op.c", SOURCE.replace('"a.h"', f"<{name}>"))
+    for value in "12":
+        box.write(f"{value}/a.h", f"#define V {value}")
+    # gcc lists the real path if that is shorter. The second link is as update-alternatives makes.
+    folder = box / "long name of the searched folder"
+    box.link(folder / link, box / "alternative")
+    alternative = box.link("alternative", box / target.format(1))
+    command, env = (
+        ([*GCC, named_by, folder], {}) if named_by[0] == "-" else (GCC, {named_by: folder})
+    )
+    before = cached(box, *command, **env)
+    alternative.unlink()
+    alternative.symlink_to(box / target.format(2))
+    assert differs(box, before, *command, **env)
+
+
+@pytest.mark.parametrize(
+    ("definition", "test"),
+    [
+        ("HAS(x) __has_include(x)", "HAS(<new.h>)"),
+        ("HAS(x) __has_include(x)", 'HAS( "new.h" )'),
+        ("FOUND \\\n  __has_include(NAME)\n#define NAME <new.h>", "FOUND"),
+        ('NAME "new.h"', "__has_include(NAME)"),
+        ("UNUSED", "__has_include(GIVEN)"),
+    ],
+)
+def test_a_header_that_a_macro_asks_for(box, definition, test):
+    box.write("macros/a.h", f"#define {definition}\n")
+    box.write("op.c", f'#include "macros/a.h"\n#if {test}\nint found;\n#endif\n')
+    command = [*GCC, "-Iinc", *["-DGIVEN=<new.h>"] * ("GIVEN" in test)]
+    without = cached(box, *command)
+    header = box.write("new.h" if '"new' in definition + test else "inc/new.h")
+    assert differs(box, without, *command)
+    box.own_cache().rename(box / "earlier")
+    found = cached(box, *command)
+    header.unlink()
+    assert differs(box, found, *command)
+
+
+@pytest.mark.parametrize("copy", [shutil.copy2, os.symlink])
+@pytest.mark.parametrize("name", ['"second/a.h"', "<a.h>"])
+def test_a_header_that_pragma_once_left_out(box, copy, name):
+    box.write("op.c", f'#include "first/a.h"\n#include {name}\n')
+    (box / "second").mkdir()
+    copy(box.write("first/a.h", "#pragma once\nint first = 1;"), box / "second/a.h")
+    before = cached(box, *GCC, "-Isecond")
+    (box / "second/a.h").unlink()
+    box.write("second/a.h", "int second = 2;")
+    assert differs(box, before, *GCC, "-Isecond")
+
+
+def test_a_folder_of_the_compilers_own_that_appears(box):
+    box.write("op.c", SOURCE)
+    box.write("root/usr/include/a.h", "#define V 1")
+    command = [*GCC, f"--sysroot={box / 'root'}"]
+    before = cached(box, *command)
+    box.write("root/usr/local/include/a.h", "#define V 2")
+    assert differs(box, before, *command)
+
+
+def test_a_folder_whose_absence_is_an_error(box):
+    box.write("op.c", "int value;")
+    (box / "inc").mkdir()
+    command = [*GCC, "-Iinc", "-Werror=missing-include-dirs"]
+    cached(box, *command)
+    (box / "inc").rmdir()
+    assert box.cudaop("compile", *command, status=1).stderr == box.run(*command, status=1).stderr
+
+
 def test_an_edited_response_file(box):
     box.write("op.c", "int value = V;")
     box.write("outer", "@inner")

@@ -288,6 +288,18 @@ def test_threads_hide_no_message(box):
     assert "registers" in printed
 
 
+def test_the_dialect_and_the_statics_of_inline_functions(box):
+    seen = both(
+        box,
+        """
+        code = '#include <type_traits>\\ninline int& shared() { static int x; return x; }\\nextern "C" int f() { int linux = 0; return %s; }'
+        results = ["shared() = 42 + std::is_integral<__int128>::value", "shared()"]
+        seen["values"] = [library(name, source(name + ".cpp", code % result)).f() for name, result in zip("ab", results)]
+        """,
+    )
+    assert seen == {"values": [42, 42]}
+
+
 def test_cc_is_nvccs_and_cxx_compiles_the_rest(box):
     for name, mark in [("gcc", 1), ("g++", 2)]:
         box.write(f"{mark}/{name}", f'#!/bin/sh\nexec {shutil.which(name)} -DMARK={mark} "$@"\n')
@@ -301,6 +313,12 @@ def test_cc_is_nvccs_and_cxx_compiles_the_rest(box):
         CXX=box / "2/g++",
     )
     assert seen == {"cuda": 1, "cxx": 2}
+    for variable in ("NVCC_CCBIN", "CUDAHOSTCXX"):
+        options = ["--like-torch", "--dry-run", "op", "cudaop.torch/a.cu", "cudaop.torch/b.cpp"]
+        answer = box.json("build", *options, CXX=box / "2/g++", **{variable: box / "1/gcc"})
+        cuda, cxx, link = answer["commands"]
+        assert cuda[cuda.index("-ccbin") + 1] == str(box / "1/gcc")
+        assert cxx[0] == link[0] == str(box / "2/g++")
 
 
 @pytest.mark.full

@@ -125,8 +125,10 @@ def test_a_separable_op_keeps_a_file_with_its_own_architectures(box):
     assert box.targets(result.stdout.strip()) == ["80-real", "90a-real"]
 
 
-def test_nvccs_variables_do_not_replace_an_ordered_architecture(box):
+def test_nvccs_variables_do_not_replace_a_list_of_architectures(box):
     box.write("op.cu", KERNEL)
+    hinted = box.build("op", "op.cu", CUDAARCHS="90-real", NVCC_APPEND_FLAGS="-arch=sm_80")
+    assert {"80-real", "90-real"} <= set(box.targets(hinted))
     result = box.cudaop("build", "op", "op.cu", "--arch=9.0", NVCC_APPEND_FLAGS="-arch=sm_80")
     assert "NVCC_APPEND_FLAGS" in result.stderr
     assert {"80-real", "90-real"} <= set(box.targets(result.stdout.strip()))
@@ -145,3 +147,12 @@ def test_an_edited_file_of_options_counts(box):
         box.write("flags", f"-DVALUE={value}\r\n")
         library = box.build("op", "op.cu", *cuda_options("--options-file", "flags"))
         assert box.call(library) == value
+
+
+def test_a_file_that_an_option_writes_is_no_input(box):
+    box.write("op.cpp", 'extern "C" int value() { return 7; }')
+    for _ in range(2):
+        result = box.cudaop("build", "op", "op.cpp", "--cxx-option=-fopt-info-all=report")
+        assert "will be built every time: an option writes" in result.stderr
+        assert box.call(result.stdout.strip()) == 7
+        assert "Inlined" in (box / "report").read_text()

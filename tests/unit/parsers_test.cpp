@@ -119,6 +119,21 @@ TEST(IncludeScan, FindsEveryNameAmidNoise) {
   EXPECT_TRUE(scan_includes("#include HEADER\n").computed);
 }
 
+TEST(IncludeScan, FindsNamesInMacrosAmidNoise) {
+  Dice dice(11);
+  const Strings forms = {"#if HAS(<N>)", "# elif A && HAS( \"N\" )", "#define H <N>",
+                         "#define H \\\r\n \"N\""};
+  for (int i = 0; i < 3000; ++i) {
+    const std::string name = dice.text("ab/-", 6) + ".h";
+    const std::string source = dice.text(awkward, 30) + "\n#if A < B\n" +
+                               replace_all(dice.pick(forms), "N", name) + "\nf(\"a.h\");" +
+                               dice.text(awkward, 30);
+    const auto names = header_names_in_macros(source);
+    ASSERT_EQ(names.size(), 1U) << source;
+    ASSERT_EQ(names[0].text, name);
+  }
+}
+
 TEST(Size, Units) {
   EXPECT_EQ(parse_size(" 1.5 GiB"), std::int64_t{3} << 29);
   EXPECT_EQ(parse_size("500m"), std::int64_t{500} << 20);

@@ -86,10 +86,31 @@ TEST_F(Plan, OptionsThatChangeTheKindOfBuildReachTheLink) {
     recipe.cuda_options = {};
     EXPECT_THAT(link(), Contains(flag));
     recipe.cuda_options = {"-Xcompiler", "-Wall," + flag};
-    EXPECT_THAT(link(), AllOf(Contains(flag).Times(1), Not(Contains("-Wall"))));
+    EXPECT_THAT(link(), AllOf(Contains(flag), Not(Contains("-Wall"))));
     recipe.cxx_options = {};
     EXPECT_THAT(link(), Contains(flag));
   }
+}
+
+TEST_F(Plan, SoDoThoseThatTakeItBack) {
+  recipe.cxx_options = {"-flto", "-fsanitize=address", "-fno-sanitize=all", "-fno-lto", "-flto"};
+  EXPECT_THAT(join(link(), " "), HasSubstr(join(recipe.cxx_options, " ")));
+}
+
+TEST_F(Plan, TheUsersFoldersAreSearchedFirst) {
+  recipe.link_options = {"-lcublas", "-L/mine", "-Wl,-rpath,/mine"};
+  const Link planned = plan_link(recipe, toolchain, {});
+  EXPECT_THAT(join(render(planned), " "), testing::ContainsRegex("-L/mine .*-L/cuda/lib"));
+  EXPECT_THAT(join(render(planned), " "), testing::ContainsRegex("rpath,/mine .*rpath,/cuda/lib"));
+}
+
+TEST_F(Plan, UniqueSymbolsAreOffUnlessAskedFor) {
+  recipe.cxx_options = recipe.cuda_options = {"-fgnu-unique"};
+  for (const Strings& words : {cxx(), cuda()})
+    EXPECT_THAT(join(words, " "), testing::ContainsRegex("-fno-gnu-unique .*-fgnu-unique"));
+  recipe.like_torch = true;
+  for (const Strings& words : {cxx(), cuda()})
+    EXPECT_THAT(words, Not(Contains(HasSubstr("-fno-gnu-unique"))));
 }
 
 TEST_F(Plan, OnlyASanitizerLeavesSymbolsOpen) {
