@@ -36,16 +36,27 @@ def sections(data):
         yield re.sub(r"\.[0-9a-f]{10,16}$", "", text), flags, data[offset : offset + length]
 
 
-def disassembly(box, path):
-    folder = resources.conda("cuobjdump", "cuda-cuobjdump") / "bin"
-    dump = box.run(folder / "cuobjdump", "--dump-ptx", "--dump-sass", path, PATH=folder)
-    return normalised(box, dump.stdout)
+def unpacked(box, path):
+    """The PTX, and the instructions of each cubin."""
+    program = resources.conda("cuobjdump", "cuda-cuobjdump") / "bin/cuobjdump"
+    shutil.rmtree(box / "cubins", ignore_errors=True)
+    (box / "cubins").mkdir()
+    box.run(program, "--extract-elf", "all", path, cwd=box / "cubins", status=None)
+    code = [
+        (name, digest(contents))
+        for cubin in sorted((box / "cubins").iterdir())
+        for name, flags, contents in sections(cubin.read_bytes())
+        if flags & EXECUTABLE
+    ]
+    ptx = normalised(box, box.run(program, "--dump-ptx", path).stdout)
+    assert code or ".entry" in ptx or "nvvm" in ptx
+    return ptx, code
 
 
 def gpu_code(box, line, path, fatbin):
     # Debug information names temporary files, and is compressed.
     is_debug = re.search(r"\W(-G|--device-debug)\b", repr(line))
-    return disassembly(box, path) if is_debug else digest(fatbin)
+    return unpacked(box, path) if is_debug else digest(fatbin)
 
 
 def symbols_and_code(box, line, path, data):

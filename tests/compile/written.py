@@ -54,7 +54,7 @@ HOST = {
 PASSES = {
     "warning": (HIT, "-DWARN -MD -c op.cu -o out/op.o"),
     "ptxas-verbose": (HIT, "-Xptxas -v,-O3 -Xcompiler -Wall,-fPIC -DWARN -c op.cu"),
-    "separable": (HIT, "-dc -MMD -MP -MF out/deps.d -MT target op.cu"),
+    "separable": (HIT, "-dc -MD -MP -MF out/deps.d -MT target op.cu"),
     "debug": (HIT, "-g -G -c op.cu"),
     "error-in-one-target": (FAILURE, "-DBREAK_90 -DWARN -MD -c op.cu"),
     "error-in-ptxas": (FAILURE, "-DBREAK_PTXAS -c op.cu"),
@@ -62,7 +62,9 @@ PASSES = {
 
 CUDA = {
     "ptx": (HIT, "-ptx -lineinfo -MD op.cu"),
-    "cubin": (HIT, "-cubin --resource-usage -arch=sm_80 op.cu -odir out"),
+    "cubin": (HIT, "-cubin --resource-usage -arch=sm_80 op.cu"),
+    "output-folder": (NOT_CACHED, "-ptx op.cu -odir out"),
+    "own-headers-only": (HIT, f"{TWO_TARGETS} -dc -MMD -MP -MT target op.cu"),
     "fatbin": (HIT, f"-fatbin {TWO_TARGETS} op.cu -o out/op.fatbin"),
     "threads": (HIT, f"--threads 2 {TWO_TARGETS} -DWARN -c op.cu"),
     "options-file": (HIT, "--options-file nvcc.rsp -c op.cu"),

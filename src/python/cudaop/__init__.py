@@ -7,9 +7,8 @@ framework and opens no CUDA library.
 from __future__ import annotations
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from ._devices import Device, devices
 from ._errors import (
     CacheError,
     CompileError,
@@ -20,8 +19,22 @@ from ._errors import (
     ReloadError,
     ToolchainError,
 )
-from ._kernel import Kernel, kernel
-from ._load import build, load, load_packaged
+
+if TYPE_CHECKING:
+    from ._devices import Device, devices
+    from ._kernel import Kernel, kernel
+    from ._load import build, load, load_packaged
+
+# The import is a good part of a cached load, so each module comes when it is first used.
+_MODULE_OF = {
+    "Device": "._devices",
+    "devices": "._devices",
+    "Kernel": "._kernel",
+    "kernel": "._kernel",
+    "build": "._load",
+    "load": "._load",
+    "load_packaged": "._load",
+}
 
 __all__ = [
     "CacheError",
@@ -42,7 +55,14 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> Any:
     if name in ("jax", "torch"):
         return importlib.import_module(f".{name}", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = importlib.import_module(_MODULE_OF[name], __name__)
+    return globals().setdefault(name, getattr(module, name))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

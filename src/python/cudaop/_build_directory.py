@@ -51,13 +51,10 @@ def _place(built: str, target: str) -> str:
 
 
 @contextlib.contextmanager
-def placed(built: str, folder: str | None, file_name: str) -> Iterator[str]:
-    """Copies a file from the cache into `folder`, if there is one, and gives the path to load.
+def placed(built: str, folder: str, file_name: str) -> Iterator[str]:
+    """Copies a file from the cache into `folder`, and gives the path to load.
 
     Within the block, no other process replaces the copy with another build of the same name.
     """
-    if folder is None:
-        yield built
-    else:
-        with _locked(folder):
-            yield _place(built, os.path.join(folder, file_name))
+    with _locked(folder):
+        yield _place(built, os.path.join(folder, file_name))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import re
+from typing import Sequence
 
 from ._errors import InputError
 from ._tool import Words, words
@@ -47,10 +48,19 @@ def split(flags: Words, folder: str) -> list[str]:
     return result
 
 
-def name_a_file(flags: list[str], folder: str) -> bool:
+def _name_a_file(flags: list[str], folder: str) -> bool:
     """Whether any of these words holds a relative path that exists in `folder`."""
     paths = (_BEFORE_PATH.sub("", word, count=1) for word in flags)
     return any(
         path and not os.path.isabs(path) and os.path.exists(os.path.join(folder, path))
         for path in paths
     )
+
+
+def working_folder(flags: Sequence[Words], folder: str | None) -> str | None:
+    """The build directory, as with torch, unless the flags' paths only make sense from here."""
+
+    def fits(place: str) -> bool:
+        return any(_name_a_file(split(group, place), place) for group in flags)
+
+    return folder if folder and (fits(folder) or not fits("")) else None

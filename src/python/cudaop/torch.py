@@ -9,10 +9,9 @@ import os
 import re
 import sys
 from types import BuiltinFunctionType, ModuleType
-from typing import Any, Callable, Iterator, Mapping, Sequence
+from typing import Any, Callable, ContextManager, Iterator, Mapping, Sequence
 
-from . import _flags, _open, _tool
-from ._build_directory import placed
+from . import _open, _tool
 from ._errors import IncompatibleError, InputError, ReloadError
 from ._tool import Word, Words, words
 
@@ -71,17 +70,28 @@ def _refuse_sycl(*arguments: object) -> None:
         )
 
 
-def _working_folder(folder: str | None, flags: Sequence[Words]) -> str | None:
-    """The build directory, as with torch, unless the flags' paths only make sense from here."""
+def _read_flags(
+    flags: Sequence[list[str]], folder: str | None
+) -> tuple[Sequence[list[str]], str | None]:
+    """The words of each group of flags, and the folder from which their paths count."""
+    if folder:
+        with contextlib.suppress(OSError):  # The tool says what is wrong with its cache's place.
+            os.makedirs(folder, exist_ok=True)
+    folder = folder if folder and os.path.isdir(folder) else None
+    if not any(flags):
+        return flags, folder
+    from . import _flags
+
+    folder = _flags.working_folder(flags, folder)
+    return [_flags.split(group, folder or "") for group in flags], folder
+
+
+def _placed(built: str, folder: str | None, file_name: str) -> ContextManager[str]:
     if folder is None:
-        return None
-    with contextlib.suppress(OSError):  # The tool says what is wrong with the place of its cache.
-        os.makedirs(folder, exist_ok=True)
+        return contextlib.nullcontext(built)
+    from ._build_directory import placed
 
-    def fits(place: str) -> bool:
-        return any(_flags.name_a_file(_flags.split(group, place), place) for group in flags)
-
-    return folder if os.path.isdir(folder) and (fits(folder) or not fits("")) else None
+    return placed(built, folder, file_name)
 
 
 def _versioned(name: str, build: str) -> str:
@@ -122,7 +132,7 @@ def _import_as(name: str, answer: dict[str, Any]) -> ModuleType:
 
 
 def _open_as(name: str, shown: str, answer: dict[str, Any], folder: str | None) -> Any:
-    with placed(answer["library"], folder, f"{shown}.so") as path:
+    with _placed(answer["library"], folder, f"{shown}.so") as path:
         answer = {**answer, "library": path}
         op = _open.open_op(
             {**answer, "name": name}, import_module=lambda _: _import_as(shown, answer)
@@ -160,9 +170,8 @@ def _load(
     importlib.import_module("torch")
     files = [os.path.abspath(source) for source in words(sources)]
     folder = os.path.abspath(build_directory) if build_directory else None
-    flag_lists = [words(group) for group in flags]
-    working_folder = _working_folder(folder, flag_lists)
-    cflags, cuda_cflags, ldflags = (_flags.split(one, working_folder or "") for one in flag_lists)
+    groups, working_folder = _read_flags([words(group) for group in flags], folder)
+    cflags, cuda_cflags, ldflags = groups
     if code and working_folder:  # torch writes the sources there.
         cflags, cuda_cflags = ["-iquote.", *cflags], ["-Xcompiler=-iquote.", *cuda_cflags]
     options = _tool.options(
@@ -190,7 +199,7 @@ def _load(
         if not is_standalone:
             return _open_versioned(name, build, folder)
         answer = build(name)
-        with placed(answer["library"], folder, _versioned(name, answer["hash"])) as path:
+        with _placed(answer["library"], folder, _versioned(name, answer["hash"])) as path:
             return path
 
 
