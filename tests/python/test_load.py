@@ -111,6 +111,7 @@ def test_a12_the_caller_never_opens_the_driver(machine):
     machine.gpus(86)
     machine.python(
         """
+        import cudaop._tool
         answer = cudaop._tool.ask("probe", cudaop._tool.about_this_process())
         assert answer["devices"] and "libcuda" not in open("/proc/self/maps").read()
         """
