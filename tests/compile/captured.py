@@ -68,7 +68,9 @@ def torch_setup(box):
 def cmake(box, generator, kind, nvcc, host):
     box.write("CMakeLists.txt", CMAKE)
     env = environment(box, nvcc, host)
-    return builders.cmake(box, generator, f"-DCMAKE_BUILD_TYPE={kind}", **env)
+    return builders.cmake(
+        box, resources.build_tools() / "cmake", generator, f"-DCMAKE_BUILD_TYPE={kind}", **env
+    )
 
 
 def meson(box, kind, nvcc, host):
@@ -76,7 +78,9 @@ def meson(box, kind, nvcc, host):
     env = environment(box, nvcc, host)
     box.write("native.ini", f"[binaries]\ncuda = '{env['CUDACXX']}'")
     options = [f"--buildtype={kind}", f"-Dcuda_ccbindir={env['CUDAHOSTCXX']}"]
-    return builders.meson(box, "--native-file=native.ini", *options, **env)
+    return builders.meson(
+        box, resources.build_tools() / "meson", "--native-file=native.ini", *options, **env
+    )
 
 
 def build(function, sources, *arguments):

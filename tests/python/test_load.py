@@ -116,3 +116,19 @@ def test_a12_the_caller_never_opens_the_driver(machine):
         assert answer["devices"] and "libcuda" not in open("/proc/self/maps").read()
         """
     )
+
+
+def test_a_shim_is_asked_again_only_if_it_may_choose_otherwise(box):
+    calls = box.write("calls")
+    shim = box.write("pyenv/shims/python", f'#!/bin/sh\necho >>{calls}\nexec {sys.executable} "$@"')
+
+    def asked(**env):
+        calls.write_text("")
+        box.probe("--python-module", "--python", shim, **env)
+        return calls.read_text() != ""
+
+    assert [asked(), asked()] == [True, False]
+    assert asked(PYENV_VERSION="3.12")
+    for file in (".python-version", "pyenv/version"):
+        box.write(file, "3.12")
+        assert asked()

@@ -241,6 +241,17 @@ def test_a_cached_load_starts_only_the_tool_and_writes_no_copy(box):
     assert (box / "out/m.so").stat().st_ino == copy.st_ino
 
 
+@pytest.mark.full
+def test_conda_forges_torch(box):
+    python = resources.conda("conda-torch", "pytorch-cpu") / "bin/python"
+    script = """
+        import torch
+        code = "at::Tensor twice(at::Tensor x) { return 2 * x; }"
+        assert cudaop.torch.load_inline("m", code, functions="twice").twice(torch.ones(1)).item() == 2
+        """
+    box.python(script, python)
+
+
 def test_nvcc_flags_and_libraries(box):
     seen = with_cuda(
         box,

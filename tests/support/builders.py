@@ -9,7 +9,6 @@ import shlex
 import shutil
 from pathlib import Path
 
-from support import resources
 from support.box import FAILS
 
 # Takes the place of ninja, to stop a build once its commands are written.
@@ -71,8 +70,7 @@ def torch_setup(box, python, sources, options, **env):
     return from_torch(box, python, "setup.py", "build_ext", **env)
 
 
-def cmake(box, generator, *options, **env):
-    program = resources.build_tools() / "cmake"
+def cmake(box, program, generator, *options, **env):
     box.run(program, "-S", ".", "-B", "build", "-G", generator, *options, **env)
     if generator == "Ninja":
         return from_ninja(box)
@@ -80,6 +78,6 @@ def cmake(box, generator, *options, **env):
     return by_source((box / "build", line) for line in printed if " -MD " in line)
 
 
-def meson(box, *options, **env):
-    box.run(resources.build_tools() / "meson", "setup", "build", *options, **env)
+def meson(box, program, *options, **env):
+    box.run(program, "setup", "build", *options, **env)
     return from_ninja(box)
