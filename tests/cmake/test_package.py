@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from support import resources
 from support.box import FAILS, KERNEL, PREFIX, ROOT, TOOL
 
 VARIABLES = "CUDA_FOUND CUDA_ROOT CUDA_VERSION NVCC HOST_COMPILER MAX_COMPUTE_CAPABILITY ARCHITECTURES CUDART_LINK_FLAG"
@@ -106,6 +107,7 @@ def test_way_in_moved_prefix(box):
 @pytest.mark.standard
 def test_way_in_fetch_content(box):
     repository = box.checkout()
+    box.env.update(resources.without_optimiser(box))
     run_plain_example(
         box,
         f"include(FetchContent)\nFetchContent_Declare(CudaOp GIT_REPOSITORY file://{repository} GIT_TAG main)\nFetchContent_MakeAvailable(CudaOp)",

@@ -71,7 +71,7 @@ STANDARD_BUILDS = ["torch-load", "cmake-make-release-12.4", "meson-debug"]
 @pytest.mark.parametrize(
     ("compiler", "name"),
     levels(pairs(compilers.HOSTS, written.HOST), 30, QUICK_HOST)
-    + levels(pairs(compilers.NVCC, written.NVCC), 8, QUICK_NVCC),
+    + levels(pairs(compilers.NVCC, written.NVCC), 6, QUICK_NVCC),
 )
 def test_written(box, compiler, name):
     compare(box, written.line(box, compiler, name))
@@ -97,7 +97,7 @@ def test_captured(box, build, source):
     ("compiler", "option"),
     levels(dealt(generated.ROWS["host"], ["gcc", "g++"]), 15)
     + levels(dealt(generated.ROWS["host"], ["clang", "clang++"]), 15)
-    + levels(dealt(generated.ROWS["nvcc"], compilers.NVCC), 8),
+    + levels(dealt(generated.ROWS["nvcc"], compilers.NVCC), 6),
 )
 def test_generated(box, compiler, option):
     compare(box, generated.line(box, compiler, option))

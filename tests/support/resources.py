@@ -84,6 +84,13 @@ def build_tools():
     return venv("build-tools", *packages).parent
 
 
+def without_optimiser(box):
+    """Variables with which CudaOp itself builds in half the time."""
+    return {
+        "CMAKE_CXX_COMPILER_LAUNCHER": str(box.write("unoptimised", '#!/bin/sh\nexec "$@" -O0'))
+    }
+
+
 def cudaop_wheel(box):
     """The wheel of this working tree, built once in a run."""
 
@@ -91,6 +98,7 @@ def cudaop_wheel(box):
         subprocess.run(
             [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", ROOT, "-w", folder],
             check=True,
+            env={**os.environ, **without_optimiser(box)},
         )
 
     return next(made_once(box.shared / "wheel", build).glob("*.whl"))
