@@ -82,6 +82,8 @@ void build(BuildOptions& options, const Context& context) {
   recipe.like_torch = options.like_torch;
   if (recipe.like_torch)
     follow_torchs_builder(recipe, options.toolchain.settings, context.environment);
+  if (recipe.like_torch && options.recipe.has_inline_sources())
+    search_beside_inline_sources(recipe, context.working_folder);
   Request request = options.toolchain.request(recipe, context);
   check_files(recipe, options);
   request.run_here = options.output.empty();

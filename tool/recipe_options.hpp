@@ -14,6 +14,7 @@ class RecipeOptions {
 
   /// Its paths are absolute, and its sources exist for as long as this object does.
   Recipe recipe(const Context& context);
+  bool has_inline_sources() const { return !inline_sources_.empty(); }
 
  private:
   Strings arguments_;

@@ -233,6 +233,10 @@ Options ParsedOptions::options() const {
   return all;
 }
 
+void ParsedOptions::check(const std::string& fix) const {
+  if (!failure.empty()) throw Error(Failure::input, failure, fix);
+}
+
 ParsedOptions parse_options(Tool tool, const Strings& words, Values values, const ReadFile& read) {
   ParsedOptions result;
   result.arguments = OptionParser(read, result).parse(tool, words, values, 0);
@@ -243,7 +247,7 @@ Options options_in(Tool tool, const Strings& words) {
   Strings present = words;
   present.erase(std::remove(present.begin(), present.end(), ""), present.end());
   const ParsedOptions parsed = parse_options(tool, present);
-  if (!parsed.failure.empty()) throw Error(Failure::input, parsed.failure, "correct that option");
+  parsed.check("correct that option");
   return parsed.options();
 }
 

@@ -34,6 +34,8 @@ struct ParsedOptions {
   bool shell_acts = false;
 
   Options options() const;
+  /// Throws `failure`, if there is one, with that remedy.
+  void check(const std::string& fix) const;
 };
 
 /// The one reader of options. Within nvcc's, those that it does not know are taken as the host

@@ -1,6 +1,5 @@
 #include "pipeline/cmake_steps.hpp"
 
-#include "base/error.hpp"
 #include "check/diagnose.hpp"
 #include "check/link_check.hpp"
 #include "command/depfile.hpp"

@@ -1,6 +1,5 @@
 #include "pipeline/like_torch.hpp"
 
-#include "base/error.hpp"
 #include "command/parse_command.hpp"
 #include "command/parse_options.hpp"
 #include "command/render.hpp"
@@ -23,6 +22,18 @@ void follow_torchs_builder(Recipe& recipe, Settings& settings, const Environment
                                 (root / (is_folder(root / "lib64") ? "lib64" : "lib")).string());
 }
 
+void search_beside_inline_sources(Recipe& recipe, const Path& working_folder) {
+  if (recipe.build_directory.empty() ||
+      real_path(recipe.build_directory) != real_path(working_folder))
+    return;
+  const Options here = {option(Tool::host, "-iquote", ".")};
+  for (const auto& [tool, words] :
+       {std::pair(Tool::host, &recipe.cxx_options), {Tool::nvcc, &recipe.cuda_options}}) {
+    const Strings first = spell(tool, here);
+    words->insert(words->begin(), first.begin(), first.end());
+  }
+}
+
 void keep_nvccs_host_apart(Request& request) {
   const auto move = [](Settings& from, Settings& to) {
     const auto own = std::stable_partition(from.begin(), from.end(), [](const Setting& setting) {
@@ -38,7 +49,7 @@ void keep_nvccs_host_apart(Request& request) {
 Strings options_from_nvcc_flags(const Strings& flags) {
   const ParsedOptions parsed =
       parse_options(Tool::nvcc, flags, Values::nvcc_lists, read_options_from_disk);
-  if (!parsed.failure.empty()) throw Error(Failure::input, parsed.failure, "correct that flag");
+  parsed.check("correct that flag");
   return spell(Tool::nvcc, parsed.options());
 }
 

@@ -8,6 +8,10 @@ namespace cudaop::core {
 /// PYTORCH_NVCC, CUDNN_HOME, CUDNN_PATH and CUDA_INC_PATH.
 void follow_torchs_builder(Recipe& recipe, Settings& settings, const Environment& environment);
 
+/// torch writes inline sources into the build directory, so their headers may lie there. Does
+/// nothing unless that is the working folder.
+void search_beside_inline_sources(Recipe& recipe, const Path& working_folder);
+
 /// To torch's builder, CXX alone says what compiles C++ sources.
 void keep_nvccs_host_apart(Request& request);
 

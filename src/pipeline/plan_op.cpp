@@ -79,7 +79,7 @@ Paths read_files_of_options(Recipe& recipe) {
                                     {Tool::host, &recipe.cxx_options},
                                     {Tool::host, &recipe.link_options}}) {
     const ParsedOptions parsed = parse_options(tool, *words, Values::text, read_options_from_disk);
-    if (!parsed.failure.empty()) throw Error(Failure::input, parsed.failure, "correct that option");
+    parsed.check("correct that option");
     if (!parsed.files.empty()) *words = spell(tool, parsed.options());
     for (const auto& file : parsed.files) files.push_back(absolute_path(file));
   }

@@ -69,7 +69,7 @@ Selection select_widening(const Request& request, Machine& machine, const Search
 bool read_nvcc_variable(Strings& flags, const std::string& variable, Settings& compilers) {
   const ParsedOptions parsed =
       parse_options(Tool::nvcc, flags, Values::nvcc_lists, read_options_from_disk);
-  if (!parsed.failure.empty()) throw Error(Failure::input, parsed.failure, "correct " + variable);
+  parsed.check("correct " + variable);
   Options options = parsed.options();
   const Options ccbin = take_options(options, Meaning::host_compiler);
   if (!ccbin.empty() && !ccbin.back().value.empty())

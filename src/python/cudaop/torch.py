@@ -172,8 +172,6 @@ def _load(
     folder = os.path.abspath(build_directory) if build_directory else None
     groups, working_folder = _read_flags([words(group) for group in flags], folder)
     cflags, cuda_cflags, ldflags = groups
-    if code and working_folder:  # torch writes the sources there.
-        cflags, cuda_cflags = ["-iquote.", *cflags], ["-Xcompiler=-iquote.", *cuda_cflags]
     options = _tool.options(
         framework="torch",
         python_module=bool(is_python_module),
