@@ -3,7 +3,7 @@ cudaop_enable_language()
 
 Enables CMake's own CUDA language with the nvcc, host compiler, architectures and cudart that the
 probe chose, and points FindCUDAToolkit at the same toolkit. It takes the place of CUDA in project()
-or enable_language(). If the language is already enabled, it changes nothing.
+or enable_language(). If the project has enabled the language itself, it changes nothing.
 ]]
 macro(cudaop_enable_language)
   # A macro, because enable_language() must be called at file scope.
@@ -13,37 +13,45 @@ macro(cudaop_enable_language)
       " cudaop_enable_language(): unknown keyword '${ARGV0}'\n fix: call it with no arguments"
     )
   endif()
-  if(NOT CMAKE_CUDA_COMPILER_LOADED)
-    _cudaop_prepare_language()
-    enable_language(CUDA)
-  endif()
+  _cudaop_set_up_language()
+  enable_language(CUDA)
 endmacro()
 
-function(_cudaop_prepare_language)
-  _cudaop_settings(probe)
-  _cudaop_probe("cudaop_enable_language()" --cuda=needed "${probe}")
-  # CMake cannot change a compiler within one build folder.
-  if(
-    DEFINED CACHE{CUDAOP_LANGUAGE_TOOLS}
-    AND NOT CUDAOP_LANGUAGE_TOOLS STREQUAL "${CudaOp_NVCC} with ${CudaOp_HOST_COMPILER}"
-  )
+function(_cudaop_set_up_language)
+  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  get_property(ours GLOBAL PROPERTY CUDAOP_DEFAULT_ARCHITECTURES SET)
+  if(CUDA IN_LIST languages AND NOT ours)
+    return()
+  endif()
+  set(question "")
+  _cudaop_enable_cuda("cudaop_enable_language()" language)
+  # What FindCUDAToolkit and the project have cached would belong to the former toolchain.
+  set(tools "${CudaOp_NVCC} with ${CudaOp_HOST_COMPILER}")
+  if(DEFINED CACHE{CUDAOP_LANGUAGE_TOOLS} AND NOT CUDAOP_LANGUAGE_TOOLS STREQUAL tools)
     message(
       FATAL_ERROR
-      " this build folder uses ${CUDAOP_LANGUAGE_TOOLS}, but the choice is now ${CudaOp_NVCC} with ${CudaOp_HOST_COMPILER}\n"
+      " this build folder uses ${CUDAOP_LANGUAGE_TOOLS}, but the choice is now ${tools}\n"
       " fix: configure with --fresh"
     )
   endif()
-  set(CUDAOP_LANGUAGE_TOOLS "${CudaOp_NVCC} with ${CudaOp_HOST_COMPILER}" CACHE INTERNAL "")
+  set(CUDAOP_LANGUAGE_TOOLS "${tools}" CACHE INTERNAL "")
 
-  set(CMAKE_CUDA_COMPILER "${CudaOp_NVCC}" PARENT_SCOPE)
-  set(CMAKE_CUDA_HOST_COMPILER "${CudaOp_HOST_COMPILER}" PARENT_SCOPE)
-  set(CMAKE_CUDA_ARCHITECTURES "${CudaOp_ARCHITECTURES}" PARENT_SCOPE)
-  set(CMAKE_CUDA_RUNTIME_LIBRARY "${CudaOp_LANGUAGE_RUNTIME}" PARENT_SCOPE)
-  set(CMAKE_CUDA_FLAGS_INIT "${CMAKE_CUDA_FLAGS_INIT} ${CudaOp_LANGUAGE_FLAGS}" PARENT_SCOPE)
-  set(CUDAToolkit_ROOT "${CudaOp_CUDA_ROOT}" PARENT_SCOPE)
-  # Later probes must not take our own answers for the user's orders.
-  set_property(GLOBAL PROPERTY CUDAOP_OWN_CMAKE_CUDA_ARCHITECTURES "${CudaOp_ARCHITECTURES}")
-  set_property(GLOBAL PROPERTY CUDAOP_USERS_CMAKE_CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
-  set_property(GLOBAL PROPERTY CUDAOP_OWN_CUDAToolkit_ROOT "${CudaOp_CUDA_ROOT}")
-  set_property(GLOBAL PROPERTY CUDAOP_USERS_CUDAToolkit_ROOT "${CUDAToolkit_ROOT}")
+  if(CMAKE_CUDA_ARCHITECTURES OR "${CMAKE_CUDA_ARCHITECTURES}" STREQUAL "")
+    _cudaop_own(CMAKE_CUDA_ARCHITECTURES "${CudaOp_OP_ARCHITECTURES}")
+    set(CMAKE_CUDA_ARCHITECTURES "${CudaOp_OP_ARCHITECTURES}" PARENT_SCOPE)
+  endif()
+  if(CudaOp_LANGUAGE_RUNTIME AND NOT CMAKE_CUDA_RUNTIME_LIBRARY)
+    _cudaop_own(CMAKE_CUDA_RUNTIME_LIBRARY "${CudaOp_LANGUAGE_RUNTIME}")
+    set(CMAKE_CUDA_RUNTIME_LIBRARY "${CudaOp_LANGUAGE_RUNTIME}" PARENT_SCOPE)
+  endif()
+  if(CudaOp_LANGUAGE_ROOT)
+    _cudaop_own(CUDAToolkit_ROOT "${CudaOp_LANGUAGE_ROOT}")
+    set(CUDAToolkit_ROOT "${CudaOp_LANGUAGE_ROOT}" PARENT_SCOPE)
+  endif()
+  # CMake takes the toolkit's libraries for the system's, which the loader finds by itself.
+  set(CMAKE_BUILD_RPATH ${CMAKE_BUILD_RPATH} ${CudaOp_CUDART_RUN_PATH} PARENT_SCOPE)
+  if(NOT DEFINED CMAKE_CUDA_COMPILER_LAUNCHER)
+    get_target_property(tool CudaOp::cudaop IMPORTED_LOCATION)
+    set(CMAKE_CUDA_COMPILER_LAUNCHER "${tool}" compile PARENT_SCOPE)
+  endif()
 endfunction()

@@ -15,7 +15,7 @@ function(cudaop_install)
     COMPONENT
   )
   cmake_parse_arguments(PARSE_ARGV 0 arg WITH_SOURCES "${single}" TARGETS)
-  _cudaop_check_keywords("cudaop_install()" "TARGETS;WITH_SOURCES;${single}" "${ARGN}")
+  _cudaop_check_keywords("cudaop_install()" "${single}" "TARGETS;WITH_SOURCES" "${ARGN}")
   if(NOT arg_TARGETS)
     message(FATAL_ERROR " cudaop_install(): TARGETS is missing\n fix: list the ops after TARGETS")
   endif()
@@ -41,7 +41,7 @@ function(cudaop_install)
 
   foreach(op IN LISTS arg_TARGETS)
     if(TARGET ${op})
-      get_property(is_op TARGET ${op} PROPERTY CUDAOP_PROBE SET)
+      get_property(is_op TARGET ${op} PROPERTY CUDAOP_QUESTION SET)
     endif()
     if(NOT TARGET ${op} OR NOT is_op)
       message(
@@ -74,9 +74,9 @@ endfunction()
 # Has the tool rewrite the installed library's run path and write its manifest. Uses the variables of
 # cudaop_install().
 function(_cudaop_install_seal op)
-  get_property(reserved GLOBAL PROPERTY CUDAOP_RESERVED_RUN_PATH)
-  set_property(TARGET ${op} APPEND PROPERTY BUILD_RPATH "${reserved}")
-  set_property(TARGET ${op} APPEND PROPERTY INSTALL_RPATH "${reserved}")
+  _cudaop_read_constants()
+  set_property(TARGET ${op} APPEND PROPERTY BUILD_RPATH "${CudaOp_RESERVED_RUN_PATH}")
+  set_property(TARGET ${op} APPEND PROPERTY INSTALL_RPATH "${CudaOp_RESERVED_RUN_PATH}")
 
   # In a wheel, the install prefix is site-packages.
   set(packages "${arg_SITE_PACKAGES}")
@@ -92,8 +92,6 @@ function(_cudaop_install_seal op)
     string(APPEND options " --with-sources")
   endif()
   get_target_property(tool CudaOp::cudaop IMPORTED_LOCATION)
-  get_target_property(built_in ${op} BINARY_DIR)
-  set(descriptions "${built_in}/CMakeFiles/${op}.dir/cudaop/$<CONFIG>")
   install(
     CODE
       "block()
@@ -104,8 +102,8 @@ function(_cudaop_install_seal op)
         message(STATUS \"Installing: \$ENV{DESTDIR}\${library}.cudaop.json\")
         execute_process(
           COMMAND [==[${tool}]==] seal ${options} \"--library=\$ENV{DESTDIR}\${library}\"
-            [==[--toolchain=$<TARGET_PROPERTY:${op},CUDAOP_BUILT_WITH>]==]
-            [==[--description=${descriptions}/target.txt]==] [==[--description=${descriptions}/recipe.txt]==]
+            [==[--built=$<TARGET_FILE:${op}>]==] [==[--op=$<TARGET_PROPERTY:${op},CUDAOP_FILE>]==]
+            [==[--name=${op}]==] [==[--configuration=$<CONFIG>]==]
           COMMAND_ERROR_IS_FATAL ANY
         )
         set(CMAKE_INSTALL_MANIFEST_FILES \${CMAKE_INSTALL_MANIFEST_FILES} \"\${library}.cudaop.json\" PARENT_SCOPE)

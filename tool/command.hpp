@@ -59,8 +59,8 @@ void add_check(Command tool);
 void add_options(Command tool);
 void add_cmake_steps(Command tool);
 
-/// `cudaop compile`, whose `words` are the compiler's and so must not meet CLI11. Returns only
-/// after printing its help.
+/// `cudaop compile`, whose `words` are the compiler's and so must not meet CLI11. Ends the process
+/// as the compiler ended, unless it compiles for an op or prints its help.
 void compile(Strings words, Context& context);
 extern const char* const compile_summary;
 

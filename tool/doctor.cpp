@@ -26,7 +26,7 @@ Strings setting_lines(const Settings& given, const Environment& environment) {
   Strings names = {"CONDA_PREFIX", "VIRTUAL_ENV", "CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH",
                    "MAX_JOBS"};
   for (const auto& known : known_settings()) {
-    if (known.in_environment) names.emplace_back(known.name);
+    if (known.in_environment()) names.emplace_back(known.name);
   }
   for (const auto& [name, value] : environment.variables) {
     if (has(names, name)) lines.push_back(Setting{name, value}.said());

@@ -55,7 +55,8 @@ void init(InitOptions& options, const Context& /*context*/) {
   print("wrote " + folder.string() + "; to build and try it:\n  cd " + shown + "\n" +
         (options.build_system == "cmake"
              ? "  cmake -B build && cmake --build build\n"
-             : "  meson setup build && meson compile -C build   # needs meson and ninja\n") +
+             : "  cudaop probe --format meson > cuda.ini\n  meson setup build --native-file "
+               "cuda.ini && meson compile -C build   # needs meson, ninja and pkg-config\n") +
         "  python check.py build/lib" + name + ".so   # needs torch\n");
 }
 

@@ -1,6 +1,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "cmake_script.hpp"
 #include "discover/discover.hpp"
 #include "pipeline/resolve.hpp"
 #include "report.hpp"
@@ -41,12 +42,23 @@ void probe(ProbeOptions& options, const Context& context) {
     }
     throw;
   }
-  if (!options.toolchain_file.empty())
-    update_file(options.toolchain_file, serialize(selection.toolchain));
-  if (options.format == "cmake")
-    return print(probe_cmake(selection, machine.driver, recipe, options.toolchain_file));
+  const ConfiguredOp op{recipe, selection.toolchain};
+  if (!options.toolchain_file.empty()) update_file(options.toolchain_file, serialize(op));
+  if (options.format == "cmake") {
+    return print(
+        cmake_script({Purpose::package, op, selection, machine.driver}, options.toolchain_file));
+  }
   for (const auto& warning : selection.warnings) context.log.warning(warning);
-  if (options.format == "meson") return print(probe_meson(selection));
+  if (options.format == "meson") {
+    const Paths path = context.environment.paths("PATH");
+    if (!find_program(context.environment.get("PKG_CONFIG").value_or("pkg-config"), path)) {
+      context.log.warning(
+          "Meson finds dependency('cudaop-cudart') and the like through "
+          "pkg-config, which is not on PATH; install it with apt or conda");
+    }
+    return print(probe_meson(op.toolchain, set_up_meson(request, op.toolchain, context),
+                             context.environment));
+  }
   print(options.format == "json" ? to_text(probe_json(selection, machine.driver))
                                  : join(summary_lines(selection, machine.driver), "\n") + "\n");
 }

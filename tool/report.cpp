@@ -3,31 +3,11 @@
 #include "answer.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
-#include "package/seal.hpp"
 #include "plan/usage.hpp"
 #include "select/architectures.hpp"
 
 namespace cudaop::core {
 namespace {
-
-class CMakeScript {
- public:
-  void set(const std::string& name, const Strings& items) {
-    Strings escaped;
-    for (const auto& item : items) escaped.push_back(cmake_escaped(item));
-    text_ += "set(CudaOp_" + name + " \"" + join(escaped, ";") + "\")\n";
-  }
-  void set_one(const std::string& name, const std::string& value) { set(name, {value}); }
-  void set_link(const std::string& name, const LinkUsage& usage) {
-    set(name + "_OPTIONS", usage.options);
-    set(name + "_LIBRARIES", usage.libraries);
-    set(name + "_RUN_PATH", to_strings(usage.run_path));
-  }
-  const std::string& text() const { return text_; }
-
- private:
-  std::string text_;
-};
 
 std::string describe_gpus(const Driver& driver) {
   Strings names;
@@ -127,83 +107,34 @@ Json probe_json(const Selection& selection, const Driver& driver) {
   return json;
 }
 
-std::string probe_meson(const Selection& selection) {
+std::string probe_meson(const Toolchain& toolchain, const MesonSetUp& set_up,
+                        const Environment& environment) {
   // Machine files know no escapes, so a quote needs the long form of strings.
   const auto text = [](const std::string& value) {
     return contains(value, "'") ? "'''" + value + "'''" : "'" + value + "'";
   };
-  const auto list = [&](Strings items) {
+  const auto list = [&](Strings items, const Strings& more = {}) {
+    append(items, more);
     for (auto& item : items) item = text(item);
     return "[" + join(items, ", ") + "]";
   };
-  const Toolchain& toolchain = selection.toolchain;
+  const std::string tool = own_executable().string();
+  const Strings launcher = {tool, "compile", "--ops=" + set_up.folder.string()};
   Strings host = toolchain.host.options;
   host.insert(host.begin(), toolchain.host.path.string());
-  std::string binaries =
-      "[binaries]\ncudaop = " + text(own_executable().string()) + "\ncpp = " + list(host) + "\n";
-  if (!toolchain.cuda) return binaries;
-  const Cuda& cuda = *toolchain.cuda;
-  // As part of the command, these also reach Meson's test of the compiler.
-  Strings nvcc = language_options(cuda);
-  nvcc.insert(nvcc.begin(), cuda.nvcc().path.string());
-  return binaries + "cuda = " + list(nvcc) +
-         "\n\n[built-in options]\ncuda_ccbindir = " + text(toolchain.host.path.string()) +
-         "\ncuda_args = " + list(gencode_options(cuda.targets)) +
-         "\ncuda_link_args = " + list(gencode_options(cuda.targets)) +
-         "\n\n[properties]\ncudaop_cuda_root = " + text(cuda.toolkit.root.string()) +
-         "\ncudaop_architectures = " + list(cmake_names(cuda.targets)) + "\n";
-}
-
-std::string probe_cmake(const Selection& selection, const Driver& driver, const Recipe& recipe,
-                        const Path& toolchain_file) {
-  const Toolchain& toolchain = selection.toolchain;
-  const auto& cuda = toolchain.cuda;
-  CMakeScript script;
-  script.set_one("CUDA_FOUND", cuda ? "TRUE" : "FALSE");
-  script.set_one("CUDA_ROOT", cuda ? cuda->toolkit.root.string() : "");
-  script.set_one("CUDA_VERSION", cuda ? major_minor(cuda->toolkit.version) : "");
-  script.set_one("NVCC", cuda ? cuda->nvcc().path.string() : "");
-  script.set_one("HOST_COMPILER", toolchain.host.path.string());
-  script.set_one("MAX_COMPUTE_CAPABILITY", cuda ? dotted(ceiling_of(cuda->nvcc())) : "");
-  script.set("ARCHITECTURES", cmake_names(cuda ? cuda->targets : Targets()));
-  script.set("CUDART_LINK_FLAG", cuda ? cudart_usage(*cuda).flags() : Strings());
-  script.set("CUDA_INCLUDE_DIRS",
-             to_strings(cuda ? compile_usage({}, {cuda, toolchain.host, {}, {}}).system_include_dirs
-                             : Paths()));
-
-  // The rest is for the package itself.
-  const CompileUsage usage = compile_usage(recipe, toolchain);
-  script.set("SUMMARY", summary_lines(selection, driver));
-  script.set_one("PINNED", toolchain.pinned);
-  script.set_one("RESERVED_RUN_PATH", reserved_run_path());
-  script.set("WARNINGS", selection.warnings);
-  script.set_one("TOOLCHAIN_FILE", toolchain_file.string());
-  script.set("OP_INCLUDE_DIRS", to_strings(usage.system_include_dirs));
-  script.set("OP_DEFINITIONS", usage.definitions);
-  script.set_one("OP_STANDARD", std::to_string(usage.standard));
-  script.set_one("OP_MODULE_SUFFIX", toolchain.python ? toolchain.python->module_suffix : "");
-  script.set_link("OP", link_usage(recipe, toolchain));
-  script.set_link("CUDART", cuda ? cudart_usage(*cuda) : LinkUsage());
-  script.set("EDITOR_OPTIONS", cuda ? editor_options(*cuda) : Strings());
-  script.set_one("LANGUAGE_RUNTIME",
-                 cuda && cuda->shared_cudart &&
-                         is_file(cuda->shared_cudart->path.parent_path() / "libcudart.so")
-                     ? "Shared"
-                     : "Static");
-  script.set_one("LANGUAGE_FLAGS", cuda ? shell_line(language_options(*cuda)) : "");
-  Strings names;
-  for (const auto& [name, file] : available_libraries(toolchain)) {
-    LinkUsage library;
-    add_library(library, file);
-    script.set_link("LIBRARY_" + name, library);
-    names.push_back(name);
+  Strings lines;
+  for (const auto& reason : set_up.absent) lines.push_back("# " + reason);
+  append(lines, {"[binaries]", "cudaop = " + text(tool), "cpp = " + list(launcher, host)});
+  if (toolchain.cuda) lines.push_back("cuda = " + list(launcher, set_up.nvcc));
+  // This option hides the variable.
+  append(lines, {"", "[built-in options]",
+                 "pkg_config_path = " + list({set_up.folder.string()},
+                                             to_strings(environment.paths("PKG_CONFIG_PATH")))});
+  if (const auto& cuda = toolchain.cuda) {
+    append(lines, {"", "[properties]", "cudaop_cuda_root = " + text(cuda->toolkit.root.string()),
+                   "cudaop_architectures = " + list(cmake_names(cuda->targets))});
   }
-  script.set("LIBRARY_NAMES", names);
-  Paths watched = {toolchain.host.path};
-  if (cuda) watched.push_back(cuda->nvcc().path);
-  if (toolchain.framework) watched.push_back(toolchain.framework->root / "version.py");
-  script.set("WATCHED", to_strings(watched));
-  return script.text();
+  return join(lines, "\n") + "\n";
 }
 
 }  // namespace cudaop::core

@@ -2,8 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "model/recipe.hpp"
-#include "model/toolchain.hpp"
+#include "pipeline/meson.hpp"
 
 // A selection in each form that the probe prints.
 
@@ -15,10 +14,7 @@ Strings summary_lines(const Selection& selection, const Driver& driver);
 nlohmann::json probe_json(const Selection& selection, const Driver& driver);
 
 /// A native file for Meson's own CUDA language.
-std::string probe_meson(const Selection& selection);
-
-/// set() commands. `toolchain_file` is where the toolchain was saved, if it was.
-std::string probe_cmake(const Selection& selection, const Driver& driver, const Recipe& recipe,
-                        const Path& toolchain_file);
+std::string probe_meson(const Toolchain& toolchain, const MesonSetUp& set_up,
+                        const Environment& environment);
 
 }  // namespace cudaop::core

@@ -24,6 +24,8 @@ void ToolchainOptions::declare(Command& command) {
   command.option("--stable-abi", "VERSION", "Keep to the stable ABI of this torch version",
                  stable_abi);
   command.flag("--python-module", "The op is a Python extension module", python_module);
+  command.option("--abi3", "VERSION", "Keep the module to the limited API of this Python version",
+                 abi3);
   command.flag("--cuda-optional", "The op can be built without CUDA", cuda_optional);
 
   // For build systems and loaders.
@@ -45,6 +47,7 @@ void ToolchainOptions::declare(Command& command) {
 Request ToolchainOptions::request(Recipe& recipe, const Context& context) const {
   if (!framework.empty()) recipe.framework = parse_framework(framework, "the framework");
   if (!stable_abi.empty()) recipe.stable_abi = parse_stable_abi(stable_abi, "the stable ABI");
+  if (!abi3.empty()) recipe.abi3 = parse_abi3(abi3, "ABI3");
   recipe.python_module = recipe.python_module || python_module;
   recipe.cuda_optional = recipe.cuda_optional || cuda_optional;
   validate(recipe);

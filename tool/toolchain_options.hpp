@@ -16,6 +16,7 @@ struct ToolchainOptions {
   Settings settings;
   std::string framework;
   std::string stable_abi;
+  std::string abi3;
   bool python_module = false;
   bool cuda_optional = false;
   Strings loaded;

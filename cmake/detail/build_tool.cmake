@@ -49,7 +49,7 @@ function(_cudaop_build_tool folder)
     string(REPLACE " Multi-Config" "" generator "${CMAKE_GENERATOR}")
     _cudaop_run_for_tool(
       configure ${cmake} ${options} -S "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../.." -B "${build}" -G "${generator}"
-      -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+      --preset release
     )
   endif()
   cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)

@@ -5,12 +5,15 @@ function(_cudaop_set_up_package prefix)
   cmake_path(NORMAL_PATH prefix)
   if(NOT TARGET CudaOp::cudaop)
     _cudaop_add_own_targets("${prefix}")
+    _cudaop_take_back()
+    file(REMOVE_RECURSE "${CMAKE_BINARY_DIR}/CMakeFiles/cudaop/questions")
   endif()
-  _cudaop_settings(options)
+  set(question "")
   foreach(component IN LISTS CudaOp_FIND_COMPONENTS)
-    list(APPEND options "--framework=${component}")
+    _cudaop_add_line(FRAMEWORK "${component}")
   endforeach()
-  _cudaop_probe("find_package(CudaOp)" --cuda=if-found "${options}")
+  _cudaop_add_variables("")
+  _cudaop_probe("find_package(CudaOp)" package)
   foreach(
     name
     IN
@@ -24,10 +27,11 @@ function(_cudaop_set_up_package prefix)
       MAX_COMPUTE_CAPABILITY
       ARCHITECTURES
       CUDART_LINK_FLAG
+      FRAMEWORK_VERSION
+      VARIANT
   )
     set(CudaOp_${name} "${CudaOp_${name}}" CACHE INTERNAL "")
   endforeach()
-  set_property(GLOBAL PROPERTY CUDAOP_RESERVED_RUN_PATH "${CudaOp_RESERVED_RUN_PATH}")
   if(CudaOp_PINNED)
     set_property(
       TARGET CudaOp::runtime
@@ -55,6 +59,9 @@ function(_cudaop_add_own_targets prefix)
   endif()
   add_executable(CudaOp::cudaop IMPORTED GLOBAL)
   set_target_properties(CudaOp::cudaop PROPERTIES IMPORTED_LOCATION "${tool}")
+  _cudaop_run_probe(constants "find_package(CudaOp)")
+  set_property(GLOBAL PROPERTY CUDAOP_CONSTANTS "${constants}")
+  _cudaop_read_constants()
 
   cmake_path(APPEND prefix include OUTPUT_VARIABLE headers)
   if(NOT EXISTS "${headers}/cudaop")
@@ -67,8 +74,8 @@ function(_cudaop_add_own_targets prefix)
     PROPERTIES
       INTERFACE_INCLUDE_DIRECTORIES "${headers}"
       INTERFACE_COMPILE_FEATURES cxx_std_17
-      INTERFACE_COMPILE_OPTIONS "-DCUDAOP_TOOL_PATH=\"${literal}\""
-      INTERFACE_LINK_LIBRARIES "${CMAKE_DL_LIBS};-pthread"
+      INTERFACE_COMPILE_OPTIONS "${CudaOp_DEFINE_OPTION}CUDAOP_TOOL_PATH=\"${literal}\""
+      INTERFACE_LINK_LIBRARIES "${CudaOp_RUNTIME_LIBRARIES}"
   )
 endfunction()
 
@@ -80,7 +87,7 @@ function(_cudaop_add_library_target name variable)
     return()
   endif()
   add_library(CudaOp::${name} INTERFACE IMPORTED GLOBAL)
-  set(in_op "$<BOOL:$<TARGET_PROPERTY:CUDAOP_TOOLCHAIN_FILE>>")
+  set(in_op "$<BOOL:$<TARGET_PROPERTY:CUDAOP_OWN_LIBRARIES>>")
   set(INCLUDE_DIRECTORIES "${CudaOp_CUDA_INCLUDE_DIRS}")
   set(LINK_OPTIONS "${CudaOp_${variable}_OPTIONS}")
   set(LINK_LIBRARIES "${CudaOp_${variable}_LIBRARIES}")

@@ -1,102 +1,46 @@
-# Asking the tool for a toolchain.
+# Asking the tool. A question is lines of "key value", gathered in the variable `question`; the answer
+# is a script that sets CudaOp_ variables. See src/pipeline/cmake_probe.hpp.
 
-# Sets `out` to the probe's options for the project's variables. ARCHITECTURES and CUDART are an
-# op's keywords, for which the variables of the same meaning are only defaults.
-function(_cudaop_settings out)
-  set(
-    names
-    CUDAOP_CUDA_ROOT
-    CUDAToolkit_ROOT
-    CUDATOOLKIT_ROOT
-    CUDAOP_NVCC
-    CMAKE_CUDA_COMPILER
-    CUDAOP_HOST_COMPILER
-    CMAKE_CUDA_HOST_COMPILER
-    CUDAOP_PYTHON
-    Python_EXECUTABLE
-    Python3_EXECUTABLE
-    PYTHON_EXECUTABLE
-    CUDAOP_TARGET
-    CUDAOP_PINNED
-    CUDAOP_DISABLE_CUDA
-    DISABLE_CUDA
-    CUDA_HOME
-    CUDA_PATH
-    CUDA_ROOT
-    TORCH_CUDA_ARCH_LIST
-    CMAKE_CXX_COMPILER
-    ARCHITECTURES
-    CUDART
-  )
-  set(ARCHITECTURES "")
-  set(CUDART "")
-  if(ARGC EQUAL 5)
-    set(ARCHITECTURES "${ARGV2}")
-    set(CUDART "${ARGV4}")
-  endif()
-  if(ARCHITECTURES STREQUAL "")
-    list(APPEND names CUDAOP_ARCHITECTURES CMAKE_CUDA_ARCHITECTURES)
-  endif()
-  if(CUDART STREQUAL "")
-    list(APPEND names CUDAOP_CUDART)
-  endif()
-  if(CMAKE_CROSSCOMPILING)
-    list(APPEND names CMAKE_SYSTEM_PROCESSOR)
-  endif()
-  # CMake keeps the options that belong to the compiler apart from its path.
-  separate_arguments(compiler_options UNIX_COMMAND "${CMAKE_CXX_COMPILER_ARG1}")
-  if(CMAKE_CXX_COMPILER_TARGET AND CMAKE_CXX_COMPILE_OPTIONS_TARGET)
-    list(APPEND compiler_options "${CMAKE_CXX_COMPILE_OPTIONS_TARGET}${CMAKE_CXX_COMPILER_TARGET}")
-  endif()
-  if(CMAKE_SYSROOT AND CMAKE_CXX_COMPILE_OPTIONS_SYSROOT)
-    list(APPEND compiler_options "${CMAKE_CXX_COMPILE_OPTIONS_SYSROOT}${CMAKE_SYSROOT}")
-  endif()
-  list(APPEND CMAKE_CXX_COMPILER ${compiler_options})
+macro(_cudaop_read_constants)
+  get_property(constants GLOBAL PROPERTY CUDAOP_CONSTANTS)
+  cmake_language(EVAL CODE "${constants}")
+endmacro()
 
-  set(options "")
+function(_cudaop_add_line key value)
+  string(REPLACE "\n" " " value "${value}")
+  set(question "${question}${key} ${value}\n" PARENT_SCOPE)
+endfunction()
+
+# Adds the project's variables that the tool wants to know.
+function(_cudaop_add_variables prefix)
+  _cudaop_read_constants()
+  get_cmake_property(names VARIABLES)
+  list(FILTER names INCLUDE REGEX "${CudaOp_QUESTION_VARIABLES}")
   foreach(name IN LISTS names)
     set(value "${${name}}")
     get_property(own GLOBAL PROPERTY CUDAOP_OWN_${name})
-    if(NOT value STREQUAL "" AND value STREQUAL "${own}")
+    if(NOT "${own}" STREQUAL "" AND "${value}" STREQUAL "${own}")
       get_property(value GLOBAL PROPERTY CUDAOP_USERS_${name})
     endif()
-    if(NOT "${value}" STREQUAL "" AND NOT value MATCHES "NOTFOUND$")
-      # The options travel as a CMake list, so a value's own semicolons become line breaks.
-      string(REPLACE ";" "\n" value "${value}")
-      list(APPEND options "--setting=${name}=${value}")
-    endif()
+    _cudaop_add_line(${prefix}${name} "${value}")
   endforeach()
-  set(${out} "${options}" PARENT_SCOPE)
+  set(question "${question}" PARENT_SCOPE)
 endfunction()
 
-# Sets the probe's CudaOp_ variables in the caller's scope. Each distinct question is asked once in a
-# configure run, and the tool remembers what is slow to find out.
-macro(_cudaop_probe caller need options)
-  _cudaop_ask(answer "${caller}" "${need}" "${ARGV2}")
-  include("${answer}")
-endmacro()
-
-function(_cudaop_ask out caller need options)
-  # Wherever CUDA was found, the answer is the same however badly it was needed.
-  string(SHA1 key "${options}")
-  get_property(answer GLOBAL PROPERTY CUDAOP_ANSWER_${key})
-  string(SHA1 exact_key "${need};${options}")
-  if(NOT answer OR need STREQUAL "--cuda=none")
-    get_property(answer GLOBAL PROPERTY CUDAOP_ANSWER_${exact_key})
+# Call before giving a variable a value of ours, which later questions must not take for an order.
+function(_cudaop_own name value)
+  get_property(own GLOBAL PROPERTY CUDAOP_OWN_${name})
+  if(NOT "${${name}}" STREQUAL "${own}")
+    set_property(GLOBAL PROPERTY CUDAOP_USERS_${name} "${${name}}")
   endif()
-  if(answer)
-    set(${out} "${answer}" PARENT_SCOPE)
-    return()
-  endif()
+  set_property(GLOBAL PROPERTY CUDAOP_OWN_${name} "${value}")
+endfunction()
 
-  string(SUBSTRING "${exact_key}" 0 12 name)
-  set(answer "${CMAKE_BINARY_DIR}/CMakeFiles/cudaop/${name}.cmake")
-  file(MAKE_DIRECTORY "${CMAKE_BINARY_DIR}/CMakeFiles/cudaop")
+function(_cudaop_run_probe out caller)
   get_target_property(tool CudaOp::cudaop IMPORTED_LOCATION)
   execute_process(
-    COMMAND
-      "${tool}" probe --format=cmake --name=CUDAOP_OP_NAME
-      "--save-toolchain=${CMAKE_BINARY_DIR}/CMakeFiles/cudaop/${name}.json" ${need} ${options}
+    COMMAND "${tool}" cmake-probe ${ARGN}
+    WORKING_DIRECTORY "${CMAKE_BINARY_DIR}"
     OUTPUT_VARIABLE script
     ERROR_VARIABLE errors
     RESULT_VARIABLE status
@@ -110,30 +54,54 @@ function(_cudaop_ask out caller need options)
     string(REPLACE "\n" "\n " errors "${errors}")
     message(FATAL_ERROR " ${caller}: ${errors}")
   endif()
-  file(WRITE "${answer}" "${script}")
-  include("${answer}")
-  set_property(GLOBAL PROPERTY CUDAOP_ANSWER_${exact_key} "${answer}")
-  if(CudaOp_CUDA_FOUND)
-    set_property(GLOBAL PROPERTY CUDAOP_ANSWER_${key} "${answer}")
-  endif()
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${tool}" ${CudaOp_WATCHED})
-
-  if(NOT CudaOp_FIND_QUIETLY AND NOT need STREQUAL "--cuda=none")
-    _cudaop_say_once(STATUS "${CudaOp_SUMMARY}")
-  endif()
-  _cudaop_say_once(WARNING "${CudaOp_WARNINGS}")
-  set(${out} "${answer}" PARENT_SCOPE)
+  set(${out} "${script}" PARENT_SCOPE)
 endfunction()
 
-function(_cudaop_say_once level lines)
-  foreach(line IN LISTS lines)
+# Sets `answer`, and the variables in it. Each distinct question is asked once in a configure run, and
+# the tool remembers what is slow to find out.
+macro(_cudaop_probe caller purpose)
+  _cudaop_ask("${caller}" ${purpose})
+  cmake_language(EVAL CODE "${answer}")
+endmacro()
+
+function(_cudaop_ask caller purpose)
+  _cudaop_add_line(purpose ${purpose})
+  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  if(NOT CUDA IN_LIST languages AND NOT "${purpose}" STREQUAL "op")
+    _cudaop_add_line(may_enable 1)
+  endif()
+  string(SHA1 key "${question}")
+  get_property(answer GLOBAL PROPERTY CUDAOP_ANSWER_${key})
+  if(NOT answer)
+    set(file CMakeFiles/cudaop/questions/${key})
+    file(WRITE "${CMAKE_BINARY_DIR}/${file}.txt" "${question}")
+    _cudaop_run_probe(answer "${caller}" --description=${file}.txt --op=${file}.json)
+    _cudaop_read_constants()
+    string(APPEND answer "${constants}")
+    set_property(GLOBAL PROPERTY CUDAOP_ANSWER_${key} "${answer}")
+    cmake_language(EVAL CODE "${answer}")
+    get_target_property(tool CudaOp::cudaop IMPORTED_LOCATION)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${tool}" ${CudaOp_WATCHED})
+    _cudaop_say_news("${caller}")
+  endif()
+  set(answer "${answer}" PARENT_SCOPE)
+endfunction()
+
+# The first answer gives the summary. Of later ones, only the lines that differ are printed.
+function(_cudaop_say_news caller)
+  get_property(said GLOBAL PROPERTY CUDAOP_SAID)
+  set(who "")
+  if(said)
+    set(who "${caller}: ")
+  endif()
+  foreach(line IN LISTS CudaOp_SUMMARY CudaOp_WARNINGS)
     string(SHA1 key "${line}")
-    get_property(said GLOBAL PROPERTY CUDAOP_SAID_${key})
-    if(NOT said AND level STREQUAL "WARNING")
+    if(NOT key IN_LIST said AND line IN_LIST CudaOp_WARNINGS)
       message(WARNING " CudaOp: ${line}")
-    elseif(NOT said)
-      message(STATUS "CudaOp: ${line}")
+    elseif(NOT key IN_LIST said AND NOT CudaOp_FIND_QUIETLY)
+      message(STATUS "CudaOp: ${who}${line}")
     endif()
-    set_property(GLOBAL PROPERTY CUDAOP_SAID_${key} TRUE)
+    list(APPEND said ${key})
   endforeach()
+  set_property(GLOBAL PROPERTY CUDAOP_SAID ${said})
 endfunction()

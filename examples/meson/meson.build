@@ -1,18 +1,23 @@
-project('plain_axpy', 'cpp', meson_version: '>=1.0')
+# Set up with the native file that `cudaop probe --format meson` prints.
+project('plain_axpy', 'cpp', 'cuda', meson_version: '>=1.0', default_options: ['buildtype=release'])
 
-cudaop = find_program('cudaop')
 python = import('python').find_installation(pure: false)
+package = python.get_install_dir() / 'plain_axpy'
 
-axpy = custom_target(
-  input: 'axpy.cu',
-  output: ['libaxpy.so', 'libaxpy.so.cudaop.json'],
-  depfile: 'axpy.d',
-  command: [
-    cudaop, 'build', 'axpy', '@INPUT@', '-o', '@OUTPUT0@', '--depfile', '@DEPFILE@',
-    '--build-type', get_option('buildtype'), '--package', '--with-sources',
-  ],
+op = shared_module(
+  'axpy',
+  'axpy.cu',
+  dependencies: dependency('cudaop-cudart'),
   install: true,
-  install_dir: python.get_install_dir() / 'plain_axpy',
+  install_dir: package,
+)
+
+custom_target(
+  input: op,
+  output: 'libaxpy.so.cudaop.json',
+  command: [find_program('cudaop'), 'package', '@INPUT@', '--with-sources'],
+  install: true,
+  install_dir: package,
   install_tag: 'runtime',
 )
 

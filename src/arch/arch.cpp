@@ -49,6 +49,16 @@ Strings cmake_names(const Targets& targets) {
   return names;
 }
 
+Strings short_cmake_names(const Targets& targets) {
+  Strings names;
+  for (const Target target : targets) {
+    const bool both = has(targets, Target{target.arch, Code::machine}) &&
+                      has(targets, Target{target.arch, Code::ptx});
+    add_once(names, both ? compact(target.arch) : cmake_names({target})[0]);
+  }
+  return names;
+}
+
 std::string describe(const Targets& targets) {
   Strings words;
   for (const auto& [arch, code] : targets) {
@@ -89,6 +99,30 @@ bool runs_on(Target target, Arch gpu) {
 bool any_runs_on(const Targets& targets, Arch gpu, Code code) {
   return std::any_of(targets.begin(), targets.end(),
                      [&](Target target) { return target.code == code && runs_on(target, gpu); });
+}
+
+Targets supported_targets(const Targets& wanted, const Targets& supported) {
+  Targets kept;
+  for (const Target target : wanted) {
+    const Arch gpu = {target.arch.number};
+    std::optional<Arch> newest;
+    bool as_it_is = false;
+    for (const auto& [arch, code] : supported) {
+      const bool covers = code == Code::ptx ? arch.number <= gpu.number : arch == gpu;
+      as_it_is = as_it_is || arch == target.arch || (covers && arch.suffix == 0);
+      if (runs_on({arch}, gpu) && (!newest || *newest < arch)) newest = arch;
+    }
+    // "9.0a" beside "8.0+PTX" names a file that makes use of Hopper where it can.
+    const bool special = newest && newest->suffix != 0 && newest->number == gpu.number &&
+                         target.arch.suffix == 0 && target.code == Code::machine;
+    if (as_it_is && !special) {
+      kept.push_back(target);
+    } else if (newest) {
+      kept.push_back({*newest});
+    }
+  }
+  sort_unique(kept);
+  return kept;
 }
 
 }  // namespace cudaop::core

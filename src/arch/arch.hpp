@@ -51,6 +51,8 @@ std::string dotted(Arch arch);
 std::string compact(Arch arch);
 /// CMake's spelling: "90-real", "90-virtual".
 std::vector<std::string> cmake_names(const Targets& targets);
+/// The same, but "90" for both together.
+std::vector<std::string> short_cmake_names(const Targets& targets);
 /// For people: "8.0 9.0+PTX", or "9.0(PTX only)".
 std::string describe(const Targets& targets);
 /// nvcc's spelling: "-gencode=arch=compute_90,code=sm_90".
@@ -63,5 +65,10 @@ std::optional<Arch> other_name(Arch arch);
 /// Whether a GPU of this compute capability can run the target, given a driver that is new enough.
 bool runs_on(Target target, Arch gpu);
 bool any_runs_on(const Targets& targets, Arch gpu, Code code);
+
+/// What a file that supports only `supported` is built for, in an op whose targets are `wanted`:
+/// for each of those, the newest supported architecture that runs on the same GPU. A supported PTX
+/// target stands for all later architectures.
+Targets supported_targets(const Targets& wanted, const Targets& supported);
 
 }  // namespace cudaop::core

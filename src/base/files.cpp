@@ -196,6 +196,12 @@ void update_file(const Path& path, std::string_view contents) {
   if (read_file(path) != contents) replace_file(path, contents);
 }
 
+void replace_link(const Path& link, const Path& target) {
+  through_sibling(link, [&](const Path& sibling) {
+    if (::symlink(target.c_str(), sibling.c_str()) != 0) fail_on("write", link, errno);
+  });
+}
+
 void copy_into_place(const Path& from, const Path& to) {
   const Descriptor source(::open(from.c_str(), O_RDONLY | O_CLOEXEC));
   if (!source) fail_on("read", from, errno);

@@ -62,6 +62,8 @@ void replace_file(const Path& path, std::string_view contents);
 void update_file(const Path& path, std::string_view contents);
 /// Copies with permissions, as atomically as `replace_file`.
 void copy_into_place(const Path& from, const Path& to);
+/// Makes `link` a symbolic link to `target`, as atomically.
+void replace_link(const Path& link, const Path& target);
 /// Best effort.
 void remove_tree(const Path& path);
 

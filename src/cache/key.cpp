@@ -16,15 +16,6 @@ std::string hash_variables(const Strings& names, const Environment& environment)
   return hash_list(values);
 }
 
-std::string hash_tool_variables(Tool tool, Strings names, const Environment& environment) {
-  append(names, {"GCC_EXEC_PREFIX", "COMPILER_PATH", "SOURCE_DATE_EPOCH"});
-  if (tool == Tool::nvcc) {
-    append(names, {"INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "NVVM_FLAGS",
-                   "PTXAS_FLAGS", "OCG_FLAGS", "NVLINK_FLAGS", "NV_NVVM_VERSION"});
-  }
-  return hash_variables(names, environment);
-}
-
 std::string hash_options(const Options& options, const Paths& movable = {}) {
   Strings fields;
   for (const auto& one : options) {
@@ -48,6 +39,15 @@ void add_listed_folders(Paths& folders, const std::string& variable,
 }
 
 }  // namespace
+
+std::string hash_tool_variables(Tool tool, Strings names, const Environment& environment) {
+  append(names, {"GCC_EXEC_PREFIX", "COMPILER_PATH", "SOURCE_DATE_EPOCH"});
+  if (tool == Tool::nvcc) {
+    append(names, {"INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "NVVM_FLAGS",
+                   "PTXAS_FLAGS", "OCG_FLAGS", "NVLINK_FLAGS", "NV_NVVM_VERSION"});
+  }
+  return hash_variables(names, environment);
+}
 
 std::string Key::hash() const { return hash_list(parts()); }
 

@@ -27,6 +27,9 @@ Key key_of(const Link& link, const Strings& object_hashes, const Context& contex
 /// Says which parts of `key` differ from those of an `earlier` one for a file of the same name.
 std::string explain_new_key(const Strings& earlier, const Key& key, const std::string& inputs_name);
 
+/// A hash of the variables that the tool obeys in any job, and of those in `names`.
+std::string hash_tool_variables(Tool tool, Strings names, const Environment& environment);
+
 /// A hash of what shapes a compiler's messages and nothing else.
 std::string message_style(const Environment& environment, std::optional<int> terminal_width);
 

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "arch/arch_list.hpp"
+
 namespace cudaop::core {
 
 Strings values_of(const Options& options, Meaning meaning) {
@@ -80,6 +82,23 @@ bool asks_for_device_lto(const Options& options) {
     return one.is(Tool::nvcc, "-dlto") || one.is(Tool::nvcc, "-lto") ||
            (one.meaning() == Meaning::gpu_code && contains(one.value, "lto_"));
   });
+}
+
+Targets targets_named(const Options& options) {
+  Targets targets;
+  for (const auto& one : options) {
+    if (one.meaning() != Meaning::gpu_code) continue;
+    const bool is_arch = one.name() == "-arch";
+    if (is_arch && has_option(options, Tool::nvcc, "-code")) continue;
+    const std::string codes =
+        replace_all(line_after(one.value, "code=").value_or(one.value), "lto_", "sm_");
+    for (const Target target : parse_arch_list(codes).targets) {
+      targets.push_back(target);
+      if (is_arch) targets.push_back({target.arch, Code::ptx});
+    }
+  }
+  sort_unique(targets);
+  return targets;
 }
 
 std::optional<int> standard_named(std::string_view name) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "arch/arch.hpp"
 #include "command/option.hpp"
 #include "model/recipe.hpp"
 
@@ -93,6 +94,9 @@ Options all_options(const Link& link);
 /// Whether nvcc's options ask for relocatable device code, or for link-time optimisation of it.
 bool asks_for_relocatable_code(const Options& options);
 bool asks_for_device_lto(const Options& options);
+
+/// The GPU code that nvcc's options ask for by number. LTO code counts as what it is linked to.
+Targets targets_named(const Options& options);
 
 /// The year of "c++17", "gnu++2a" and the like.
 std::optional<int> standard_named(std::string_view name);

@@ -133,9 +133,9 @@ std::optional<Tool> tool_named(const Path& program) {
 }
 
 ParsedCommand parse_command(Tool tool, const Strings& command, const Environment& environment,
-                            const ReadFile& read) {
+                            const ReadFile& read, Values values) {
   const ParsedOptions parsed =
-      parse_options(tool, {command.begin() + 1, command.end()}, Values::nvcc_lists, read);
+      parse_options(tool, {command.begin() + 1, command.end()}, values, read);
   const auto added_by = [&](const char* variable) {
     const std::string flags = tool == Tool::nvcc ? environment.get(variable).value_or("") : "";
     ParsedOptions added = parse_options(tool, nvcc_words(flags), Values::nvcc_lists, read);

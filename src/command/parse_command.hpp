@@ -3,6 +3,7 @@
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "command/command.hpp"
+#include "command/parse_options.hpp"
 
 namespace cudaop::core {
 
@@ -18,7 +19,7 @@ struct ParsedCommand {
 
 /// Reads somebody else's command line, with the variables that nvcc adds to it.
 ParsedCommand parse_command(Tool tool, const Strings& command, const Environment& environment,
-                            const ReadFile& read);
+                            const ReadFile& read, Values values = Values::nvcc_lists);
 
 /// Reads a command line of gcc or clang that links. Everything but the output stays in `libraries`,
 /// in its order.

@@ -121,6 +121,13 @@ struct Python {
   Path include_dir;
   std::string module_suffix;
   Paths search_path;
+
+  /// Whether it loads modules made for the limited API of that version. Only CPython with its
+  /// global lock does, whose suffix reads ".cpython-312-x86_64-linux-gnu.so".
+  bool has_abi3(const Version& version) const {
+    const std::string_view rest = line_after(module_suffix, ".cpython-3").value_or("");
+    return parse_integer(rest.substr(0, rest.find_first_of("-d"))).value_or(0) >= version.minor;
+  }
 };
 
 struct Framework {

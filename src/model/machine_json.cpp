@@ -1,8 +1,5 @@
 #include "model/machine_json.hpp"
 
-#include "base/error.hpp"
-#include "model/toolchain.hpp"
-
 // As NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE, but not inline, so that it is compiled once.
 #define CUDAOP_STORED_FIELDS(Type, ...)                                                            \
   void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {                               \
@@ -34,40 +31,5 @@ CUDAOP_STORED_FIELDS(Framework, kind, version, root, cuda, cudart, include_dirs,
 CUDAOP_STORED_FIELDS(Trial, passed, output)
 CUDAOP_STORED_FIELDS(Cuda, toolkit, targets, shared_cudart, prepend, append)
 CUDAOP_STORED_FIELDS(Toolchain, cuda, host, framework, python, own_headers, pinned)
-
-namespace {
-
-constexpr int toolchain_format = 2;
-
-/// A build folder outlives the CudaOp that configured it.
-void upgrade_from_format_1(Json& json) {
-  if (Json& cuda = json["cuda"]; cuda.is_object())
-    cuda["shared_cudart"] = cuda.at("shared_runtime");
-  if (Json& framework = json["framework"]; framework.is_object())
-    framework.update({{"cudart", framework.at("runtime")},
-                      {"definitions", Strings()},
-                      {"outer_library_dir", ""}});
-}
-
-}  // namespace
-
-std::string serialize(const Toolchain& toolchain) {
-  Json json = toolchain;
-  json["format"] = toolchain_format;
-  return to_text(json);
-}
-
-Toolchain read_toolchain(const Path& file) {
-  try {
-    Json json = read_document(file, "toolchain file", toolchain_format);
-    if (json["format"] == 1) upgrade_from_format_1(json);
-    auto toolchain = json.get<Toolchain>();
-    if (!toolchain.cuda || toolchain.cuda->toolkit.nvcc) return toolchain;
-  } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): reported below.
-  }
-  throw Error(Failure::input,
-              "the toolchain file " + file.string() + " was not written by this CudaOp",
-              "configure the project again");
-}
 
 }  // namespace cudaop::core

@@ -94,6 +94,10 @@ void validate(const Recipe& recipe) {
                   "write NAME or NAME=VALUE");
     }
   }
+  if (recipe.abi3 && !recipe.python_module) {
+    throw Error(Failure::input, "ABI3 is for Python modules, but the op is not marked as one",
+                "add PYTHON_MODULE (--python-module), or drop the ABI3 version");
+  }
   if (recipe.stable_abi && recipe.framework != FrameworkKind::torch) {
     throw Error(Failure::input,
                 "the stable ABI is torch's, but the framework of " + recipe.name + " is " +
@@ -125,6 +129,23 @@ Version parse_stable_abi(const std::string& text, const std::string& setting) {
                 "name the oldest torch to support, 2.9 or later, as in 2.10");
   }
   return version->release();
+}
+
+Version parse_abi3(const std::string& text, const std::string& setting) {
+  const auto version = parse_version(text);
+  if (!version || version->major != 3 || version->minor < 2 || version->minor > 255) {
+    throw Error(Failure::input, setting + " cannot be " + quote(text),
+                "name the oldest Python to support, as in 3.10");
+  }
+  return version->release();
+}
+
+BuildType build_type_named(const std::string& configuration) {
+  for (const BuildType type : {BuildType::debug, BuildType::release, BuildType::rel_with_deb_info,
+                               BuildType::min_size_rel}) {
+    if (lower_case(to_string(type)) == lower_case(configuration)) return type;
+  }
+  return BuildType::none;
 }
 
 std::string to_string(FrameworkKind framework) {

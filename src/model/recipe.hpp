@@ -18,6 +18,8 @@ struct Source {
   Path path;
   /// This file's own architecture list, if it has one.
   std::string architectures = {};
+  /// If it has such a list, the file is built only for these among the op's architectures.
+  std::string supported_architectures = {};
 };
 
 /// What to build. It says nothing about the machine, so it means the same everywhere.
@@ -28,6 +30,8 @@ struct Recipe {
   bool python_module = false;
   /// The oldest torch that the op must load in, if it keeps to torch's stable ABI.
   std::optional<Version> stable_abi;
+  /// The oldest Python that the module must load in, if it keeps to Python's limited API.
+  std::optional<Version> abi3;
   std::string architectures;
   Cudart cudart = Cudart::automatic;
   bool cuda_optional = false;
@@ -68,6 +72,10 @@ FrameworkKind parse_framework(const std::string& text, const std::string& settin
 Cudart parse_cudart(const std::string& text, const std::string& setting);
 BuildType parse_build_type(const std::string& text, const std::string& setting);
 Version parse_stable_abi(const std::string& text, const std::string& setting);
+Version parse_abi3(const std::string& text, const std::string& setting);
+
+/// A configuration of CMake in any letter case; `none` for one that the project made up.
+BuildType build_type_named(const std::string& configuration);
 
 std::string to_string(FrameworkKind framework);
 std::string to_string(Cudart cudart);

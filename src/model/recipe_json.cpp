@@ -29,7 +29,16 @@ void plain_fields(AnyRecipe& recipe, const Visit& visit) {
 
 Source read_source(const Json& json) {
   if (json.is_string()) return {json.get<Path>()};
-  return {json.at("path").get<Path>(), json.value("architectures", "")};
+  return {json.at("path").get<Path>(), json.value("architectures", ""),
+          json.value("supported_architectures", "")};
+}
+
+Json source_json(const Source& source) {
+  Json json = {{"path", source.path}};
+  if (!source.architectures.empty()) json["architectures"] = source.architectures;
+  if (!source.supported_architectures.empty())
+    json["supported_architectures"] = source.supported_architectures;
+  return json.size() == 1 ? json["path"] : json;
 }
 
 void read_field(Recipe& recipe, const std::string& key, const Json& value,
@@ -45,6 +54,8 @@ void read_field(Recipe& recipe, const std::string& key, const Json& value,
     recipe.build_type = parse_build_type(value.get<std::string>(), setting);
   } else if (key == "stable_abi") {
     if (!value.is_null()) recipe.stable_abi = parse_stable_abi(value.get<std::string>(), setting);
+  } else if (key == "abi3") {
+    if (!value.is_null()) recipe.abi3 = parse_abi3(value.get<std::string>(), setting);
   } else if (key != "format") {
     bool known = false;
     plain_fields(recipe, [&](const char* name, auto& field) {
@@ -67,12 +78,10 @@ Json recipe_to_json(const Recipe& recipe) {
   json["cudart"] = to_string(recipe.cudart);
   json["build_type"] = to_string(recipe.build_type);
   json["stable_abi"] = recipe.stable_abi ? Json(major_minor(*recipe.stable_abi)) : Json();
+  // Only where it is used, so that releases without the key read all other recipes.
+  if (recipe.abi3) json["abi3"] = major_minor(*recipe.abi3);
   Json& sources = json["sources"] = Json::array();
-  for (const auto& source : recipe.sources) {
-    sources.push_back(source.architectures.empty()
-                          ? Json(source.path)
-                          : Json{{"path", source.path}, {"architectures", source.architectures}});
-  }
+  for (const auto& source : recipe.sources) sources.push_back(source_json(source));
   plain_fields(recipe, [&](const char* key, const auto& field) { json[key] = field; });
   return json;
 }

@@ -44,7 +44,7 @@ void apply_settings(Request& request, const Settings& given, const Environment& 
 
   for (const auto& order : all(Role::arch_order)) {
     // To CMake, OFF means "pass no architecture".
-    if (order.name != "CMAKE_CUDA_ARCHITECTURES" || is_true(order.value))
+    if (!ends_with(order.name, "CUDA_ARCHITECTURES") || is_true(order.value))
       request.arch_orders.push_back(order);
   }
   if (request.framework == FrameworkKind::torch) {

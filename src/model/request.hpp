@@ -22,6 +22,7 @@ struct Request {
   FrameworkKind framework = FrameworkKind::none;
   bool python_module = false;
   std::optional<Version> stable_abi;
+  std::optional<Version> abi3;
   CudaNeed need = CudaNeed::required;
   /// The op is about to be loaded on this machine, not built ahead of time.
   bool run_here = false;

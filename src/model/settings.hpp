@@ -38,10 +38,16 @@ enum class Role {
   other,
 };
 
+/// Whether a setting is an option or keyword, a variable of the environment, or one of CMake.
+enum class Given { by_caller, in_environment, in_cmake, in_both };
+
 struct KnownSetting {
   const char* name;
   Role role;
-  bool in_environment;
+  Given given;
+
+  bool in_environment() const { return given == Given::in_environment || given == Given::in_both; }
+  bool in_cmake() const { return given == Given::in_cmake || given == Given::in_both; }
 };
 
 /// Every setting, the stronger first within each role.

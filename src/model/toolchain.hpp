@@ -59,8 +59,4 @@ struct Selection {
   Strings warnings;
 };
 
-/// The form in which a build system hands a probed toolchain back to later calls.
-std::string serialize(const Toolchain& toolchain);
-Toolchain read_toolchain(const Path& file);
-
 }  // namespace cudaop::core

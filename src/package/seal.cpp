@@ -9,6 +9,7 @@
 #include "inspect/fatbin.hpp"
 #include "package/manifest.hpp"
 #include "package/shipped_sources.hpp"
+#include "plan/usage.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -51,9 +52,10 @@ void rewrite_run_path(const Path& library, const DynamicInfo& info, int cuda_maj
     if (!folder.empty()) add_once(entries, "$ORIGIN/" + site_packages + "/" + folder);
   }
   std::string text = join(entries, ":");
+  if (info.search_path.empty() && entries.size() == 1) return;
   if (text.size() > info.search_path_size) {
     throw Error(Failure::input, library.string() + " has no room for the run path " + text,
-                "do not switch off its RPATH (CMAKE_SKIP_RPATH)");
+                "in CMake, do not set CMAKE_SKIP_RPATH; in Meson, give it a build_rpath that long");
   }
   text.resize(info.search_path_size, '\0');
   const Descriptor file(::open(library.c_str(), O_WRONLY | O_CLOEXEC));
@@ -107,7 +109,7 @@ void seal(const Path& library, Recipe recipe, const Toolchain& toolchain,
   manifest.shared_cudart = toolchain.cuda && toolchain.cuda->shared_cudart;
   manifest.targets = all_targets(read_fatbins(file));
   manifest.framework = toolchain.framework;
-  manifest.python_suffix = recipe.python_module ? toolchain.python->module_suffix : "";
+  manifest.python_suffix = module_suffix(recipe, toolchain);
   manifest.needed = info.needed;
   manifest.torch_namespaces = torch_namespaces(file);
 

@@ -39,8 +39,11 @@ std::string framework_objection(const Manifest& manifest, const Machine& machine
 std::string stated_objection(const Manifest& manifest, const Machine& machine) {
   const Driver& driver = machine.driver;
   if (manifest.cpu != machine.cpu) return "it was built for " + manifest.cpu;
-  if (manifest.recipe.python_module &&
-      (!machine.python || machine.python->module_suffix != manifest.python_suffix)) {
+  if (const auto& abi3 = manifest.recipe.abi3) {
+    if (!machine.python || !machine.python->has_abi3(*abi3))
+      return "it needs the limited API of Python " + major_minor(*abi3) + " or later";
+  } else if (manifest.recipe.python_module &&
+             (!machine.python || machine.python->module_suffix != manifest.python_suffix)) {
     return "it was built for another Python (" + manifest.python_suffix + ")";
   }
   if (manifest.framework) {

@@ -92,7 +92,9 @@ Compile plan_source(const Recipe& recipe, const Toolchain& toolchain, const Sour
   Unit unit{source.path, {}, {}, lasting_output};
   const bool for_nvcc = toolchain.cuda && language_of(source.path) == Language::cuda;
   if (for_nvcc) {
-    unit.targets = select_source_targets(source, toolchain.cuda->toolkit, warnings);
+    unit.targets = select_source_targets(source, op_targets(recipe, *toolchain.cuda),
+                                         toolchain.cuda->toolkit, warnings)
+                       .value_or(Targets());
     // Only the device link brings the private symbols of two sources together.
     unit.seed = hash_input(source.path) + (is_separable(recipe, toolchain) ? namesakes : "");
   }
@@ -102,8 +104,33 @@ Compile plan_source(const Recipe& recipe, const Toolchain& toolchain, const Sour
   return compile;
 }
 
-std::vector<Compile> plan_sources(const Recipe& recipe, const Toolchain& toolchain,
+std::string why_left_out(const Source& source, const Targets& targets, const Cuda& cuda) {
+  Strings ignored;
+  if (select_source_targets(source, targets, cuda.toolkit, ignored)) return {};
+  return "leaving out " + name_of(source.path) + ", which supports " +
+         join(split(source.supported_architectures, "; "), " ") + " but the op is built for " +
+         describe(targets);
+}
+
+Strings leave_out_unsupported(Recipe& recipe, const Toolchain& toolchain) {
+  if (!toolchain.cuda) return {};
+  Strings notes;
+  const Targets targets = op_targets(recipe, *toolchain.cuda);
+  for (const auto& source : std::exchange(recipe.sources, {})) {
+    const std::string reason = why_left_out(source, targets, *toolchain.cuda);
+    if (reason.empty()) {
+      recipe.sources.push_back(source);
+    } else {
+      notes.push_back(reason);
+      add_once(recipe.definitions, left_out_definition(source.path));
+    }
+  }
+  return notes;
+}
+
+std::vector<Compile> plan_sources(Recipe recipe, const Toolchain& toolchain,
                                   const Context& context) {
+  for (const auto& note : leave_out_unsupported(recipe, toolchain)) context.log.note(note);
   const Path folder = recipe.build_directory.empty() ? absolute_path(recipe.name + ".build")
                                                      : recipe.build_directory;
   std::vector<Compile> compiles;

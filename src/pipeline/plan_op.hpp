@@ -20,8 +20,15 @@ Compile plan_source(const Recipe& recipe, const Toolchain& toolchain, const Sour
                     const std::string& namesakes, const Path& lasting_output, Strings& warnings,
                     const Context& context);
 
+/// Says that the source supports none of `targets`; empty if it supports some.
+std::string why_left_out(const Source& source, const Targets& targets, const Cuda& cuda);
+
+/// Replaces each source that supports none of the op's targets with a definition that tells the
+/// others. Returns what to say of them.
+Strings leave_out_unsupported(Recipe& recipe, const Toolchain& toolchain);
+
 /// The compiles of an op, after saying what had to be adjusted.
-std::vector<Compile> plan_sources(const Recipe& recipe, const Toolchain& toolchain,
+std::vector<Compile> plan_sources(Recipe recipe, const Toolchain& toolchain,
                                   const Context& context);
 
 /// Nothing unless the op is separable. `objects` are those of `compiles`.

@@ -53,7 +53,7 @@ ProvidedOp provide_op(const Recipe& recipe, const Request& request, const Builde
   }
   if (tried.valid() && (failure || builder.may_compile())) {
     const Selection selection = tried.get();
-    if (serialize(selection.toolchain) != serialize(presumed.toolchain))
+    if (serialize({{}, selection.toolchain}) != serialize({{}, presumed.toolchain}))
       result = build_with(selection);
   }
   if (!result) std::rethrow_exception(failure);

@@ -134,6 +134,7 @@ Request request_for(const Recipe& recipe, Settings given, const Environment& env
   request.framework = recipe.framework;
   request.python_module = recipe.python_module;
   request.stable_abi = recipe.stable_abi;
+  request.abi3 = recipe.abi3;
   request.need = !uses_cuda(recipe)     ? CudaNeed::none
                  : recipe.cuda_optional ? CudaNeed::optional
                                         : CudaNeed::required;

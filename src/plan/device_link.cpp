@@ -1,6 +1,7 @@
 #include "command/parse_options.hpp"
+#include "command/render.hpp"
+#include "plan/given.hpp"
 #include "plan/nvcc.hpp"
-#include "plan/plan.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -15,6 +16,13 @@ bool reaches_device_link(const Option& one) {
           meaning == Meaning::input) &&
          !one.has(effect::uncacheable) && one.name() != "--keep-dir" && one.name() != "-shared" &&
          one.name() != "-rdc";
+}
+
+/// In NVIDIA's wheels, nvcc may look for it in a folder that is not there.
+Options folder_of_device_runtime(const Cuda& cuda) {
+  const auto archive = cuda.toolkit.libraries.find("cudadevrt");
+  if (archive == cuda.toolkit.libraries.end()) return {};
+  return {option(Tool::nvcc, "-L", archive->second.parent_path().string())};
 }
 
 }  // namespace
@@ -32,11 +40,51 @@ Link plan_device_link(const Recipe& recipe, const Toolchain& toolchain, const Pa
     append(options, target_options(cuda.targets));
   append(options, options_where(user, reaches_device_link));
   if (asks_for_device_lto(user)) link_lto_code(options);
-  // In NVIDIA's wheels, nvcc looks for it in a folder that is not there.
-  if (const auto archive = cuda.toolkit.libraries.find("cudadevrt");
-      archive != cuda.toolkit.libraries.end())
-    options.push_back(option(Tool::nvcc, "-L", archive->second.parent_path().string()));
+  append(options, folder_of_device_runtime(cuda));
   return link;
+}
+
+void yield_targets(Options& given, const ConfiguredOp& op) {
+  if (!op.targets_yield) return;
+  Targets own = op.toolchain.cuda->targets;
+  const Options others = options_where(given, [&](const Option& one) {
+    const Targets named = one.is(Tool::nvcc, "-gencode") ? targets_named({one}) : Targets();
+    if (named.empty() || !std::includes(own.begin(), own.end(), named.begin(), named.end()))
+      return true;
+    for (const Target target : named) own.erase(std::find(own.begin(), own.end(), target));
+    return false;
+  });
+  if (last_of(others, Meaning::gpu_code) != nullptr) given = others;
+}
+
+Strings plan_given_device_link(const std::vector<Argument>& given, const ConfiguredOp& op) {
+  const Cuda& cuda = *op.toolchain.cuda;
+  Options user;
+  Strings inputs;
+  for (const auto& [words, options] : given) {
+    // The files of options hold the objects and libraries.
+    const bool kept = options.size() != 1 || words[0] == "--options-file" ||
+                      options[0].tool() != Tool::nvcc || options[0].meaning() == Meaning::input ||
+                      options[0].meaning() == Meaning::output ||
+                      options[0].meaning() == Meaning::library;
+    kept ? append(inputs, words) : append(user, options);
+  }
+  for (const auto& one : user_cuda_options(op.recipe, cuda)) {
+    const bool named =
+        one.meaning() != Meaning::gpu_code && has_option(user, one.tool(), one.name());
+    if (one.meaning() == Meaning::host_compiler || (reaches_device_link(one) && !named))
+      add_once(user, one);
+  }
+  yield_targets(user, op);
+  if (asks_for_device_lto(user)) link_lto_code(user);
+  Options options = host_compiler_options(op.toolchain, user);
+  append(options, folder_of_device_runtime(cuda));
+  append(options, user);
+  add_once(options, option(Tool::nvcc, "--objdir-as-tempdir"));
+  Strings command = {cuda.nvcc().path.string()};
+  append(command, render(Tool::nvcc, options));
+  append(command, inputs);
+  return command;
 }
 
 }  // namespace cudaop::core

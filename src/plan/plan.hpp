@@ -1,8 +1,8 @@
 #pragma once
 
 #include "command/command.hpp"
-#include "model/recipe.hpp"
-#include "model/toolchain.hpp"
+#include "command/parse_options.hpp"
+#include "model/configured_op.hpp"
 
 // Recipe and toolchain in, commands out. Pure: paths in the recipe must be absolute.
 
@@ -25,8 +25,8 @@ struct Unit {
 Compile plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& unit,
                      Strings& warnings);
 
-/// Makes a C or C++ compile whose options a build system chose into one of an op.
-Compile plan_host_compile(Compile parsed, const Toolchain& toolchain);
+/// The toolchain's targets, and those that the op's options name.
+Targets op_targets(const Recipe& recipe, const Cuda& cuda);
 
 /// Whether the op's device code is linked, because the recipe or one of its options says so.
 bool is_separable(const Recipe& recipe, const Toolchain& toolchain);

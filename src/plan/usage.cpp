@@ -11,16 +11,20 @@ std::string c_identifier(std::string name) {
   return !name.empty() && is_digit(name[0]) ? "_" + name : name;
 }
 
+/// A number of that many bytes whose highest are the major and the minor version.
+std::string in_hex(const Version& version, std::size_t bytes) {
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), "0x%02x%02x", version.major, version.minor);
+  return text.data() + std::string(2 * (bytes - 2), '0');
+}
+
 void add_torch_definitions(Strings& definitions, const Recipe& recipe, const Toolchain& toolchain) {
   append(definitions,
          {"TORCH_EXTENSION_NAME=" + c_identifier(recipe.name), "TORCH_API_INCLUDE_EXTENSION_H",
           std::string("_GLIBCXX_USE_CXX11_ABI=") + (toolchain.framework->cxx11_abi ? "1" : "0")});
   append(definitions, toolchain.framework->definitions);
   if (!recipe.stable_abi) return;
-  std::array<char, 32> version{};
-  std::snprintf(version.data(), version.size(), "0x%02x%02x000000000000", recipe.stable_abi->major,
-                recipe.stable_abi->minor);
-  definitions.push_back(std::string("TORCH_TARGET_VERSION=") + version.data());
+  definitions.push_back("TORCH_TARGET_VERSION=" + in_hex(*recipe.stable_abi, 8));
   if (toolchain.cuda) definitions.emplace_back("USE_CUDA");
 }
 
@@ -38,6 +42,7 @@ CompileUsage compile_usage(const Recipe& recipe, const Toolchain& toolchain) {
     if (recipe.framework == FrameworkKind::torch)
       add_torch_definitions(usage.definitions, recipe, toolchain);
   }
+  if (recipe.abi3) usage.definitions.push_back("Py_LIMITED_API=" + in_hex(*recipe.abi3, 4));
   if (toolchain.python && !toolchain.python->include_dir.empty())
     folders.push_back(toolchain.python->include_dir);
   if (toolchain.cuda) {
@@ -106,7 +111,8 @@ LinkUsage link_usage(const Recipe& recipe, const Toolchain& toolchain) {
     Strings names = recipe.stable_abi ? Strings{"torch_cpu"} : Strings{"c10", "torch_cpu", "torch"};
     if (toolchain.cuda && !recipe.stable_abi) names.emplace_back("c10_cuda");
     if (toolchain.cuda) names.emplace_back("torch_cuda");
-    if (recipe.python_module && !recipe.stable_abi) names.emplace_back("torch_python");
+    if (recipe.python_module && !recipe.stable_abi && !recipe.abi3)
+      names.emplace_back("torch_python");
     for (const auto& name : names)
       add_library(usage, toolchain.framework->root / "lib" / ("lib" + name + ".so"));
     if (const Path& outer = toolchain.framework->outer_library_dir;
@@ -131,6 +137,11 @@ LinkUsage link_usage(const Recipe& recipe, const Toolchain& toolchain) {
   return usage;
 }
 
+LinkUsage link_usage_with_device_runtime(Recipe recipe, const Toolchain& toolchain) {
+  recipe.separable = true;
+  return link_usage(recipe, toolchain);
+}
+
 Libraries available_libraries(const Toolchain& toolchain) {
   if (!toolchain.cuda) return {};
   Libraries libraries;
@@ -152,10 +163,30 @@ Path toolkit_library_folder(const Toolchain& toolchain) {
   return found != libraries.end() ? found->second.parent_path() : Path();
 }
 
+std::string module_suffix(const Recipe& recipe, const Toolchain& toolchain) {
+  if (!recipe.python_module) return {};
+  return recipe.abi3 ? ".abi3.so" : toolchain.python->module_suffix;
+}
+
+std::string left_out_definition(const Path& source) {
+  return c_identifier("CUDAOP_LEFT_OUT_" + source.stem().string());
+}
+
+std::string variant_name(const Toolchain& toolchain) {
+  Strings parts;
+  if (const auto& framework = toolchain.framework) {
+    parts.push_back(to_string(framework->kind) + major_minor(framework->version));
+    if (!framework->cxx11_abi) parts.emplace_back("cxx98");
+  }
+  parts.push_back(toolchain.cuda ? "cu" + major_minor(toolchain.cuda->toolkit.version) : "cpu");
+  parts.push_back(toolchain.host.cpu);
+  return join(parts, "-");
+}
+
 std::string library_file_name(const Recipe& recipe, const Toolchain& toolchain) {
   if (!recipe.file_name.empty()) return recipe.file_name;
   if (recipe.executable) return recipe.name;
-  return recipe.python_module ? recipe.name + toolchain.python->module_suffix
+  return recipe.python_module ? recipe.name + module_suffix(recipe, toolchain)
                               : "lib" + recipe.name + ".so";
 }
 
@@ -171,11 +202,6 @@ Strings language_options(const Cuda& cuda) {
     options.push_back("-L" + archive->second.parent_path().string());
   }
   return options;
-}
-
-Strings editor_options(const Cuda& cuda) {
-  return {"-xcuda", "--cuda-path=" + cuda.toolkit.root.string(), "--cuda-host-only", "-nocudalib",
-          "-Wno-unknown-cuda-version"};
 }
 
 }  // namespace cudaop::core

@@ -32,9 +32,16 @@ struct LinkUsage {
 constexpr const char* ffi_version_symbol = "cudaop_xla_ffi_";
 
 constexpr const char* no_undefined_symbols = "-Wl,--no-undefined";
+constexpr const char* define_option = "-D";
+constexpr const char* system_include_option = "-isystem ";
+
+/// What a program that includes <cudaop/load.hpp> or the like links.
+inline Strings runtime_header_libraries() { return {"-ldl", "-pthread"}; }
 
 LinkUsage cudart_usage(const Cuda& cuda);
 LinkUsage link_usage(const Recipe& recipe, const Toolchain& toolchain);
+/// For a build system, which may link device code where the recipe does not say so.
+LinkUsage link_usage_with_device_runtime(Recipe recipe, const Toolchain& toolchain);
 
 /// The toolkit's libraries by name, with the framework's own copies in place of the toolkit's.
 Libraries available_libraries(const Toolchain& toolchain);
@@ -49,13 +56,19 @@ void add_library(LinkUsage& usage, const Path& file);
 /// Whether the op may leave Python's functions to the interpreter that loads it.
 bool may_call_python(const Recipe& recipe);
 
+/// ".abi3.so" or the interpreter's own; empty unless the op is a Python module.
+std::string module_suffix(const Recipe& recipe, const Toolchain& toolchain);
+
+/// Tells the other sources that this one supports none of the op's architectures.
+std::string left_out_definition(const Path& source);
+
+/// Tells builds apart that cannot stand in for each other: "torch2.11-cu13.0-x86_64".
+std::string variant_name(const Toolchain& toolchain);
+
 /// "libaxpy.so", or for a Python module "axpy.cpython-312-x86_64-linux-gnu.so".
 std::string library_file_name(const Recipe& recipe, const Toolchain& toolchain);
 
 /// What nvcc needs to find its own toolkit when a build system calls it, beyond what it knows.
 Strings language_options(const Cuda& cuda);
-
-/// Options with which clangd reads a CUDA source, on top of those for C++.
-Strings editor_options(const Cuda& cuda);
 
 }  // namespace cudaop::core

@@ -268,11 +268,40 @@ ArchChoice select_architectures(const Request& request, const Toolkit& toolkit,
   return choice;
 }
 
-Targets select_source_targets(const Source& source, const Toolkit& toolkit, Strings& warnings) {
-  if (trim(source.architectures).empty()) return {};
-  Request request;
-  request.arch_orders = {{"the architectures of " + name_of(source.path), source.architectures}};
-  return ordered_targets(request, toolkit, Machine{}, warnings).targets;
+std::optional<Targets> select_source_targets(const Source& source, const Targets& op_targets,
+                                             const Toolkit& toolkit, Strings& warnings) {
+  const std::string name = name_of(source.path);
+  Targets own;
+  if (!trim(source.architectures).empty()) {
+    Request request;
+    request.arch_orders = {{"the architectures of " + name, source.architectures}};
+    own = ordered_targets(request, toolkit, Machine{}, warnings).targets;
+  }
+  if (trim(source.supported_architectures).empty()) return own;
+
+  const ArchList list = parse_arch_list(source.supported_architectures, Dialect::torch);
+  if (!list.unusable.empty() || list.native || list.all || list.all_major || list.common) {
+    throw Error(Failure::input,
+                "the supported architectures of " + name + " cannot be " +
+                    quote(source.supported_architectures),
+                "list them as in 8.0, 9.0a or 10.0f; 8.0+PTX stands for 8.0 and all later ones");
+  }
+  if (own.empty() && op_targets.empty()) {
+    throw Error(Failure::input,
+                name + " supports only some architectures, but nothing names the op's by number",
+                "give the op ARCHITECTURES (--arch) in place of nvcc's -arch option");
+  }
+  Targets supported = list.targets;
+  // A generation's name brings PTX along, which here would mean all later generations.
+  for (const Target target : list.named) supported.push_back({target.arch});
+  supported.erase(std::remove_if(supported.begin(), supported.end(),
+                                 [&](Target target) {
+                                   return target.code == Code::machine &&
+                                          !has(toolkit.nvcc->architectures, target.arch);
+                                 }),
+                  supported.end());
+  const Targets kept = supported_targets(own.empty() ? op_targets : own, supported);
+  return kept.empty() ? std::nullopt : std::optional(kept);
 }
 
 Target select_kernel_target(const Request& request, const Toolkit& nvrtc, const Machine& machine,

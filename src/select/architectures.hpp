@@ -27,8 +27,10 @@ bool follows_gpus(const Request& request);
 ArchChoice select_architectures(const Request& request, const Toolkit& toolkit,
                                 const Machine& machine);
 
-/// The targets of a source with its own architectures; none for any other.
-Targets select_source_targets(const Source& source, const Toolkit& toolkit, Strings& warnings);
+/// The targets of a source that has its own or supports only some of `op_targets`; empty for any
+/// other. No value if it supports none of them.
+std::optional<Targets> select_source_targets(const Source& source, const Targets& op_targets,
+                                             const Toolkit& toolkit, Strings& warnings);
 
 /// The one target that NVRTC is to compile for: what serves the machine's first GPU best. Throws if
 /// nothing can.

@@ -245,6 +245,13 @@ void check_python_side(const Request& request, const Machine& machine) {
         machine.python->executable.string() + " has no Python.h, which a Python module needs",
         "install its development headers (apt install python3-dev)");
   }
+  if (request.abi3 && !machine.python->has_abi3(*request.abi3)) {
+    throw Error(Failure::toolchain,
+                "the limited API of Python " + major_minor(*request.abi3) + " was asked for, but " +
+                    machine.python->executable.string() + " does not have it (" +
+                    machine.python->module_suffix + ")",
+                "ask for an older version, or " + elsewhere);
+  }
   if (request.stable_abi && machine.framework &&
       machine.framework->version.release() < *request.stable_abi) {
     throw Error(Failure::toolchain,

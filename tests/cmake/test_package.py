@@ -1,12 +1,13 @@
 """find_package(CudaOp), the ways in, and cudaop_enable_language()."""
 
+import platform
 import shutil
 
 import pytest
 from support import resources
 from support.box import FAILS, KERNEL, PREFIX, ROOT, TOOL
 
-VARIABLES = "CUDA_FOUND CUDA_ROOT CUDA_VERSION NVCC HOST_COMPILER MAX_COMPUTE_CAPABILITY ARCHITECTURES CUDART_LINK_FLAG"
+VARIABLES = "CUDA_FOUND CUDA_ROOT CUDA_VERSION NVCC HOST_COMPILER MAX_COMPUTE_CAPABILITY ARCHITECTURES CUDART_LINK_FLAG VARIANT"
 REPORT = f'foreach(name {VARIABLES})\nfile(WRITE ${{CMAKE_BINARY_DIR}}/${{name}} "${{CudaOp_${{name}}}}")\nendforeach()\n'
 
 
@@ -30,6 +31,7 @@ def test_variables_and_targets_follow_the_probe(box):
         cuda["max_compute_capability"],
         "80-real",
         ";".join(cuda["cudart_link_flags"]),
+        f"cu{cuda['version']}-{platform.machine()}",
     ]
     assert [(box / "build" / name).read_text() for name in VARIABLES.split()] == expected
     box.make()
@@ -77,13 +79,13 @@ def test_the_project_is_left_alone(box):
         add_cuda_op(op SOURCES op.cu)
         get_cmake_property(after VARIABLES)
         list(REMOVE_ITEM after before ${before})
-        list(FILTER after EXCLUDE REGEX "^CudaOp_")
+        list(FILTER after EXCLUDE REGEX "^(CudaOp_|CUDAOP_LANGUAGE_KEY)|^_?CMAKE_.*CUDA")
         get_directory_property(options COMPILE_OPTIONS)
         message(STATUS "new: [${after}${options}]")
         """,
     )
     box.write("project/op.cu")
-    assert "new: []" in box.configure().text
+    assert "new: []" in box.configure().stdout
 
 
 def run_plain_example(box, way_in="", *options, **env):

@@ -2,9 +2,11 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 from support.box import FAILS, KERNEL
+from support.ops import ABI3_MODULE
 
 
 def built(box, name, build="build"):
@@ -138,15 +140,85 @@ def test_keywords(box):
     assert [group["architectures"] for group in groups] == [["80-real", "80-virtual"], ["90a-real"]]
 
 
+def test_options_keep_their_repeated_words(box):
+    box.project(
+        r"""
+        add_cuda_op(op SOURCES op.cu DEFINITIONS ${nothing} CXX_OPTIONS ${nothing} CUDA_OPTIONS
+          -Xcompiler -DA=1 -Xcompiler -DB=20 "SHELL:-D C=300" $<$<CONFIG:Debug>:-bad> [[-DD=sizeof("x y")]])
+        """
+    )
+    box.write("project/op.cu", 'extern "C" int value() { return A + B + C + 1000 * D; }')
+    box.configure()
+    box.make()
+    assert box.call(box / "build/libop.so") == 4321
+
+
+def test_supported_architectures(box):
+    box.project(
+        """
+        add_cuda_op(op SOURCES op.cu hopper.cu ARCHITECTURES ${wanted})
+        set_source_files_properties(hopper.cu PROPERTIES CUDAOP_SUPPORTED_ARCHITECTURES 9.0a)
+        """
+    )
+    box.write(
+        "project/op.cu",
+        KERNEL + '#ifdef CUDAOP_LEFT_OUT_hopper\nextern "C" int value() { return 0; }\n#endif',
+    )
+    box.write(
+        "project/hopper.cu",
+        '__global__ void h() { asm volatile("wgmma.fence.sync.aligned;"); }\nextern "C" int value() { return 9; }',
+    )
+    for wanted, value, targets in [
+        ("8.0", 0, ["80-real"]),
+        ("8.0;9.0", 9, ["80-real", "90-real", "90a-real"]),
+    ]:
+        assert ("leaving out hopper.cu" in box.configure(f"-Dwanted={wanted}").text) == (value == 0)
+        box.make()
+        assert box.call(box / "build/libop.so") == value
+        assert box.targets("build/libop.so") == targets
+
+
+def test_abi3(box):
+    box.project("add_cuda_op(op SOURCES op.cu PYTHON_MODULE ABI3 3.9)")
+    box.write("project/op.cu", ABI3_MODULE)
+    box.configure(f"-DPython_EXECUTABLE={sys.executable}")
+    box.make()
+    assert (box / "build/op.abi3.so").exists()
+    box.run(sys.executable, "-c", "import op; assert op.limit == 0x03090000", cwd=box / "build")
+
+
+def test_coverage_and_inherited_lto(box):
+    box.project(
+        """
+        add_cuda_op(covered SOURCES a.cu c.cpp)
+        target_compile_options(covered PRIVATE --coverage)
+        target_link_options(covered PRIVATE --coverage)
+        add_cuda_op(joined SOURCES a.cu b.cu c.cpp)
+        target_compile_options(joined PRIVATE -flto -fno-fat-lto-objects)
+        target_link_options(joined PRIVATE -flto)
+        """
+    )
+    box.write("project/a.cu", KERNEL)
+    box.write("project/b.cu", "__global__ void b() {}")
+    box.write("project/c.cpp", 'extern "C" int value() { return 7; }')
+    box.configure()
+    box.make()
+    assert box.call(box / "build/libcovered.so") == box.call(box / "build/libjoined.so") == 7
+    assert len(list((box / "build/CMakeFiles/covered.dir").glob("*.gc[nd][oa]"))) == 4
+    needed = box.run("ninja", "-C", "build", "-t", "commands", "CMakeFiles/joined.dir/c.cpp.o")
+    assert len(needed.stdout.splitlines()) == 1
+
+
 @pytest.mark.parametrize(
     "arguments, message",
     [
         ("SOURCES op.cu FRAMWORK torch", "unknown keyword 'FRAMWORK'"),
         ("op.cu", "unknown keyword 'op.cu'"),
-        ("SOURCES op.cu ARCHITECTURES", "ARCHITECTURES has no value"),
+        ("SOURCES op.cu FRAMEWORK", "FRAMEWORK has no value"),
+        ("SOURCES op.cu ABI3 3.9", "Python module"),
         ('SOURCES op.cu CUDART ""', "CUDART has no value"),
         ("CUDA_OPTIONAL", "SOURCES is missing"),
-        ("SOURCES gone.cu", "cannot find the source gone.cu"),
+        ("SOURCES gone.cu", "Cannot find source file"),
         ("SOURCES op.cu FRAMEWORK tf", "cannot be 'tf'"),
         ("SOURCES op.cu ARCHITECTURES 8.x", "'8.x' in ARCHITECTURES"),
     ],

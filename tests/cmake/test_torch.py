@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from support import resources
 from support.box import ROOT
@@ -16,7 +18,11 @@ print(*before)
 
 def test_the_example_needs_torchs_own_cudart(box):
     python = resources.torch_python()
-    box.configure(f"-DPython_EXECUTABLE={python}", source=box.example("torch"))
+    project = box.example("torch")
+    with open(project / "CMakeLists.txt", "a") as lists:
+        lists.write('message(STATUS "[${CudaOp_FRAMEWORK_VERSION} ${CudaOp_VARIANT}]")')
+    text = box.configure(f"-DPython_EXECUTABLE={python}", source=project).text
+    assert re.search(r"\[(2\.\d+)\.\d+ torch\1-cu\d+\.\d+-\w+\]", text)
     box.make()
     library = box / "build/libaxpy.so"
     assert "axpy is right on cpu" in box.run(python, ROOT / "examples/torch/check.py", library).text

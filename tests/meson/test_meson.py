@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from support import setups
+from support import ops, resources, setups
 from support.box import KERNEL, TOOL
 from support.commands import RECIPE_ARGUMENTS, commands_run, write_recipe_sources
 
@@ -88,12 +88,36 @@ def test_native_file_for_mesons_own_cuda(box, meson, arrange):
     outcome = arrange(box)
     box.write("cuda.ini", box.cudaop("probe", "--format=meson", "--arch=8.0").stdout)
     box.write(
-        "project/meson.build", "project('test', 'cpp', 'cuda')\nshared_library('op', 'op.cu')"
+        "project/meson.build",
+        """
+        project('test', 'cpp', 'cuda')
+        shared_library('plain', 'op.cu')
+        shared_module('op', 'op.cu', 'host.cpp', dependencies: dependency('cudaop-cudart'))
+        """,
     )
     box.write("project/op.cu", setups.SOURCE)
-    meson("setup", "build", "project", "--native-file=cuda.ini", "--buildtype=release")
+    box.write("project/host.cpp", "#include <cuda_runtime_api.h>\nstatic_assert(CUDAOP_WITH_CUDA);")
+    for build in ("first", "build"):
+        meson("setup", build, "project", "--native-file=cuda.ini", "--buildtype=release")
+        log = box.run("ninja", "-C", build, CUDAOP_VERBOSE=1).text
+    assert "op.cu is in the cache" in log
+    for name in ("plain", "op"):
+        setups.check_library(box, box / f"build/lib{name}.so", outcome)
+
+
+def test_torch_as_a_dependency(box, meson):
+    python = resources.torch_python()
+    box.write("cuda.ini", box.cudaop("probe", "--format=meson", "--python", python).stdout)
+    box.write(
+        "project/meson.build",
+        "project('test', 'cpp', 'cuda')\n"
+        "shared_module('op', 'op.cu', cuda_args: '-DFACTOR=2', dependencies: dependency('cudaop-torch'))",
+    )
+    box.write("project/op.cu", ops.STABLE.replace("#ifdef __CUDACC__\n  void*", "#if 0\n  void*"))
+    meson("setup", "build", "project", "--native-file=cuda.ini")
     box.run("ninja", "-C", "build")
-    setups.check_library(box, box / "build/libop.so", outcome)
+    script = "import torch; torch.ops.load_library('build/libop.so'); print(torch.ops.stable.twice(torch.ones(1)).item())"
+    assert box.run(python, "-c", script).stdout == "2.0\n"
 
 
 @pytest.mark.parametrize(

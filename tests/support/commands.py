@@ -33,6 +33,7 @@ def kind_of(word):
         re.match(r"-[DU]\w+|-I|-isystem|-O|-std|-L|-Wl,[-\w]+|-l|/|-W|-f|", word)[0]
         .replace("-U", "-D")
         .replace("/", "-l")
+        or word
     )
 
 
@@ -44,10 +45,12 @@ def options_of(words):
     )
     line = line.replace("-isystem\n", "-isystem").replace("-Xlinker\n-rpath=", "-Wl,-rpath,")
     # When it links, CMake repeats the build type's flags, which mean nothing there.
-    ignored = {"", "-O3", "-DNDEBUG"} if "-shared" in words else {""}
-    options = [word for word in line.split("\n") if word not in ignored]
-    if Path(words[0]).name != "nvcc":
-        options.sort(key=kind_of)
+    ignored = r"|-O3|-DNDEBUG|-L.*|.*/libcudadevrt\.a" if "-shared" in words else r"|-x|cu"
+    # It also sorts the definitions, from which the last of these is made.
+    ignored += r"|-isystem.*|--orig_src_path_name=.*"
+    options = sorted(
+        (word for word in line.split("\n") if not re.fullmatch(ignored, word)), key=kind_of
+    )
     return [str(Path(words[0]).resolve()), *options]
 
 

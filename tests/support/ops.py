@@ -44,6 +44,30 @@ void axpy(double a, at::Tensor x, at::Tensor y) {
 }
 """
 
+ABI3_MODULE = r"""
+#include <Python.h>
+
+__global__ void square(long* x) { *x *= *x; }
+
+static PyObject* on_gpu(PyObject*, PyObject* number) {
+  long value = PyLong_AsLong(number), *x = nullptr;
+  cudaMalloc(&x, sizeof value);
+  cudaMemcpy(x, &value, sizeof value, cudaMemcpyHostToDevice);
+  square<<<1, 1>>>(x);
+  cudaMemcpy(&value, x, sizeof value, cudaMemcpyDeviceToHost);
+  return PyLong_FromLong(value);
+}
+
+static PyMethodDef methods[] = {{"square", on_gpu, METH_O}, {}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "op", nullptr, -1, methods};
+
+PyMODINIT_FUNC PyInit_op() {
+  PyObject* module = PyModule_Create(&definition);
+  PyModule_AddIntConstant(module, "limit", Py_LIMITED_API);
+  return module;
+}
+"""
+
 
 def portable_library(box):
     """The portable examples and tests in one library, built once in a run with no torch in sight.

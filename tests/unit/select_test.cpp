@@ -98,7 +98,7 @@ void check_losers_do_not_matter(const Toolchain& chosen, const Request& request,
   };
   keep_only(machine.toolkits, chosen.cuda.value().toolkit.identity);
   keep_only(machine.compilers, chosen.host.identity);
-  EXPECT_EQ(serialize(select(request, machine).toolchain), serialize(chosen));
+  EXPECT_EQ(serialize({{}, select(request, machine).toolchain}), serialize({{}, chosen}));
 }
 
 void check_choice(const Selection& selection, const Machine& machine) {

@@ -22,6 +22,7 @@ def ask_to_build(
     framework: str | None = None,
     python_module: bool = False,
     stable_abi: str | None = None,
+    abi3: str | None = None,
     architectures: Words = None,
     source_architectures: Mapping[Word, Words] | None = None,
     cudart: str | None = None,
@@ -53,14 +54,16 @@ def ask_to_build(
         raise TypeError(
             f"{name!r} cannot be the name of an op\nfix: give the name first, as in load('axpy', ['axpy.cu'])"
         )
-    if isinstance(stable_abi, float):
-        raise InputError(
-            f"stable_abi={stable_abi} is a number, in which 2.10 is 2.1", "write it as a string"
-        )
+    for option, version in {"stable_abi": stable_abi, "abi3": abi3}.items():
+        if isinstance(version, float):
+            raise InputError(
+                f"{option}={version} is a number, in which 2.10 is 2.1", "write it as a string"
+            )
     arguments = _tool.options(
         framework=framework,
         python_module=bool(python_module),
         stable_abi=stable_abi,
+        abi3=abi3,
         arch=";".join(words(architectures)),
         source_arch=[
             f"{words(file)[0]}={';'.join(words(own))}"

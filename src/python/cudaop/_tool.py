@@ -128,14 +128,11 @@ def _collect(process: subprocess.Popen[bytes]) -> tuple[bytes, str]:
     return bytes(answer), "".join(messages)
 
 
-def ask(
-    command: str,
-    arguments: list[str],
-    environment: Mapping[str, str] | None = None,
-    folder: str | None = None,
-) -> dict[str, Any]:
-    """Runs a command of the tool, and returns its answer or raises its error."""
-    with _start([command, "--format=json", *arguments], environment or {}, folder) as process:
+def run(
+    arguments: list[str], environment: Mapping[str, str] | None = None, folder: str | None = None
+) -> bytes:
+    """Runs the tool, and returns what it prints or raises its error."""
+    with _start(arguments, environment or {}, folder) as process:
         try:
             answer, messages = _collect(process)
             status = process.wait()
@@ -150,5 +147,16 @@ def ask(
         raise BY_EXIT_STATUS.get(status, Error)(*text.rsplit("\nfix: ", 1))
     if messages:
         print(messages, end="", file=sys.stderr)
+    return answer
+
+
+def ask(
+    command: str,
+    arguments: list[str],
+    environment: Mapping[str, str] | None = None,
+    folder: str | None = None,
+) -> dict[str, Any]:
+    """The answer of one of the tool's commands."""
+    answer = run([command, "--format=json", *arguments], environment, folder)
     result: dict[str, Any] = json.loads(answer)
     return result

@@ -1,18 +1,23 @@
-project('starter', 'cpp', meson_version: '>=1.0', default_options: ['buildtype=release'])
+# Set up with the native file that `cudaop probe --format meson` prints.
+project('starter', 'cpp', 'cuda', meson_version: '>=1.0', default_options: ['buildtype=release'])
 
-cudaop = find_program('cudaop')
 python = import('python').find_installation(pure: false)
+package = python.get_install_dir() / 'starter'
+
+op = shared_module(
+  'starter',
+  'starter.cu',
+  dependencies: dependency('cudaop-cudart'),
+  install: true,
+  install_dir: package,
+)
 
 custom_target(
-  input: 'starter.cu',
-  output: ['libstarter.so', 'libstarter.so.cudaop.json'],
-  depfile: 'starter.d',
-  command: [
-    cudaop, 'build', 'starter', '@INPUT@', '-o', '@OUTPUT0@', '--depfile', '@DEPFILE@',
-    '--build-type', get_option('buildtype'), '--package', '--with-sources',
-  ],
+  input: op,
+  output: 'libstarter.so.cudaop.json',
+  command: [find_program('cudaop'), 'package', '@INPUT@', '--with-sources'],
   install: true,
-  install_dir: python.get_install_dir() / 'starter',
+  install_dir: package,
   install_tag: 'runtime',
 )
 

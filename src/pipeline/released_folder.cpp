@@ -1,53 +1,31 @@
-#include "pipeline/cmake_target.hpp"
+#include "pipeline/released_folder.hpp"
 
-#include <map>
-
-#include "base/environment.hpp"
-#include "base/files.hpp"
+#include "pipeline/builder.hpp"
+#include "pipeline/description.hpp"
+#include "pipeline/op_compile.hpp"
+#include "pipeline/plan_op.hpp"
 #include "plan/usage.hpp"
 
 namespace cudaop::core {
 namespace {
 
-class Description {
- public:
-  explicit Description(std::string_view text) {
-    for (const auto line : pieces(text, "\r\n")) {
-      const auto value = line_after(line, " ").value_or("");
-      if (!value.empty()) values_[std::string(line.substr(0, line.find(' ')))].emplace_back(value);
-    }
+/// `key` is what C++ gets. The properties are also described as they read for C++ and for CUDA, and
+/// the difference is applied here.
+Strings for_cuda(const Description& description, const std::string& key) {
+  const Strings& cxx = description.all("cxx_" + key);
+  const Strings& cuda = description.all("cuda_" + key);
+  Strings result;
+  for (const auto& value : description.all(key)) {
+    if (!has(cxx, value) || has(cuda, value)) add_once(result, value);
   }
-
-  const Strings& all(const std::string& key) { return values_[key]; }
-  std::string one(const std::string& key) { return all(key).empty() ? "" : all(key).back(); }
-  bool flag(const std::string& key) { return !all(key).empty() && is_true(one(key)); }
-
-  /// CMake evaluates a property only for enabled languages, so `key` is what C++ gets. The package
-  /// also evaluates what it can see as C++ and as CUDA, and the difference is applied here.
-  Strings for_cuda(const std::string& key) {
-    const Strings& cxx = all("cxx_" + key);
-    const Strings& cuda = all("cuda_" + key);
-    Strings result;
-    for (const auto& value : all(key)) {
-      if (!has(cxx, value) || has(cuda, value)) add_once(result, value);
-    }
-    for (const auto& value : cuda) {
-      if (!has(cxx, value)) add_once(result, value);
-    }
-    for (const auto& value : all("source_" + key)) add_once(result, value);
-    return result;
+  for (const auto& value : cuda) {
+    if (!has(cxx, value)) add_once(result, value);
   }
-
- private:
-  std::map<std::string, Strings> values_;
-};
-
-void add_cmake_options(Strings& options, const Strings& items) {
-  for (const auto& item : items)
-    append(options, starts_with(item, "SHELL:") ? shell_words(item.substr(6)) : Strings{item});
+  for (const auto& value : description.all("source_" + key)) add_once(result, value);
+  return result;
 }
 
-int standard_of(Description& description) {
+int standard_of(const Description& description) {
   int standard = 0;
   const auto raise_to = [&](std::string_view text) {
     const auto year = parse_integer(text).value_or(0);
@@ -65,29 +43,16 @@ int standard_of(Description& description) {
   return standard;
 }
 
-BuildType build_type_of(const std::string& configuration) {
-  for (const BuildType type : {BuildType::debug, BuildType::release, BuildType::rel_with_deb_info,
-                               BuildType::min_size_rel}) {
-    if (lower_case(to_string(type)) == lower_case(configuration)) return type;
-  }
-  return BuildType::none;
-}
-
-}  // namespace
-
-CMakeJob parse_cmake_job(std::string_view text, const Toolchain& toolchain) {
-  Description description(text);
-  CMakeJob job;
-  job.launcher = description.all("launcher");
-  job.objects.assign(description.all("object").begin(), description.all("object").end());
-  Recipe& recipe = job.recipe;
+/// The recipe of one CUDA source, or of the device link.
+Recipe source_recipe(const Description& description, const Toolchain& toolchain) {
+  Recipe recipe;
   recipe.name = description.one("name");
   recipe.framework = toolchain.framework ? toolchain.framework->kind : FrameworkKind::none;
   recipe.python_module = description.flag("python_module");
   recipe.separable = description.flag("separable");
   if (!description.all("stable_abi").empty())
     recipe.stable_abi = parse_stable_abi(description.one("stable_abi"), "STABLE_ABI");
-  recipe.build_type = build_type_of(description.one("configuration"));
+  recipe.build_type = build_type_named(description.one("configuration"));
   recipe.standard = standard_of(description);
   for (const auto& source : description.all("source"))
     recipe.sources.push_back({source, join(description.all("architecture"), ";")});
@@ -98,14 +63,14 @@ CMakeJob parse_cmake_job(std::string_view text, const Toolchain& toolchain) {
   Paths system;
   for (const auto& folder : description.all("system_include"))
     system.push_back(absolute_path(folder));
-  for (const auto& item : description.for_cuda("include")) {
+  for (const auto& item : for_cuda(description, "include")) {
     const Path folder = absolute_path(item);
     if (has(usage.system_include_dirs, folder) ||
         has(toolchain.host.include_dirs, real_path(folder)))
       continue;
     (has(system, folder) ? recipe.system_include_dirs : recipe.include_dirs).push_back(folder);
   }
-  for (const auto& item : description.for_cuda("definition")) {
+  for (const auto& item : for_cuda(description, "definition")) {
     const std::string definition = starts_with(item, "-D") ? item.substr(2) : item;
     if (!has(usage.definitions, definition)) recipe.definitions.push_back(definition);
   }
@@ -116,22 +81,51 @@ CMakeJob parse_cmake_job(std::string_view text, const Toolchain& toolchain) {
     recipe.cuda_options.push_back("-fvisibility=" + description.one("visibility"));
   if (description.flag("warnings_are_errors"))
     append(recipe.cuda_options, {"-Werror", "all-warnings"});
-  Strings inherited;
-  add_cmake_options(inherited, description.for_cuda("option"));
-  append(recipe.cuda_options, inherited);
-  add_cmake_options(recipe.cuda_options, description.all("nvcc_option"));
+  append(recipe.cuda_options, cmake_option_words(for_cuda(description, "option")));
+  append(recipe.cuda_options, cmake_option_words(description.all("nvcc_option")));
   if (!toolchain.cuda) {
     recipe.cuda_options.clear();
-    add_cmake_options(recipe.cxx_options, description.all("option"));
+    recipe.cxx_options = cmake_option_words(description.all("option"));
   }
-  return job;
+  return recipe;
 }
 
-Recipe parse_cmake_recipe(std::string_view text, const Toolchain& toolchain) {
-  Description description(text);
+}  // namespace
+
+void make_described_object(const Path& toolchain_file, const Strings& descriptions,
+                           const Path& output, const Path& depfile, const Context& context) {
+  const Toolchain toolchain = read_configured_op(toolchain_file).toolchain;
+  const Description description(descriptions);
+  Recipe recipe = source_recipe(description, toolchain);
+  Paths read = read_files_of_options(recipe);
+  validate(recipe);
+  const Builder builder({Store::Use::copy_out, false, description.all("launcher")}, context);
+  if (const Strings& objects = description.all("object"); !objects.empty() && toolchain.cuda) {
+    return deliver(
+        builder.obtain(plan_device_link(recipe, toolchain, {objects.begin(), objects.end()})),
+        output);
+  }
+
+  const Path named = recipe.sources.at(0).path;
+  Source source = recipe.sources[0];
+  if (!toolchain.cuda && !has_cpu_side(named)) source.path = empty_source_for(output);
+  Strings warnings;
+  // The object's name holds a hash of the source's path within the project.
+  const Compile compile = plan_source(recipe, toolchain, source, name_of(output),
+                                      absolute_path(output), warnings, context);
+  for (const auto& warning : warnings) context.log.warning(warning);
+  const Builder::Result result = builder.obtain(compile);
+  deliver(result, output);
+  append(read, recorded_files(result.entry.inputs, compile.movable_dirs));
+  write_depfile(depfile, output.string(), named, read);
+}
+
+ConfiguredOp described_op(const Path& toolchain_file, const Strings& descriptions) {
+  const Toolchain toolchain = read_configured_op(toolchain_file).toolchain;
+  const Description description(descriptions);
   Toolchain as_if_with_cuda = toolchain;
   if (!toolchain.cuda) as_if_with_cuda.cuda.emplace();
-  Recipe recipe = parse_cmake_job(text, as_if_with_cuda).recipe;
+  Recipe recipe = source_recipe(description, as_if_with_cuda);
   recipe.architectures = join(description.all("architectures"), ";");
   recipe.cuda_optional = description.flag("cuda_optional");
   recipe.with_cuda = !description.all("cudart").empty();
@@ -144,7 +138,7 @@ Recipe parse_cmake_recipe(std::string_view text, const Toolchain& toolchain) {
   // What only one language gets becomes an option of that language.
   const CompileUsage own = compile_usage(recipe, toolchain);
   const Strings& for_cxx = description.all("definition");
-  add_cmake_options(recipe.cxx_options, description.all("option"));
+  recipe.cxx_options = cmake_option_words(description.all("option"));
   for (const auto& definition : for_cxx) {
     if (!has(own.definitions, definition) && !has(recipe.definitions, definition))
       recipe.cxx_options.push_back("-D" + definition);
@@ -165,17 +159,9 @@ Recipe parse_cmake_recipe(std::string_view text, const Toolchain& toolchain) {
       add_once(recipe.link_libraries, library);
   }
   for (const auto& option : description.all("link_option")) {
-    if (has(linked.options, option)) continue;
-    add_cmake_options(recipe.link_options,
-                      {starts_with(option, "LINKER:") ? "-Wl," + option.substr(7) : option});
+    if (!has(linked.options, option)) append(recipe.link_options, cmake_option_words({option}));
   }
-  return recipe;
-}
-
-std::string read_descriptions(const Strings& files) {
-  std::string text;
-  for (const auto& file : files) text += read_input(file, std::size_t{64} << 20) + "\n";
-  return text;
+  return {recipe, toolchain};
 }
 
 }  // namespace cudaop::core

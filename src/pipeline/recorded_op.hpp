@@ -1,0 +1,21 @@
+#pragma once
+
+#include "command/command.hpp"
+#include "model/configured_op.hpp"
+
+// The recipe in the manifest of an op that CMake or Meson built comes from the commands that built
+// it, which are written down as they run.
+
+namespace cudaop::core {
+
+/// Writes beside the object.
+void record_compile(const Compile& given);
+
+/// `options` hold the objects and libraries too.
+void record_link(const Path& record, const Path& op_file, Tool tool, const Options& options);
+
+/// The op whose link is in `record`. The options of its build type are left out of the recipe.
+ConfiguredOp recorded_op(const Path& record, const std::string& name, BuildType build_type,
+                         Strings& warnings);
+
+}  // namespace cudaop::core

@@ -1,0 +1,94 @@
+#include "pipeline/toolkit_view.hpp"
+
+#include "base/cache_folder.hpp"
+#include "base/files.hpp"
+#include "base/hash.hpp"
+
+namespace cudaop::core {
+namespace {
+
+/// What each path within the view leads to.
+using Links = std::map<std::string, Path>;
+
+void link_entries(Links& links, const std::string& folder, const Path& from) {
+  for (const auto& name : list_folder(from)) {
+    if (name == "__init__.py" || name == "__pycache__" || name == "stubs") continue;
+    links.emplace(folder + "/" + name, from / name);
+  }
+}
+
+Links links_of(const Toolkit& toolkit) {
+  Links links;
+  // nvcc finds its parts from the path that it was started by, through nvcc.profile.
+  const Path bin = toolkit.nvcc->path.parent_path();
+  link_entries(links, "bin", bin);
+  links["nvvm"] = bin.parent_path() / "nvvm";
+  for (const auto& folder : toolkit.include_dirs) {
+    if (name_of(folder) != "cccl") link_entries(links, "include", folder);
+  }
+  Paths folders;
+  for (const auto& [name, file] : toolkit.libraries) add_once(folders, file.parent_path());
+  for (const auto& folder : folders)
+    link_entries(links, name_of(folder) == "stubs" ? "lib64/stubs" : "lib64", folder);
+  for (const auto& [name, target] : Links(links)) {
+    if (const auto at = name.find(".so."); at != std::string::npos && starts_with(name, "lib64/"))
+      links.emplace(name.substr(0, at + 3), target);
+  }
+  links["lib"] = "lib64";
+  const std::string cpu = native_cpu();
+  const std::string target = "targets/" + (cpu == "aarch64" ? "sbsa" : cpu) + "-linux/";
+  links[target + "include"] = "../../include";
+  links[target + "lib"] = "../../lib64";
+  return links;
+}
+
+void update_view(const Path& view, const Toolkit& toolkit) {
+  const Links links = links_of(toolkit);
+  Strings listing = {to_string(toolkit.version)};
+  for (const auto& [name, target] : links) append(listing, {name, target.string()});
+  const std::string stamp = hash_list(listing);
+  if (read_file(view / "links") == stamp) return;
+  for (const char* folder : {"bin", "include", "lib64", "lib64/stubs"}) {
+    for (const auto& name : list_folder(view / folder)) {
+      const Path entry = Path(folder) / name;
+      if (name[0] != '.' && is_link(view / entry) && links.count(entry.string()) == 0)
+        remove_tree(view / entry);
+    }
+  }
+  for (const auto& [name, target] : links) replace_link(view / name, target);
+  replace_file(view / "version.txt", "CUDA Version " + to_string(toolkit.version) + "\n");
+  replace_file(view / "links", stamp);
+}
+
+}  // namespace
+
+Path lasting_folder(const Search& search, const Path& otherwise) {
+  const Path& cache = search.context.cache_folder;
+  const bool usable =
+      !search.facts_folder.empty() && is_plain_path(cache) && !prepare_cache_folder(cache);
+  return usable ? cache / "v1/toolchains" : otherwise;
+}
+
+Cuda viewed(const Cuda& cuda, const Path& parent) {
+  const Toolkit& real = cuda.toolkit;
+  if ((real.layout != Layout::wheels && real.layout != Layout::components) ||
+      !real.cross_target.empty())
+    return cuda;
+  Strings parts = {real.nvcc->path.string()};
+  if (real.layout == Layout::components) append(parts, to_strings(real.include_dirs));
+  const Path view = parent / ("cuda-" + hash_list(parts).substr(0, 16));
+  update_view(view, real);
+
+  Cuda seen = cuda;
+  Toolkit& toolkit = seen.toolkit;
+  toolkit.root = view;
+  toolkit.nvcc->path = view / "bin/nvcc";
+  toolkit.include_dirs = toolkit.nvcc->include_dirs = {view / "include"};
+  toolkit.nvcc->library_dirs = {view / "lib64"};
+  for (auto& [name, file] : toolkit.libraries)
+    file =
+        view / (name_of(file.parent_path()) == "stubs" ? "lib64/stubs" : "lib64") / name_of(file);
+  return seen;
+}
+
+}  // namespace cudaop::core

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "discover/search.hpp"
+#include "model/toolchain.hpp"
+
+namespace cudaop::core {
+
+/// Where files that build folders go on using are kept: in the cache, though no pruning removes
+/// them, or in `otherwise` if the cache cannot be used.
+Path lasting_folder(const Search& search, const Path& otherwise);
+
+/// The toolkit as other tools expect it. If its parts are scattered or its libraries lack their
+/// plain names, as in NVIDIA's wheels, that is a folder of links below `parent`, laid out as
+/// NVIDIA's installer does. Its path stays the same when components are added.
+Cuda viewed(const Cuda& cuda, const Path& parent);
+
+}  // namespace cudaop::core

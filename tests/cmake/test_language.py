@@ -1,0 +1,237 @@
+"""How ops get CMake's CUDA language, and live beside the project's other packages and targets."""
+
+import shutil
+
+import pytest
+from support import resources, setups
+from support.box import FAILS, KERNEL, PREFIX, ROOT
+
+DETECTING_WITHIN = "The CUDA compiler identification is"
+
+
+def test_from_a_function_in_a_subfolder(box, generator):
+    box.project(
+        """
+        function(make_op name)
+          add_cuda_op(${name} SOURCES ${ARGN} SEPARABLE)
+        endfunction()
+        add_library(twice STATIC twice.cu)
+        set_target_properties(twice PROPERTIES CUDA_SEPARABLE_COMPILATION ON POSITION_INDEPENDENT_CODE ON)
+        add_subdirectory(sub)
+        target_compile_features(op PRIVATE cuda_std_17)
+        target_sources(op PRIVATE late.cu)
+        add_executable(user user.cpp)
+        target_link_libraries(user op)
+        """
+    )
+    box.write(
+        "project/sub/CMakeLists.txt",
+        "make_op(op op.cu)\ntarget_link_libraries(op PRIVATE twice)\nset_property(TARGET op PROPERTY CUDA_ARCHITECTURES 86-real)",
+    )
+    box.write("project/twice.cu", "__device__ int twice(int x) { return 2 * x; }")
+    box.write(
+        "project/sub/op.cu", "__device__ int twice(int);\n__global__ void k(int* x) { *x = twice(*x); }"
+    )
+    box.write("project/late.cu", "int late() { return 5; }")
+    box.write("project/user.cpp", "int late();\nint main() { return late(); }")
+    box.configure(generator=generator)
+    box.make()
+    box.run(next((box / "build").rglob("user")), status=5)
+    assert box.targets(next((box / "build").rglob("libop.so"))) == ["86-real"]
+
+
+def test_detection_is_remembered_until_something_changes(box):
+    box.own_cache()
+    box.project("add_cuda_op(op SOURCES op.cu)")
+    box.write("project/op.cu")
+
+    def detected(build, *options, **env):
+        before = len(list((box / "cache").rglob("*")))
+        assert DETECTING_WITHIN not in box.configure(*options, build=build, **env).text
+        assert next((box / build).rglob("CMakeCUDACompiler.cmake"))
+        return len(list((box / "cache").rglob("*"))) > before
+
+    assert detected("first")
+    assert not detected("first")
+    assert not detected("second", "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CUDA_STANDARD=20")
+    assert detected("third", CUDAFLAGS="-std=c++14")
+    file = next((box / "third").rglob("CMakeCUDACompiler.cmake"))
+    assert 'STANDARD_COMPUTED_DEFAULT "14"' in file.read_text()
+
+
+def test_with_a_toolchain_file_cmake_detects_by_itself(box):
+    box.project(
+        """
+        add_cuda_op(op SOURCES op.cu)
+        include(CheckSourceCompiles)
+        check_source_compiles(CUDA "int main() {}" works)
+        """
+    )
+    box.write("project/op.cu", KERNEL)
+    file = box.write("toolchain.cmake", "set(CMAKE_CUDA_FLAGS_INIT -DFROM_THE_FILE)")
+    text = box.configure(f"--toolchain={file}").text
+    assert DETECTING_WITHIN in text
+    assert "works - Success" in text
+    assert DETECTING_WITHIN not in box.configure().text
+    assert "-DFROM_THE_FILE" in box.make("--verbose").text
+    assert box.targets("build/libop.so") == ["80-real"]
+
+
+def test_the_projects_launchers_run(box):
+    launcher = box.write("launch", '#!/bin/sh\necho "$1" >> "$0.log"\nshift\nexec "$@"')
+    box.project(
+        f"""
+        set(CMAKE_CUDA_COMPILER_LAUNCHER {launcher} cuda)
+        set(CMAKE_CXX_LINKER_LAUNCHER {launcher} linker)
+        set_property(GLOBAL PROPERTY RULE_LAUNCH_LINK "{launcher} rule")
+        add_cuda_op(op SOURCES op.cu host.cpp)
+        set_property(TARGET op PROPERTY CXX_COMPILER_LAUNCHER {launcher} cxx)
+        """
+    )
+    box.write("project/op.cu")
+    box.write("project/host.cpp")
+    box.configure()
+    box.make(CUDAOP_NO_CACHE=1)
+    assert sorted((box / "launch.log").read_text().split()) == ["cuda", "cxx", "linker", "rule"]
+
+
+@pytest.mark.standard
+def test_two_toolkits_in_one_project_and_a_change_of_mind(box):
+    own = box.probe()["cuda"]
+    conda = resources.conda_toolkit("12.4")
+    box.project(
+        f"""
+        add_cuda_op(first SOURCES op.cu SEPARABLE)
+        set(CUDAOP_CUDA_ROOT {conda})
+        add_cuda_op(second SOURCES op.cu SEPARABLE)
+        """
+    )
+    box.write("project/op.cu", setups.SOURCE)
+
+    def versions():
+        box.make()
+        libraries = [box / f"build/lib{name}.so" for name in ("first", "second")]
+        for one in libraries:
+            assert box.call(one, "headers") == box.call(one, "runtime")
+        return [box.call(one, "compiler", "c_char_p") for one in libraries]
+
+    assert "add_cuda_op(second): toolkit: CUDA 12.4" in box.configure().text
+    assert versions() == [own["version"], "12.4"]
+    box.configure(f"-DCUDAOP_CUDA_ROOT={conda}")
+    assert versions() == ["12.4", "12.4"]
+
+
+@pytest.mark.standard
+@pytest.mark.parametrize("way", ["add_cuda_op(op SOURCES op.cu)", "cudaop_enable_language()"])
+def test_find_cuda_toolkit_on_wheels(box, way):
+    outcome = setups.t7(box)
+    box.project(
+        f"""
+        {way}
+        find_package(CUDAToolkit REQUIRED)
+        add_executable(user user.cu)
+        set_property(TARGET user PROPERTY CUDA_RUNTIME_LIBRARY Shared)
+        add_cuda_op(later SOURCES op.cu)
+        """
+    )
+    box.write("project/op.cu", setups.SOURCE)
+    box.write("project/user.cu", setups.SOURCE + "int main() { return runtime() != 13020; }")
+    for _ in range(2):
+        box.configure(CUDAARCHS="80-real")
+    box.make()
+    box.run("build/user", LD_LIBRARY_PATH=outcome.toolkit / "lib" if "op.cu" in way else "")
+    setups.check_library(box, box / "build/liblater.so", outcome)
+
+
+PACKAGES = {
+    "CUDAToolkit": "find_package(CUDAToolkit REQUIRED)",
+    "Torch": "find_package(Torch REQUIRED)",
+    "pybind11": "find_package(pybind11 CONFIG REQUIRED)",
+    "nanobind": "find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)\n"
+    "find_package(nanobind CONFIG REQUIRED)\nnanobind_build_library(nanobind-static)",
+}
+MODULES = {
+    "CUDAToolkit": ("CUDA::cudart_static", ""),
+    "Torch": ("torch", ""),
+    "pybind11": (
+        "pybind11::module pybind11::lto",
+        '#include <pybind11/pybind11.h>\nPYBIND11_MODULE(op, m) { m.attr("x") = 1; }',
+    ),
+    "nanobind": (
+        "nanobind-static",
+        '#include <nanobind/nanobind.h>\nNB_MODULE(op, m) { m.attr("x") = 1; }',
+    ),
+}
+
+
+@pytest.mark.parametrize("op_first", [False, True])
+@pytest.mark.parametrize(
+    "package",
+    [
+        "CUDAToolkit",
+        pytest.param("Torch", marks=pytest.mark.standard),
+        pytest.param("pybind11", marks=pytest.mark.full),
+        pytest.param("nanobind", marks=pytest.mark.full),
+    ],
+)
+def test_beside_another_package(box, package, op_first):
+    links, binding = MODULES[package]
+    keyword = "PYTHON_MODULE" if binding else "FRAMEWORK torch" * (package == "Torch")
+    calls = [PACKAGES[package], f"add_cuda_op(op SOURCES a.cu b.cu c.cpp ARCHITECTURES 9.0 {keyword})"]
+    box.project("\n".join([*(calls[::-1] if op_first else calls), f"target_link_libraries(op PRIVATE {links})"]))
+    box.write("project/a.cu", KERNEL)
+    box.write("project/b.cu", "__global__ void other() {}")
+    box.write("project/c.cpp", binding)
+    options = ["-Wno-error=dev", "-DCMAKE_BUILD_TYPE=Release"]
+    if package != "CUDAToolkit":
+        python = resources.venv("bindings", "pybind11", "nanobind") if binding else resources.torch_python()
+        box.on_path(python.parent)
+        options.append(f"-DCMAKE_PREFIX_PATH={resources.site_packages(python)}")
+    box.configure(*options, TORCH_CUDA_ARCH_LIST="8.0")
+    box.make()
+    [library] = (box / "build").glob("*op*.so")
+    assert "90-real" in box.targets(library)
+    if binding:
+        box.run(python, "-c", "import op; assert op.x == 1", cwd=box / "build")
+
+
+def test_one_summary_and_each_warning_once(box):
+    box.project("foreach(op a b c)\nadd_cuda_op(${op} SOURCES op.cu)\nendforeach()")
+    box.write("project/op.cu")
+    text = box.configure(CUDA_HOME="/gone", CUDACXX="").text
+    assert text.count("toolkit:") == text.count("architectures:") == text.count("/gone") == 1
+
+
+@pytest.mark.full
+def test_a_build_folder_of_the_first_release(box):
+    box.run("sh", "-c", f'mkdir old && git -C "{ROOT}" archive da65bb1 | tar -x -C old')
+    box.env.update(resources.without_optimiser(box))
+    box.run("cmake", "--preset=release", cwd=box / "old")
+    box.run("cmake", "--build", "old/build/release")
+    box.run("cmake", "--install", "old/build/release", "--prefix", box / "prefix")
+    box.env["PATH"] = box.env["PATH"].replace(str(PREFIX), str(box / "prefix"))
+    box.env["CMAKE_PREFIX_PATH"] = box / "prefix"
+    body = "add_cuda_op(op SOURCES op.cu SEPARABLE)\ncudaop_install(TARGETS op WITH_SOURCES)\n"
+    box.project(body, "plain")
+    box.project(f"cudaop_enable_language()\nfind_package(CUDAToolkit)\n{body}add_library(stock SHARED op.cu)", "enabled")
+    folders = [(name, generator) for name in ("plain", "enabled") for generator in ("Ninja", "Unix Makefiles")]
+    for value in (1, 2):
+        for name in ("plain", "enabled"):
+            box.write(f"{name}/op.cu", KERNEL + f'extern "C" int value() {{ return {value}; }}')
+        for name, generator in folders:
+            build = box / name / generator
+            if value == 1:
+                box.configure(source=name, build=build, generator=generator)
+            box.make(build=build)
+            box.run("cmake", "--install", build, "--prefix", build / "installed")
+            assert box.call(build / "installed/lib/libop.so") == value
+        shutil.copytree(PREFIX, box / "prefix", dirs_exist_ok=True, copy_function=shutil.copy)
+
+
+@pytest.mark.standard
+def test_a_toolkit_that_comes_too_late(box):
+    python = resources.nvcc_wheels("13.2")
+    box.hide_toolkits()
+    box.project(f"add_cuda_op(op SOURCES op.cu)\nset(Python_EXECUTABLE {python})")
+    box.write("project/op.cu")
+    assert "fix: find Python before it" in box.configure(status=FAILS).text
