@@ -10,7 +10,16 @@ Adds a shared library in CMake's own CUDA language, whose commands cudaop runs. 
 function(add_cuda_op name)
   set(flags PYTHON_MODULE CUDA_OPTIONAL SEPARABLE)
   set(single FRAMEWORK STABLE_ABI ABI3 CUDART)
-  set(lists SOURCES ARCHITECTURES INCLUDE_DIRECTORIES DEFINITIONS LINK_LIBRARIES CUDA_OPTIONS CXX_OPTIONS)
+  set(
+    lists
+    SOURCES
+    ARCHITECTURES
+    INCLUDE_DIRECTORIES
+    DEFINITIONS
+    LINK_LIBRARIES
+    CUDA_OPTIONS
+    CXX_OPTIONS
+  )
   cmake_parse_arguments(PARSE_ARGV 1 arg "${flags}" "${single}" "${lists}")
   _cudaop_check_keywords("add_cuda_op(${name})" "${single}" "${flags};${lists}" "${ARGN}")
   if(NOT arg_SOURCES)
@@ -64,7 +73,11 @@ function(add_cuda_op name)
     string(REPLACE ";" "\\;" definition "${definition}")
     # As definitions, CMake would drop these or hand them to the build tool for expansion.
     if(definition MATCHES "[(#]" AND NOT definition MATCHES "^\\$<")
-      set_property(TARGET ${name} APPEND PROPERTY COMPILE_OPTIONS "${CudaOp_DEFINE_OPTION}${definition}")
+      set_property(
+        TARGET ${name}
+        APPEND
+        PROPERTY COMPILE_OPTIONS "${CudaOp_DEFINE_OPTION}${definition}"
+      )
     else()
       set_property(TARGET ${name} APPEND PROPERTY COMPILE_DEFINITIONS "${definition}")
     endif()
@@ -74,7 +87,9 @@ function(add_cuda_op name)
 
   if(CMAKE_EXPORT_COMPILE_COMMANDS AND CudaOp_EDITOR_RULE)
     add_subdirectory(
-      "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/detail/editor" "CMakeFiles/${name}.dir/editor" EXCLUDE_FROM_ALL
+      "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/detail/editor"
+      "CMakeFiles/${name}.dir/editor"
+      EXCLUDE_FROM_ALL
     )
   endif()
   cmake_language(EVAL CODE "cmake_language(DEFER CALL _cudaop_leave_folder [[${name}]])")

@@ -4,11 +4,10 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support.box import Box, has_gpu  # noqa: E402
+from support.box import LEVEL, Box, has_gpu  # noqa: E402
 from support.fake_machine import FakeMachine  # noqa: E402
 
 LEVELS = ["quick", "standard", "full"]
-LEVEL = os.environ.get("CUDAOP_TEST_LEVEL", "standard")
 NO_GPU = "needs a GPU"
 
 

@@ -55,6 +55,11 @@ void add_op(CMakeScript& script, const CMakeAnswer& answer) {
   const auto& [recipe, toolchain, yield, left_out] = answer.op;
   const auto& cuda = toolchain.cuda;
   CompileUsage usage = compile_usage(recipe, toolchain);
+  // CMake has its own, which DEFINE_SYMBOL can change.
+  Strings& macros = usage.definitions;
+  macros.erase(std::remove_if(macros.begin(), macros.end(),
+                              [](const auto& macro) { return ends_with(macro, "_EXPORTS"); }),
+               macros.end());
   append(usage.definitions, recipe.definitions);
   script.set("OP_INCLUDE_DIRS", to_strings(usage.system_include_dirs));
   script.set("OP_DEFINITIONS", usage.definitions);

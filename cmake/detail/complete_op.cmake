@@ -79,7 +79,10 @@ function(_cudaop_complete_op op)
     _cudaop_set_default(${target} CUDA_ARCHITECTURES "${CudaOp_OP_ARCHITECTURES}")
   endforeach()
   if(NOT CudaOp_CUDA_FOUND)
-    set_target_properties(${op} PROPERTIES CUDA_SEPARABLE_COMPILATION OFF CUDA_RESOLVE_DEVICE_SYMBOLS OFF)
+    set_target_properties(
+      ${op}
+      PROPERTIES CUDA_SEPARABLE_COMPILATION OFF CUDA_RESOLVE_DEVICE_SYMBOLS OFF
+    )
   elseif(CudaOp_OP_SEPARABLE)
     _cudaop_set_default(${op} CUDA_SEPARABLE_COMPILATION ON)
   endif()
@@ -100,7 +103,14 @@ endfunction()
 function(_cudaop_describe_sources op)
   get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
   foreach(path IN LISTS SOURCES)
-    set(source SOURCE "${path}" TARGET_DIRECTORY ${op} PROPERTY)
+    set(
+      source
+      SOURCE
+      "${path}"
+      TARGET_DIRECTORY
+      ${op}
+      PROPERTY
+    )
     get_property(own ${source} CUDAOP_ARCHITECTURES)
     get_property(supported ${source} CUDAOP_SUPPORTED_ARCHITECTURES)
     if(NOT "${own}${supported}" STREQUAL "")
@@ -153,11 +163,17 @@ function(_cudaop_wrap_launchers op)
     if(words)
       list(PREPEND words --launcher)
     endif()
-    set_property(TARGET ${op} PROPERTY ${language}_COMPILER_LAUNCHER "${tool}" compile ${words} "--op=${FILE}")
+    set_property(
+      TARGET ${op}
+      PROPERTY ${language}_COMPILER_LAUNCHER "${tool}" compile ${words} "--op=${FILE}"
+    )
   endforeach()
   # No other launcher reaches the device link.
   get_property(rule TARGET ${op} PROPERTY RULE_LAUNCH_LINK)
-  set_property(TARGET ${op} PROPERTY RULE_LAUNCH_LINK "${rule} \"${tool}\" cmake-command \"--op=${FILE}\" --")
+  set_property(
+    TARGET ${op}
+    PROPERTY RULE_LAUNCH_LINK "${rule} \"${tool}\" cmake-command \"--op=${FILE}\" --"
+  )
 endfunction()
 
 # Has the target in editor/CMakeLists.txt stand for the op in compile_commands.json.

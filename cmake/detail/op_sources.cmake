@@ -52,9 +52,19 @@ function(_cudaop_note_sources op target property)
       string(REGEX MATCHALL "[^<>:,]+\\.[a-z]+" source "${source}")
     endif()
     foreach(name IN LISTS source)
-      cmake_path(ABSOLUTE_PATH name BASE_DIRECTORY "${source_folder}" NORMALIZE OUTPUT_VARIABLE path)
+      cmake_path(
+        ABSOLUTE_PATH name
+        BASE_DIRECTORY "${source_folder}"
+        NORMALIZE
+        OUTPUT_VARIABLE path
+      )
       if(NOT EXISTS "${path}")
-        cmake_path(ABSOLUTE_PATH name BASE_DIRECTORY "${binary_folder}" NORMALIZE OUTPUT_VARIABLE path)
+        cmake_path(
+          ABSOLUTE_PATH name
+          BASE_DIRECTORY "${binary_folder}"
+          NORMALIZE
+          OUTPUT_VARIABLE path
+        )
       endif()
       # CMake looks for the file when it is asked for the language.
       set(language "")

@@ -22,7 +22,7 @@ Links links_of(const Toolkit& toolkit) {
   // nvcc finds its parts from the path that it was started by, through nvcc.profile.
   const Path bin = toolkit.nvcc->path.parent_path();
   link_entries(links, "bin", bin);
-  links["nvvm"] = bin.parent_path() / "nvvm";
+  link_entries(links, "nvvm", bin.parent_path() / "nvvm");
   for (const auto& folder : toolkit.include_dirs) {
     if (name_of(folder) != "cccl") link_entries(links, "include", folder);
   }
@@ -34,6 +34,8 @@ Links links_of(const Toolkit& toolkit) {
     if (const auto at = name.find(".so."); at != std::string::npos && starts_with(name, "lib64/"))
       links.emplace(name.substr(0, at + 3), target);
   }
+  // nvlink looks there for libnvvm.so, which the wheels keep among the other libraries.
+  links.emplace("nvvm/lib64", "../lib64");
   links["lib"] = "lib64";
   const std::string cpu = native_cpu();
   const std::string target = "targets/" + (cpu == "aarch64" ? "sbsa" : cpu) + "-linux/";
@@ -48,7 +50,7 @@ void update_view(const Path& view, const Toolkit& toolkit) {
   for (const auto& [name, target] : links) append(listing, {name, target.string()});
   const std::string stamp = hash_list(listing);
   if (read_file(view / "links") == stamp) return;
-  for (const char* folder : {"bin", "include", "lib64", "lib64/stubs"}) {
+  for (const char* folder : {"bin", "include", "nvvm", "lib64", "lib64/stubs"}) {
     for (const auto& name : list_folder(view / folder)) {
       const Path entry = Path(folder) / name;
       if (name[0] != '.' && is_link(view / entry) && links.count(entry.string()) == 0)

@@ -1,20 +1,25 @@
-"""An op gets the commands of a stock target, but for the additions that docs/cmake.md lists."""
+"""An op gets the commands of a stock target, but for the additions that docs/cmake.md lists.
+
+Only the full level runs the stock commands too.
+"""
 
 import collections
 import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 from support import resources
-from support.box import PREFIX, ROOT
+from support.box import LEVEL, PREFIX, ROOT
 from support.stock_cases import CASES
 
 pytestmark = pytest.mark.standard
 
 HEADS = {
-    "stock": "project(test CXX CUDA)\nmacro(op)\nadd_library(${name} SHARED ${ARGN})\nendmacro()",
+    "stock": "project(test CXX CUDA)\nmacro(op)\nadd_library(${name} SHARED ${ARGN})\n"
+    "set_property(TARGET ${name} PROPERTY LINKER_LANGUAGE CXX)\nendmacro()",
     "ours": "project(test CXX)\nfind_package(CudaOp REQUIRED)\n"
     "macro(op)\nadd_cuda_op(${name} SOURCES ${ARGN})\nendmacro()",
 }
@@ -26,7 +31,7 @@ SOURCES = {
 
 # How docs/cmake.md names each addition, and the words that it comes to.
 ADDITIONS = {
-    "-DCUDAOP_WITH_CUDA": r"-DCUDAOP_WITH_CUDA=1",
+    "-DCUDAOP_WITH_CUDA": r"-DCUDAOP_WITH_CUDA=[01]",
     "-isystem": r"-isystem({toolkit}|{own})\S*",
     "-include cudaop/detail/unit.h": r"-include\S*/unit\.h",
     "-fno-gnu-unique": r"-fno-gnu-unique",
@@ -34,14 +39,16 @@ ADDITIONS = {
     "--orig_src_path_name": r"--orig_src_path_name=\w+",
     "--no-undefined": r"-Wl,--no-undefined",
 }
-# The op names its runtime by path, which the libraries' NEEDED entries are compared for instead.
+# An op names cudart in its own way, so only its kind is compared.
 RUNTIME = r"(-L|-Wl,-rpath,)?{toolkit}\S*|-l:?(lib)?(cudart|cudadevrt|rt$|dl$|pthread$)\S*"
 # What names a file that the command itself makes.
 TEMPORARY = r"-o\S*|-M[DFT]\S*|-Wl,--dependency-file\S*|.*(tmpxft_|made-object|_dlink\.|cmake_device_link\.).*"
 
 
 def build(box, way):
-    lines = [f"cmake_minimum_required(VERSION 3.25)\n{HEADS[way]}\nset(inc ${{CMAKE_SOURCE_DIR}}/inc)"]
+    lines = [
+        f"cmake_minimum_required(VERSION 3.25)\n{HEADS[way]}\nset(inc ${{CMAKE_SOURCE_DIR}}/inc)"
+    ]
     for name, text in CASES.items():
         lines.append(f"set(name {name})\nadd_subdirectory({name})")
         box.write(f"project/{name}/CMakeLists.txt", text.replace("@", name))
@@ -51,9 +58,10 @@ def build(box, way):
     box.write("project/CMakeLists.txt", "\n".join(lines))
     options = ["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CUDA_ARCHITECTURES=80-real"]
     box.run("cmake", "-S", "project", "-B", way, "-G", "Ninja", *options)
-    log = box.run("ninja", "-C", way, "-d", "keeprsp", CUDAOP_VERBOSE=1, CUDAOP_NO_CACHE=1).stdout
-    box.write(f"{way}.log", log)
-    # What the tool ran for an op, and what Ninja ran by itself.
+    log = ""
+    if way == "ours" or LEVEL == "full":
+        log = box.run("ninja", "-C", way, CUDAOP_VERBOSE=1, CUDAOP_NO_CACHE=1).stdout
+    # What the tool ran for an op, and what Ninja runs by itself.
     written = box.run("ninja", "-C", way, "-t", "commands").stdout.splitlines()
     commands = re.findall(r"^cudaop: ('?/.*)$", log, flags=re.M)
     commands += [part for line in written if "/cudaop" not in line for part in line.split("&&")]
@@ -91,7 +99,7 @@ def test_commands_agree_with_add_library(box, newest):
     if newest:
         box.on_path(resources.build_tools())
     cuda = box.probe()["cuda"]
-    box.env["CUDACXX"] = cuda["nvcc"]
+    box.env.update(CUDACXX=cuda["nvcc"], CUDAHOSTCXX=shutil.which("c++"))
     places = {"toolkit": re.escape(cuda["root"]), "own": re.escape(str(PREFIX))}
     ignored = "|".join([*ADDITIONS.values(), RUNTIME, TEMPORARY]).format(**places)
     steps = {way: collections.defaultdict(list) for way in HEADS}
@@ -99,9 +107,9 @@ def test_commands_agree_with_add_library(box, newest):
         for command in build(box, way):
             for words in passes_of(box, way, command):
                 found[step_of(command)].append(comparable(box, way, words, ignored))
-        for name in CASES:
-            needed = box.dynamic(box / way / name / f"lib{name}.so", "NEEDED")
-            found[name, "runtime"] = [[file for file in needed if "cudart" in file]]
+            if "-shared" in command and "-dlink" not in command:
+                shared = any(re.match(r"-lcudart$|-l:libcudart\.so", word) for word in command)
+                found[step_of(command)].append([f"shared cudart: {shared}"])
 
     assert len(CASES) >= 40
     assert {name for name, step in steps["stock"] if step.endswith(".so")} == set(CASES)

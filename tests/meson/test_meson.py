@@ -80,9 +80,16 @@ def test_twelve_set_ups(box, meson, arrange):
     setups.check_library(box, box / outcome.folder / "build/libop.so", outcome)
 
 
-@both_versions
 @pytest.mark.parametrize(
-    "arrange", [setups.t2, setups.t7, pytest.param(setups.h1, marks=pytest.mark.full)]
+    "meson, arrange",
+    [
+        ("1.0", setups.t2),
+        (None, setups.t7),
+        pytest.param("1.0", setups.t7, marks=pytest.mark.full),
+        pytest.param(None, setups.t2, marks=pytest.mark.full),
+        pytest.param(None, setups.h1, marks=pytest.mark.full),
+    ],
+    indirect=["meson"],
 )
 def test_native_file_for_mesons_own_cuda(box, meson, arrange):
     outcome = arrange(box)
@@ -97,10 +104,10 @@ def test_native_file_for_mesons_own_cuda(box, meson, arrange):
     )
     box.write("project/op.cu", setups.SOURCE)
     box.write("project/host.cpp", "#include <cuda_runtime_api.h>\nstatic_assert(CUDAOP_WITH_CUDA);")
-    for build in ("first", "build"):
-        meson("setup", build, "project", "--native-file=cuda.ini", "--buildtype=release")
-        log = box.run("ninja", "-C", build, CUDAOP_VERBOSE=1).text
-    assert "op.cu is in the cache" in log
+    meson("setup", "build", "project", "--native-file=cuda.ini", "--buildtype=release")
+    box.run("ninja", "-C", "build")
+    box.run("ninja", "-C", "build", "-t", "clean")
+    assert "op.cu is in the cache" in box.run("ninja", "-C", "build", CUDAOP_VERBOSE=1).text
     for name in ("plain", "op"):
         setups.check_library(box, box / f"build/lib{name}.so", outcome)
 

@@ -15,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PREFIX = Path(os.environ.get("CUDAOP_TEST_PREFIX", ROOT / "build/prefix")).resolve()
 TOOL = PREFIX / "bin/cudaop"
+LEVEL = os.environ.get("CUDAOP_TEST_LEVEL", "standard")
 
 # The tool's exit statuses.
 SYSTEM, INPUT, TOOLCHAIN, COMPILE, FORBIDDEN, INCOMPATIBLE, CACHE = range(1, 8)

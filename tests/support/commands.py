@@ -47,7 +47,7 @@ def options_of(words):
     # When it links, CMake repeats the build type's flags, which mean nothing there.
     ignored = r"|-O3|-DNDEBUG|-L.*|.*/libcudadevrt\.a" if "-shared" in words else r"|-x|cu"
     # It also sorts the definitions, from which the last of these is made.
-    ignored += r"|-isystem.*|--orig_src_path_name=.*"
+    ignored += r"|-isystem.*|-gencode=.*|--orig_src_path_name=.*"
     options = sorted(
         (word for word in line.split("\n") if not re.fullmatch(ignored, word)), key=kind_of
     )

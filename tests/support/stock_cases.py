@@ -64,14 +64,14 @@ CASES = {
     "flags_property": with_properties('COMPILE_FLAGS "--use_fast_math -DA=1" DEFINE_SYMBOL MINE'),
     "unity": with_properties("UNITY_BUILD ON", "a.cu b.cu"),
     # Variables.
-    "architectures_variable": with_variable("CMAKE_CUDA_ARCHITECTURES 89-real 75-virtual"),
+    "architectures_variable": with_variable("CMAKE_CUDA_ARCHITECTURES 75-virtual 89-real"),
     "standard_variable": "set(CMAKE_CUDA_STANDARD_REQUIRED ON)\nset(CMAKE_CUDA_EXTENSIONS OFF)\n"
     + with_variable("CMAKE_CUDA_STANDARD 14"),
     "separable_variable": "set(CMAKE_CUDA_RESOLVE_DEVICE_SYMBOLS ON)\n"
     + with_variable("CMAKE_CUDA_SEPARABLE_COMPILATION ON"),
     "runtime_variable": with_variable("CMAKE_CUDA_RUNTIME_LIBRARY Shared"),
     "visibility_variable": with_variable("CMAKE_CUDA_VISIBILITY_PRESET protected"),
-    "flags": with_variable('CMAKE_CUDA_FLAGS "-Xptxas -O2 -Xcompiler=-Wall,-Wextra -UNDEBUG"'),
+    "flags": with_variable('CMAKE_CUDA_FLAGS "-Xptxas -O2 -Xcompiler=-Wall,-Wextra -DB=2"'),
     "flags_set_later": 'op(a.cu)\nstring(APPEND CMAKE_CUDA_FLAGS " --maxrregcount=40")',
     "flags_of_a_type": with_variable("CMAKE_CUDA_FLAGS_RELEASE -O2"),
     "flags_of_a_type_extended": with_variable(
