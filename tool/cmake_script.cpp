@@ -108,6 +108,7 @@ void add_language(CMakeScript& script, const CMakeLanguage& language) {
 std::string cmake_constants() {
   CMakeScript script;
   script.set_one("QUESTION_VARIABLES", cmake_question_variables());
+  script.set_one("DETECTION_VARIABLES", detection_variables());
   script.set_one("RESERVED_RUN_PATH", reserved_run_path());
   script.set_one("DEFINE_OPTION", define_option);
   script.set_one("SYSTEM_INCLUDE_OPTION", system_include_option);

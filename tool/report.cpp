@@ -126,6 +126,8 @@ std::string probe_meson(const Toolchain& toolchain, const MesonSetUp& set_up,
   for (const auto& reason : set_up.absent) lines.push_back("# " + reason);
   append(lines, {"[binaries]", "cudaop = " + text(tool), "cpp = " + list(launcher, host)});
   if (toolchain.cuda) lines.push_back("cuda = " + list(launcher, set_up.nvcc));
+  for (const auto& program : set_up.programs)
+    lines.push_back(name_of(program) + " = " + text(program.string()));
   // This option hides the variable.
   append(lines, {"", "[built-in options]",
                  "pkg_config_path = " + list({set_up.folder.string()},

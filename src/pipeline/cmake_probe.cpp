@@ -194,11 +194,11 @@ CMakeAnswer answer(const Description& question, Purpose purpose, Recipe recipe,
 std::string cmake_question_variables() {
   std::string names =
       "CUDAToolkit_FOUND|CMAKE_(BINARY_DIR|BUILD_TYPE|CXX_COMPILER_ARG1|CXX_COMPILER_TARGET|"
-      "CXX_COMPILE_OPTIONS_TARGET|CXX_COMPILE_OPTIONS_SYSROOT)";
+      "CUDA_FLAGS.*|CUDA_RUNTIME_LIBRARY|CXX_COMPILE_OPTIONS_TARGET|CXX_COMPILE_OPTIONS_SYSROOT)";
   for (const auto& known : known_settings()) {
     if (known.in_cmake()) names += std::string("|") + known.name;
   }
-  return "^(" + names + "|" + detection_variables() + ")$";
+  return names;
 }
 
 CMakeAnswer answer_cmake(const Description& question, const Context& context) {

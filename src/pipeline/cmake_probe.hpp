@@ -29,7 +29,8 @@ struct CMakeAnswer {
   std::optional<CMakeLanguage> language;
 };
 
-/// A regular expression for the variables that a question must hold.
+/// A regular expression for the variables that a question must hold, apart from those of the
+/// detection.
 std::string cmake_question_variables();
 
 /// The question's keys are those variables, add_cuda_op()'s keywords, and what

@@ -111,6 +111,11 @@ MesonSetUp set_up_meson(const Request& request, const Toolchain& chosen, const C
     const Cuda seen = viewed(*chosen.cuda, parent);
     set_up.nvcc = language_options(seen);
     set_up.nvcc.insert(set_up.nvcc.begin(), seen.nvcc().path.string());
+    for (const char* name : {"nvcc", "ptxas", "nvlink", "fatbinary", "bin2c", "cuobjdump", "nvdisasm",
+                             "compute-sanitizer", "__nvcc_device_query"}) {
+      if (const auto program = find_program(name, {seen.nvcc().path.parent_path()}))
+        set_up.programs.push_back(*program);
+    }
   }
   return set_up;
 }

@@ -15,6 +15,8 @@ struct MesonSetUp {
   Path folder;
   /// nvcc as Meson is to call it, with the options that find its toolkit; empty without CUDA.
   Strings nvcc;
+  /// The toolkit's programs, for find_program().
+  Paths programs;
   /// Why a dependency is not offered.
   Strings absent;
 };

@@ -98,6 +98,7 @@ def test_native_file_for_mesons_own_cuda(box, meson, arrange):
         "project/meson.build",
         """
         project('test', 'cpp', 'cuda')
+        run_command(find_program('ptxas'), '--version', check: true)
         shared_library('plain', 'op.cu')
         shared_module('op', 'op.cu', 'host.cpp', dependencies: dependency('cudaop-cudart'))
         """,
