@@ -10,29 +10,15 @@ Adds a shared library in CMake's own CUDA language, whose commands cudaop runs. 
 function(add_cuda_op name)
   set(flags PYTHON_MODULE CUDA_OPTIONAL SEPARABLE)
   set(single FRAMEWORK STABLE_ABI ABI3 CUDART)
-  set(
-    lists
-    SOURCES
-    ARCHITECTURES
-    INCLUDE_DIRECTORIES
-    DEFINITIONS
-    LINK_LIBRARIES
-    CUDA_OPTIONS
-    CXX_OPTIONS
-  )
+  set(lists SOURCES ARCHITECTURES INCLUDE_DIRECTORIES DEFINITIONS)
+  list(APPEND lists LINK_LIBRARIES CUDA_OPTIONS CXX_OPTIONS)
   cmake_parse_arguments(PARSE_ARGV 1 arg "${flags}" "${single}" "${lists}")
   _cudaop_check_keywords("add_cuda_op(${name})" "${single}" "${flags};${lists}" "${ARGN}")
   if(NOT arg_SOURCES)
-    message(
-      FATAL_ERROR
-      " add_cuda_op(${name}): SOURCES is missing\n fix: list the op's files after SOURCES"
-    )
+    _cudaop_fail("add_cuda_op(${name}): SOURCES is missing" "list the op's files after SOURCES")
   endif()
   if(NOT CMAKE_CXX_COMPILER_LOADED)
-    message(
-      FATAL_ERROR
-      " add_cuda_op(${name}): C++ is not enabled\n fix: write project(... LANGUAGES CXX)"
-    )
+    _cudaop_fail("add_cuda_op(${name}): C++ is not enabled" "write project(... LANGUAGES CXX)")
   endif()
 
   set(question "")
@@ -46,7 +32,10 @@ function(add_cuda_op name)
   if(CUDA IN_LIST languages)
     set(CMAKE_CUDA_COMPILER_LOADED 1 PARENT_SCOPE)
   endif()
-  if(arg_FRAMEWORK AND CudaOp_FRAMEWORK_VERSION)
+  if(
+    CudaOp_HOST_COMPILER
+    AND (CudaOp_FRAMEWORK_VERSION OR "$CACHE{CudaOp_FRAMEWORK_VERSION}" STREQUAL "")
+  )
     set(CudaOp_FRAMEWORK_VERSION "${CudaOp_FRAMEWORK_VERSION}" CACHE INTERNAL "")
     set(CudaOp_VARIANT "${CudaOp_VARIANT}" CACHE INTERNAL "")
   endif()

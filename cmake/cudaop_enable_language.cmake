@@ -8,10 +8,7 @@ or enable_language(). If the project has enabled the language itself, it changes
 macro(cudaop_enable_language)
   # A macro, because enable_language() must be called at file scope.
   if(${ARGC} GREATER 0)
-    message(
-      FATAL_ERROR
-      " cudaop_enable_language(): unknown keyword '${ARGV0}'\n fix: call it with no arguments"
-    )
+    _cudaop_fail("cudaop_enable_language(): unknown keyword '${ARGV0}'" "call it with no arguments")
   endif()
   _cudaop_set_up_language()
   enable_language(CUDA)
@@ -25,17 +22,6 @@ function(_cudaop_set_up_language)
   endif()
   set(question "")
   _cudaop_enable_cuda("cudaop_enable_language()" language)
-  # What FindCUDAToolkit and the project have cached would belong to the former toolchain.
-  set(tools "${CudaOp_NVCC} with ${CudaOp_HOST_COMPILER}")
-  if(DEFINED CACHE{CUDAOP_LANGUAGE_TOOLS} AND NOT CUDAOP_LANGUAGE_TOOLS STREQUAL tools)
-    message(
-      FATAL_ERROR
-      " this build folder uses ${CUDAOP_LANGUAGE_TOOLS}, but the choice is now ${tools}\n"
-      " fix: configure with --fresh"
-    )
-  endif()
-  set(CUDAOP_LANGUAGE_TOOLS "${tools}" CACHE INTERNAL "")
-
   if(CMAKE_CUDA_ARCHITECTURES OR "${CMAKE_CUDA_ARCHITECTURES}" STREQUAL "")
     _cudaop_own(CMAKE_CUDA_ARCHITECTURES "${CudaOp_OP_ARCHITECTURES}")
     set(CMAKE_CUDA_ARCHITECTURES "${CudaOp_OP_ARCHITECTURES}" PARENT_SCOPE)

@@ -17,16 +17,13 @@ function(cudaop_install)
   cmake_parse_arguments(PARSE_ARGV 0 arg WITH_SOURCES "${single}" TARGETS)
   _cudaop_check_keywords("cudaop_install()" "${single}" "TARGETS;WITH_SOURCES" "${ARGN}")
   if(NOT arg_TARGETS)
-    message(FATAL_ERROR " cudaop_install(): TARGETS is missing\n fix: list the ops after TARGETS")
+    _cudaop_fail("cudaop_install(): TARGETS is missing" "list the ops after TARGETS")
   endif()
   if(NOT DEFINED arg_DESTINATION)
     set(arg_DESTINATION lib)
   endif()
   if(arg_VARIANT MATCHES "/")
-    message(
-      FATAL_ERROR
-      " cudaop_install(): VARIANT cannot be '${arg_VARIANT}'\n fix: give the name of one folder"
-    )
+    _cudaop_fail("cudaop_install(): VARIANT cannot be '${arg_VARIANT}'" "give the name of one folder")
   endif()
   set(folder "${arg_DESTINATION}")
   cmake_path(APPEND folder ${arg_VARIANT})
@@ -44,10 +41,7 @@ function(cudaop_install)
       get_property(is_op TARGET ${op} PROPERTY CUDAOP_QUESTION SET)
     endif()
     if(NOT TARGET ${op} OR NOT is_op)
-      message(
-        FATAL_ERROR
-        " cudaop_install(): '${op}' is not an op\n fix: name targets that add_cuda_op() has added"
-      )
+      _cudaop_fail("cudaop_install(): '${op}' is not an op" "name targets that add_cuda_op() has added")
     endif()
     install(
       TARGETS ${op} ${export}

@@ -15,6 +15,7 @@ class CMakeScript {
   void set(const std::string& name, const Strings& items) {
     Strings escaped;
     for (const auto& item : items) escaped.push_back(cmake_escaped(item));
+    names_.push_back(name);
     text_ += "set(CudaOp_" + name + " \"" + join(escaped, ";") + "\")\n";
   }
   void set_one(const std::string& name, const std::string& value) { set(name, {value}); }
@@ -28,8 +29,10 @@ class CMakeScript {
     set(name + "_RUN_PATH", to_strings(usage.run_path));
   }
   const std::string& text() const { return text_; }
+  const Strings& names() const { return names_; }
 
  private:
+  Strings names_;
   std::string text_;
 };
 
@@ -120,6 +123,7 @@ std::string cmake_script(const CMakeAnswer& answer, const Path& op_file) {
   const Toolchain& toolchain = answer.op.toolchain;
   CMakeScript script;
   add_documented(script, toolchain);
+  script.set("DOCUMENTED", Strings(script.names()));
   add_op(script, answer);
   add_libraries(script, toolchain);
   script.set_one("LANGUAGE_NVCC", "");

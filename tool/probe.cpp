@@ -51,13 +51,12 @@ void probe(ProbeOptions& options, const Context& context) {
   for (const auto& warning : selection.warnings) context.log.warning(warning);
   if (options.format == "meson") {
     const Paths path = context.environment.paths("PATH");
-    if (!find_program(context.environment.get("PKG_CONFIG").value_or("pkg-config"), path)) {
+    if (!find_program("pkg-config", path)) {
       context.log.warning(
           "Meson finds dependency('cudaop-cudart') and the like through "
           "pkg-config, which is not on PATH; install it with apt or conda");
     }
-    return print(probe_meson(op.toolchain, set_up_meson(request, op.toolchain, context),
-                             context.environment));
+    return print(probe_meson(op.toolchain, set_up_meson(request, op.toolchain, context)));
   }
   print(options.format == "json" ? to_text(probe_json(selection, machine.driver))
                                  : join(summary_lines(selection, machine.driver), "\n") + "\n");

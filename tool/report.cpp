@@ -107,8 +107,7 @@ Json probe_json(const Selection& selection, const Driver& driver) {
   return json;
 }
 
-std::string probe_meson(const Toolchain& toolchain, const MesonSetUp& set_up,
-                        const Environment& environment) {
+std::string probe_meson(const Toolchain& toolchain, const MesonSetUp& set_up) {
   // Machine files know no escapes, so a quote needs the long form of strings.
   const auto text = [](const std::string& value) {
     return contains(value, "'") ? "'''" + value + "'''" : "'" + value + "'";
@@ -128,10 +127,10 @@ std::string probe_meson(const Toolchain& toolchain, const MesonSetUp& set_up,
   if (toolchain.cuda) lines.push_back("cuda = " + list(launcher, set_up.nvcc));
   for (const auto& program : set_up.programs)
     lines.push_back(name_of(program) + " = " + text(program.string()));
-  // This option hides the variable.
-  append(lines, {"", "[built-in options]",
-                 "pkg_config_path = " + list({set_up.folder.string()},
-                                             to_strings(environment.paths("PKG_CONFIG_PATH")))});
+  // The option pkg_config_path would hide the variable. Meson renamed this key in 1.3.
+  const std::string search = "PKG_CONFIG_PATH=\"$0:$PKG_CONFIG_PATH\" exec pkg-config \"$@\"";
+  for (const std::string key : {"pkg-config", "pkgconfig"})
+    lines.push_back(key + " = " + list({"sh", "-c", search, set_up.folder.string()}));
   if (const auto& cuda = toolchain.cuda) {
     append(lines, {"", "[properties]", "cudaop_cuda_root = " + text(cuda->toolkit.root.string()),
                    "cudaop_architectures = " + list(cmake_names(cuda->targets))});

@@ -14,7 +14,6 @@ Strings summary_lines(const Selection& selection, const Driver& driver);
 nlohmann::json probe_json(const Selection& selection, const Driver& driver);
 
 /// A native file for Meson's own CUDA language.
-std::string probe_meson(const Toolchain& toolchain, const MesonSetUp& set_up,
-                        const Environment& environment);
+std::string probe_meson(const Toolchain& toolchain, const MesonSetUp& set_up);
 
 }  // namespace cudaop::core

@@ -25,17 +25,9 @@ function(_cudaop_build_tool folder)
     set(cmake "${CMAKE_COMMAND}")
     set(options "")
     if(CMAKE_CROSSCOMPILING)
-      set(
-        cmake
-        "${CMAKE_COMMAND}"
-        -E
-        env
-        --unset=CXX
-        --unset=CXXFLAGS
-        --unset=LDFLAGS
-        --unset=CMAKE_TOOLCHAIN_FILE
-        "${CMAKE_COMMAND}"
-      )
+      set(variables CXX CXXFLAGS LDFLAGS CMAKE_TOOLCHAIN_FILE)
+      list(TRANSFORM variables PREPEND --unset=)
+      list(PREPEND cmake "${CMAKE_COMMAND}" -E env ${variables})
     else()
       file(
         WRITE "${build}/parent.cmake"

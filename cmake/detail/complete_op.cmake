@@ -2,7 +2,7 @@
 
 # Runs at the end of the op's folder, whose variables decide the flags.
 macro(_cudaop_leave_folder op)
-  _cudaop_restore_default_flags()
+  _cudaop_restore_hidden_defaults()
   _cudaop_note_folder(${op})
 endmacro()
 
@@ -11,6 +11,11 @@ function(_cudaop_note_folder op)
   _cudaop_add_variables(late_)
   set_property(TARGET ${op} PROPERTY CUDAOP_QUESTION "${question}")
   _cudaop_find_sources(${op})
+  get_property(folder DIRECTORY PROPERTY PARENT_DIRECTORY)
+  while(folder)
+    cmake_language(DEFER DIRECTORY "${folder}" CALL _cudaop_restore_hidden_defaults)
+    get_property(folder DIRECTORY "${folder}" PROPERTY PARENT_DIRECTORY)
+  endwhile()
   get_property(waiting GLOBAL PROPERTY CUDAOP_WAITING_OPS)
   if(NOT waiting)
     cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _cudaop_complete_ops)
@@ -33,7 +38,7 @@ function(_cudaop_complete_ops)
   foreach(op IN LISTS ops)
     _cudaop_complete_op(${op})
   endforeach()
-  _cudaop_give_default_architectures("${CMAKE_SOURCE_DIR}")
+  _cudaop_complete_other_targets("${CMAKE_SOURCE_DIR}")
 endfunction()
 
 function(_cudaop_complete_op op)
@@ -53,11 +58,7 @@ function(_cudaop_complete_op op)
   _cudaop_describe_sources(${op})
   _cudaop_probe("add_cuda_op(${op})" op)
   if(op IN_LIST CUDA_TARGETS AND CudaOp_CUDA_FOUND AND NOT CUDA IN_LIST languages)
-    message(
-      FATAL_ERROR
-      " add_cuda_op(${op}): the toolkit was found only through a Python that was chosen after this call\n"
-      " fix: find Python before it, or set Python_EXECUTABLE"
-    )
+    _cudaop_fail("add_cuda_op(${op}): the toolkit was found only through a Python that was chosen after this call" "find Python before it, or set Python_EXECUTABLE")
   endif()
   cmake_path(GET FILE PARENT_PATH folder)
   file(MAKE_DIRECTORY "${folder}")
@@ -76,7 +77,7 @@ function(_cudaop_complete_op op)
   set_property(TARGET ${op} PROPERTY CUDA_ARCHITECTURES "${CudaOp_OP_ARCHITECTURES}")
   set_property(TARGET ${op} PROPERTY CUDA_RUNTIME_LIBRARY "${CudaOp_OP_RUNTIME}")
   foreach(target IN LISTS CUDA_TARGETS)
-    _cudaop_set_default(${target} CUDA_ARCHITECTURES "${CudaOp_OP_ARCHITECTURES}")
+    set_property(TARGET ${target} APPEND PROPERTY CUDAOP_LINKED_FOR ${CudaOp_OP_ARCHITECTURES})
   endforeach()
   if(NOT CudaOp_CUDA_FOUND)
     set_target_properties(
@@ -121,10 +122,7 @@ function(_cudaop_describe_sources op)
       set_property(${source} LANGUAGE CXX)
       set_property(${source} SKIP_UNITY_BUILD_INCLUSION ON)
     elseif(path MATCHES "\\.c$" AND NOT C IN_LIST languages)
-      message(
-        FATAL_ERROR
-        " add_cuda_op(${op}): ${path} is C, which is not enabled\n fix: write project(... LANGUAGES C CXX)"
-      )
+      _cudaop_fail("add_cuda_op(${op}): ${path} is C, which is not enabled" "write project(... LANGUAGES C CXX)")
     endif()
   endforeach()
   return(PROPAGATE question languages)

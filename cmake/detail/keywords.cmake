@@ -4,17 +4,8 @@ function(_cudaop_check_keywords call single others words)
   set(keywords ${single} ${others})
   list(JOIN keywords ", " names)
   set(unknown ${arg_UNPARSED_ARGUMENTS})
-  foreach(
-    word
-    IN
-    LISTS
-      arg_SOURCES
-      arg_ARCHITECTURES
-      arg_INCLUDE_DIRECTORIES
-      arg_CUDA_OPTIONS
-      arg_CXX_OPTIONS
-      arg_TARGETS
-  )
+  set(listed arg_SOURCES arg_ARCHITECTURES arg_INCLUDE_DIRECTORIES arg_TARGETS)
+  foreach(word IN LISTS ${listed} arg_CUDA_OPTIONS arg_CXX_OPTIONS)
     if(
       NOT TARGET "${word}"
       AND word MATCHES "^[A-Z][A-Z_]+[A-Z]$"
@@ -43,15 +34,12 @@ function(_cudaop_check_keywords call single others words)
   list(LENGTH unknown count)
   if(count GREATER 0)
     list(GET unknown 0 word)
-    message(FATAL_ERROR " ${call}: unknown keyword '${word}'\n fix: use one of ${names}")
+    _cudaop_fail("${call}: unknown keyword '${word}'" "use one of ${names}")
   endif()
   # A list may well be empty.
   foreach(keyword IN LISTS single)
     if(keyword IN_LIST words AND "${arg_${keyword}}" STREQUAL "")
-      message(
-        FATAL_ERROR
-        " ${call}: ${keyword} has no value\n fix: give it one, or leave the keyword out"
-      )
+      _cudaop_fail("${call}: ${keyword} has no value" "give it one, or leave the keyword out")
     endif()
   endforeach()
 endfunction()

@@ -8,6 +8,10 @@ function(_cudaop_find_sources op)
   set(seen ${op})
   while(NOT "${queue}" STREQUAL "")
     list(POP_FRONT queue target)
+    get_property(aliased TARGET ${target} PROPERTY ALIASED_TARGET)
+    if(aliased)
+      set(target ${aliased})
+    endif()
     get_property(type TARGET ${target} PROPERTY TYPE)
     get_property(links TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES)
     if("${target}" STREQUAL "${op}" OR type MATCHES "STATIC|OBJECT")
@@ -76,6 +80,16 @@ function(_cudaop_note_sources op target property)
       endif()
       if("${owner}" STREQUAL "${op}")
         set_property(TARGET ${op} APPEND PROPERTY CUDAOP_SOURCES "${path}")
+        continue()
+      endif()
+      get_source_file_property(
+        supported
+        "${path}"
+        TARGET_DIRECTORY ${owner}
+        CUDAOP_SUPPORTED_ARCHITECTURES
+      )
+      if(supported)
+        _cudaop_fail("${name} has CUDAOP_SUPPORTED_ARCHITECTURES, but is compiled by ${owner}, which is no op" "list it among the sources of ${op}, or the INTERFACE sources of ${owner}")
       endif()
     endforeach()
   endforeach()

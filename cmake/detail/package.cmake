@@ -14,22 +14,7 @@ function(_cudaop_set_up_package prefix)
   endforeach()
   _cudaop_add_variables("")
   _cudaop_probe("find_package(CudaOp)" package)
-  foreach(
-    name
-    IN
-    ITEMS
-      CUDA_FOUND
-      CUDA_ROOT
-      CUDA_VERSION
-      CUDA_INCLUDE_DIRS
-      NVCC
-      HOST_COMPILER
-      MAX_COMPUTE_CAPABILITY
-      ARCHITECTURES
-      CUDART_LINK_FLAG
-      FRAMEWORK_VERSION
-      VARIANT
-  )
+  foreach(name IN LISTS CudaOp_DOCUMENTED)
     set(CudaOp_${name} "${CudaOp_${name}}" CACHE INTERNAL "")
   endforeach()
   if(CudaOp_PINNED)
@@ -52,10 +37,7 @@ function(_cudaop_add_own_targets prefix)
     set(tool "$ENV{CUDAOP_EXECUTABLE}")
   endif()
   if(NOT EXISTS "${tool}" OR IS_DIRECTORY "${tool}")
-    message(
-      FATAL_ERROR
-      " the cudaop tool is not at ${tool}\n fix: correct or remove CUDAOP_EXECUTABLE, or install CudaOp again"
-    )
+    _cudaop_fail("the cudaop tool is not at ${tool}" "correct or remove CUDAOP_EXECUTABLE, or install CudaOp again")
   endif()
   add_executable(CudaOp::cudaop IMPORTED GLOBAL)
   set_target_properties(CudaOp::cudaop PROPERTIES IMPORTED_LOCATION "${tool}")

@@ -1,6 +1,11 @@
 # Asking the tool. A question is lines of "key value", gathered in the variable `question`; the answer
 # is a script that sets CudaOp_ variables. See src/pipeline/cmake_probe.hpp.
 
+# Indented lines are printed as they are.
+function(_cudaop_fail cause fix)
+  message(FATAL_ERROR " ${cause}\n fix: ${fix}")
+endfunction()
+
 macro(_cudaop_read_constants)
   get_property(constants GLOBAL PROPERTY CUDAOP_CONSTANTS)
   cmake_language(EVAL CODE "${constants}")

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "command/parse_command.hpp"
+#include "command/render.hpp"
 #include "discover/discover.hpp"
 #include "pipeline/op_compile.hpp"
 #include "pipeline/recorded_op.hpp"
@@ -111,8 +112,8 @@ MesonSetUp set_up_meson(const Request& request, const Toolchain& chosen, const C
     const Cuda seen = viewed(*chosen.cuda, parent);
     set_up.nvcc = language_options(seen);
     set_up.nvcc.insert(set_up.nvcc.begin(), seen.nvcc().path.string());
-    for (const char* name : {"nvcc", "ptxas", "nvlink", "fatbinary", "bin2c", "cuobjdump", "nvdisasm",
-                             "compute-sanitizer", "__nvcc_device_query"}) {
+    for (const char* name : {"nvcc", "ptxas", "nvlink", "fatbinary", "bin2c", "cuobjdump",
+                             "nvdisasm", "compute-sanitizer", "__nvcc_device_query"}) {
       if (const auto program = find_program(name, {seen.nvcc().path.parent_path()}))
         set_up.programs.push_back(*program);
     }
@@ -144,7 +145,11 @@ Outcome serve_meson(const Path& folder, Strings command, const Context& context)
   Options given = arguments_of(command).options();
   const Option* output = last_of(given, Meaning::output);
   if (tool == Tool::nvcc && last_of(given, Meaning::input) != nullptr) {
-    const Strings missing = missing_nvcc_options(given, op, true);
+    // A device link drops the code for any target that it is not given.
+    const Options compiled =
+        last_of(given, Meaning::gpu_code) == nullptr ? recorded_gpu_code(given) : Options();
+    Strings missing = missing_nvcc_options(given, op, compiled.empty());
+    append(missing, render(tool, compiled));
     command.insert(command.begin() + 1, missing.begin(), missing.end());
   }
   if (dependency.empty() || output == nullptr) return serve_compile(command, context);

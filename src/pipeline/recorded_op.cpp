@@ -39,6 +39,17 @@ void record_link(const Path& record, const Path& op_file, Tool tool, const Optio
   write_record(record, {{"op", absolute_path(op_file)}}, tool, anchored);
 }
 
+Options recorded_gpu_code(const Options& link) {
+  Options code;
+  for (const auto& object : values_of(link, Meaning::input)) {
+    if (!is_file(record_beside(object))) continue;
+    Options options =
+        options_of(read_document(record_beside(object), "record of a compile", record_format));
+    for (const auto& one : take_options(options, Meaning::gpu_code)) add_once(code, one);
+  }
+  return code;
+}
+
 ConfiguredOp recorded_op(const Path& record, const std::string& name, BuildType build_type,
                          Strings& warnings) {
   if (!is_file(record)) {

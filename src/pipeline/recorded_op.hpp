@@ -14,6 +14,9 @@ void record_compile(const Compile& given);
 /// `options` hold the objects and libraries too.
 void record_link(const Path& record, const Path& op_file, Tool tool, const Options& options);
 
+/// The options for GPU code with which the objects among `link` were compiled.
+Options recorded_gpu_code(const Options& link);
+
 /// The op whose link is in `record`. The options of its build type are left out of the recipe.
 ConfiguredOp recorded_op(const Path& record, const std::string& name, BuildType build_type,
                          Strings& warnings);

@@ -48,8 +48,13 @@ Strings missing_link_options(Tool tool, const Options& given, const ConfiguredOp
   Strings words = usage.options;
   words.erase(std::remove(words.begin(), words.end(), no_undefined_symbols), words.end());
   append(words, usage.libraries);
-  if (tool == Tool::nvcc && !has_option(given, tool, "--cudart"))
-    words.emplace_back("--cudart=none");
+  // With --cudart=none nvcc skips the device link. Its static cudart comes last, and stays unused.
+  if (tool == Tool::nvcc && !has_option(given, tool, "--cudart")) {
+    const Libraries& libraries = op.toolchain.cuda->toolkit.libraries;
+    const auto archive = libraries.find("cudart_static");
+    words.push_back(archive == libraries.end() ? "--cudart=none"
+                                               : "-L" + archive->second.parent_path().string());
+  }
   Options options = options_in(tool, words);
   for (const auto& folder : usage.run_path)
     options.push_back(option(Tool::linker, "-rpath", folder.string()));

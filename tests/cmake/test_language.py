@@ -1,5 +1,6 @@
 """How ops get CMake's CUDA language, and live beside the project's other packages and targets."""
 
+import re
 import shutil
 
 import pytest
@@ -39,6 +40,45 @@ def test_from_a_function_in_a_subfolder(box, generator):
     box.make()
     box.run(next((box / "build").rglob("user")), status=5)
     assert box.targets(next((box / "build").rglob("libop.so"))) == ["86-real"]
+
+
+def test_other_targets_with_cuda_sources(box):
+    box.project(
+        """
+        set(CMAKE_CUDA_HOST_COMPILER "")  # As check_language() leaves it.
+        string(APPEND CMAKE_CUDA_FLAGS_RELEASE " -lineinfo")
+        add_library(common STATIC k.cu)
+        add_library(my::common ALIAS common)
+        add_subdirectory(ops)
+        add_library(unrelated SHARED k.cu)
+        if(SIBLING)
+          add_subdirectory(sibling)
+        endif()
+        """
+    )
+    box.write("project/k.cu")
+    box.write("project/sibling/CMakeLists.txt", "add_library(tool STATIC ../k.cu)")
+    box.write(
+        "project/ops/CMakeLists.txt",
+        """
+        add_cuda_op(hopper SOURCES ../k.cu ARCHITECTURES 9.0a LINK_LIBRARIES my::common)
+        add_cuda_op(ada SOURCES ../k.cu ARCHITECTURES 8.9 LINK_LIBRARIES my::common)
+        """,
+    )
+
+    def commands():
+        box.configure("-DCMAKE_BUILD_TYPE=Release")
+        return [
+            box.run("ninja", "-C", "build", "-t", "commands", f"CMakeFiles/{name}.dir/k.cu.o").text
+            for name in ("common", "unrelated")
+        ]
+
+    first = commands()
+    assert first == commands()
+    assert [re.findall(r"sm_(\w+)", line) for line in first] == [["90a", "89"], ["80"]]
+    assert all("-O3 -DNDEBUG -lineinfo" in line and "-ccbin=/" in line for line in first)
+    text = box.configure("-DSIBLING=ON", build="other", status=FAILS).text
+    assert "tool would lack CMake's own CMAKE_CUDA_FLAGS_RELEASE" in text
 
 
 def test_detection_is_remembered_until_something_changes(box):
@@ -125,6 +165,13 @@ def test_two_toolkits_in_one_project_and_a_change_of_mind(box):
     assert versions() == [own["version"], "12.4"]
     box.configure(f"-DCUDAOP_CUDA_ROOT={conda}")
     assert versions() == ["12.4", "12.4"]
+    with open(box / "project/CMakeLists.txt", "a") as lists:
+        lists.write("find_package(CUDAToolkit REQUIRED)")
+    box.configure()
+    assert (
+        "--fresh"
+        in box.configure("-UCUDAOP_CUDA_ROOT", f"-DCUDAOP_NVCC={own['nvcc']}", status=FAILS).text
+    )
 
 
 @pytest.mark.standard

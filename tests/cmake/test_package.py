@@ -79,7 +79,7 @@ def test_the_project_is_left_alone(box):
         add_cuda_op(op SOURCES op.cu)
         get_cmake_property(after VARIABLES)
         list(REMOVE_ITEM after before ${before})
-        list(FILTER after EXCLUDE REGEX "^(CudaOp_|CUDAOP_LANGUAGE_KEY)|^_?CMAKE_.*CUDA")
+        list(FILTER after EXCLUDE REGEX "^(CudaOp_|CUDAOP_LANGUAGE_)|^_?CMAKE_.*CUDA")
         get_directory_property(options COMPILE_OPTIONS)
         message(STATUS "new: [${after}${options}]")
         """,

@@ -100,11 +100,15 @@ def test_native_file_for_mesons_own_cuda(box, meson, arrange):
         project('test', 'cpp', 'cuda')
         run_command(find_program('ptxas'), '--version', check: true)
         shared_library('plain', 'op.cu')
-        shared_module('op', 'op.cu', 'host.cpp', dependencies: dependency('cudaop-cudart'))
+        shared_module('op', 'op.cu', 'host.cpp', cuda_args: '-rdc=true',
+          dependencies: [dependency('cudaop-cudart'), dependency('mine')])
         """,
     )
     box.write("project/op.cu", setups.SOURCE)
     box.write("project/host.cpp", "#include <cuda_runtime_api.h>\nstatic_assert(CUDAOP_WITH_CUDA);")
+    box.env["PKG_CONFIG_PATH"] = box.write(
+        "pc/mine.pc", "Name: mine\nDescription:\nVersion: 1\n"
+    ).parent
     meson("setup", "build", "project", "--native-file=cuda.ini", "--buildtype=release")
     box.run("ninja", "-C", "build")
     box.run("ninja", "-C", "build", "-t", "clean")
@@ -119,11 +123,13 @@ def test_torch_as_a_dependency(box, meson):
     box.write(
         "project/meson.build",
         "project('test', 'cpp', 'cuda')\n"
-        "shared_module('op', 'op.cu', cuda_args: '-DFACTOR=2', dependencies: dependency('cudaop-torch'))",
+        "shared_module('op', 'op.cu', cuda_args: ['-DFACTOR=2', '-rdc=true', '-arch=sm_86'], dependencies: dependency('cudaop-torch'))",
     )
     box.write("project/op.cu", ops.STABLE.replace("#ifdef __CUDACC__\n  void*", "#if 0\n  void*"))
     meson("setup", "build", "project", "--native-file=cuda.ini")
     box.run("ninja", "-C", "build")
+    assert "86-real" in box.targets("build/libop.so")
+    assert any("libcudart" in name for name in box.dynamic("build/libop.so", "NEEDED"))
     script = "import torch; torch.ops.load_library('build/libop.so'); print(torch.ops.stable.twice(torch.ones(1)).item())"
     assert box.run(python, "-c", script).stdout == "2.0\n"
 

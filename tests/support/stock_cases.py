@@ -77,6 +77,7 @@ CASES = {
     "flags_of_a_type_extended": with_variable(
         'CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE} -lineinfo"'
     ),
+    "flags_of_a_type_edited": 'op(a.cu)\nstring(REPLACE -DNDEBUG "" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")',
     "gencode_in_flags": with_variable('CMAKE_CUDA_FLAGS "-gencode arch=compute_86,code=sm_86"'),
     "standard_folders": with_variable("CMAKE_CUDA_STANDARD_INCLUDE_DIRECTORIES ${inc}"),
     "current_folder": with_variable("CMAKE_INCLUDE_CURRENT_DIR ON"),
