@@ -55,7 +55,8 @@ void add_documented(CMakeScript& script, const Toolchain& toolchain) {
 }
 
 void add_op(CMakeScript& script, const CMakeAnswer& answer) {
-  const auto& [recipe, toolchain, yield, left_out] = answer.op;
+  const Recipe& recipe = answer.op.recipe;
+  const Toolchain& toolchain = answer.op.toolchain;
   const auto& cuda = toolchain.cuda;
   CompileUsage usage = compile_usage(recipe, toolchain);
   // CMake has its own, which DEFINE_SYMBOL can change.

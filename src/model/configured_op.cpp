@@ -26,7 +26,8 @@ std::string serialize(const ConfiguredOp& op) {
   json.update({{"format", op_format},
                {"recipe", recipe_to_json(op.recipe)},
                {"targets_yield", op.targets_yield},
-               {"left_out", op.left_out}});
+               {"left_out", op.left_out},
+               {"foreign_link_dirs", op.foreign_link_dirs}});
   return to_text(json);
 }
 
@@ -36,7 +37,7 @@ ConfiguredOp read_configured_op(const Path& file) {
     if (json["format"] == 1) upgrade_from_format_1(json);
     ConfiguredOp op{recipe_from_json(json.value("recipe", Json::object()), file),
                     json.get<Toolchain>(), json.value("targets_yield", false),
-                    json.value("left_out", Paths())};
+                    json.value("left_out", Paths()), json.value("foreign_link_dirs", Strings())};
     if (!op.toolchain.cuda || op.toolchain.cuda->toolkit.nvcc) return op;
   } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): reported below.
   }

@@ -13,6 +13,8 @@ struct ConfiguredOp {
   bool targets_yield = false;
   /// The sources that support none of the targets.
   Paths left_out = {};
+  /// What CMake adds to the link for the CUDA language's own compilers, which need not be the op's.
+  Strings foreign_link_dirs = {};
 };
 
 std::string serialize(const ConfiguredOp& op);

@@ -135,6 +135,16 @@ Selection resolve_beside_detection(const Request& request, Machine& machine,
   return selection;
 }
 
+Strings foreign_link_dirs(const Description& question, const Toolchain& toolchain) {
+  const Path own = toolkit_library_folder(toolchain) / "libcudadevrt.a";
+  Strings foreign;
+  for (const auto& name : question.list("CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES")) {
+    const Path folder = name_of(name) == "stubs" ? Path(name).parent_path() : Path(name);
+    if (real_path(folder / own.filename()) != real_path(own)) foreign.push_back(name);
+  }
+  return foreign;
+}
+
 CMakeAnswer answer(const Description& question, Purpose purpose, Recipe recipe,
                    const Context& context) {
   validate(recipe);
@@ -180,7 +190,7 @@ CMakeAnswer answer(const Description& question, Purpose purpose, Recipe recipe,
   append(built.cuda_options, spell(Tool::nvcc, in_flags));
   result.notes = leave_out_unsupported(built, toolchain);
   recipe.definitions = built.definitions;
-  result.op = {recipe, toolchain, yield};
+  result.op = {recipe, toolchain, yield, {}, foreign_link_dirs(question, toolchain)};
   for (const auto& source : recipe.sources) {
     if (std::none_of(built.sources.begin(), built.sources.end(),
                      [&](const Source& kept) { return kept.path == source.path; }))
@@ -194,7 +204,8 @@ CMakeAnswer answer(const Description& question, Purpose purpose, Recipe recipe,
 std::string cmake_question_variables() {
   std::string names =
       "CUDAToolkit_FOUND|CMAKE_(BINARY_DIR|BUILD_TYPE|CXX_COMPILER_ARG1|CXX_COMPILER_TARGET|"
-      "CUDA_FLAGS.*|CUDA_RUNTIME_LIBRARY|CXX_COMPILE_OPTIONS_TARGET|CXX_COMPILE_OPTIONS_SYSROOT)";
+      "CUDA_FLAGS.*|CUDA_RUNTIME_LIBRARY|CUDA_IMPLICIT_LINK_DIRECTORIES|CXX_COMPILE_OPTIONS_TARGET|"
+      "CXX_COMPILE_OPTIONS_SYSROOT)";
   for (const auto& known : known_settings()) {
     if (known.in_cmake()) names += std::string("|") + known.name;
   }

@@ -34,6 +34,11 @@ Outcome link_library(const Path& op_file, Strings words, Strings launcher, const
     launcher.insert(launcher.end(), words.begin(), compiler);
     words.erase(words.begin(), compiler);
   }
+  for (const auto& folder :
+       op_file.empty() ? Strings() : read_configured_op(op_file).foreign_link_dirs) {
+    const auto added = std::find(words.rbegin(), words.rend(), "-L" + folder);
+    if (added != words.rend()) words.erase(std::next(added).base());
+  }
   Link link = parse_link(words, read_options_from_disk);
   // The probe, which gave CMake this option, does not see the project's flags.
   if (must_leave_symbols_open(link.libraries)) {

@@ -52,7 +52,11 @@ Invocation plan_invocation(const Compile& compile, const Strings& launcher,
 
 Strings render(const Invocation& invocation) {
   Strings line = invocation.launcher;
-  append(line, render(invocation.compile));
+  for (const auto& word : render(invocation.compile)) {
+    // ccache takes -gencode for -g, and then shares nothing between two checkouts.
+    const bool mistaken = !invocation.launcher.empty() && starts_with(word, "-gencode=");
+    line.push_back(mistaken ? "--generate-code" + word.substr(word.find('=')) : word);
+  }
   return line;
 }
 
