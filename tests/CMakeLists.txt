@@ -19,10 +19,10 @@ target_compile_options(public_headers PRIVATE -Wpedantic -Wshadow -Wconversion)
 # The other suites use CudaOp as its users do: installed.
 set(prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
 add_test(
-  NAME install
+  NAME prefix
   COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --prefix "${prefix}"
 )
-set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
+set_tests_properties(prefix PROPERTIES FIXTURES_SETUP installed)
 foreach(
   suite
   IN
@@ -36,6 +36,7 @@ foreach(
     portable
     cmake
     meson
+    install
     packaging
     speed
     toolkits

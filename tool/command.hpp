@@ -45,6 +45,7 @@ class Command {
   Context* context_;
 };
 
+void add_run(Command tool);
 void add_probe(Command tool);
 void add_doctor(Command tool);
 void add_build(Command tool);

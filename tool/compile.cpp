@@ -3,6 +3,7 @@
 #include "pipeline/meson.hpp"
 #include "pipeline/op_compile.hpp"
 #include "pipeline/serve_compile.hpp"
+#include "pipeline/view_command.hpp"
 
 namespace cudaop::core {
 
@@ -18,6 +19,7 @@ void compile(Strings words, Context& context) {
         compile_for_op(cmake_command(op->substr(5), {op + 1, words.end()}, launcher), context));
   }
   Path meson_folder;
+  Path view;
   if (context.log.level != Log::Level::verbose) context.log.level = Log::Level::silent;
   const std::string usage = "cudaop compile [--verbose] COMPILER ARG...";
   for (; !words.empty() && starts_with(words[0], "-"); words.erase(words.begin())) {
@@ -30,14 +32,17 @@ void compile(Strings words, Context& context) {
       context.log.level = Log::Level::verbose;
     } else if (starts_with(words[0], "--ops=")) {
       meson_folder = words[0].substr(6);
+    } else if (starts_with(words[0], "--view=")) {
+      view = words[0].substr(7);
     } else if (words[0] != "--") {
       throw Error(Failure::input, quote(words[0]) + " comes before the compiler",
                   "write: " + usage);
     }
   }
   if (words.empty()) throw Error(Failure::input, "the compiler is missing", "write: " + usage);
-  const Outcome outcome = meson_folder.empty() ? serve_compile(words, context)
-                                               : serve_meson(meson_folder, words, context);
+  const Outcome outcome = !view.empty() ? serve_view_command(read_view(view), words, context)
+                          : !meson_folder.empty() ? serve_meson(meson_folder, words, context)
+                                                  : serve_compile(words, context).outcome;
   print(outcome.out);
   Log::relay(outcome.err);
   end_as(outcome);

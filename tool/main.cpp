@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "command.hpp"
+#include "model/view.hpp"
 
 namespace cudaop::core {
 
@@ -80,6 +81,14 @@ void rename_old_commands(Strings& words) {
 
 void run_tool(Strings words, Context& context) {
   rename_old_commands(words);
+  const Path view = context.environment.get(view_variable).value_or("");
+  if (!view.empty() && is_file(view_file(view))) {
+    leave_view(context.environment, read_view(view));
+    // For a compiler that this process becomes.
+    ::unsetenv(view_variable);
+    ::setenv("PATH", context.environment.variables["PATH"].c_str(), 1);
+    context.waits_for_jobs = words.size() > 1 && starts_with(words[1], "--view=");
+  }
   if (!words.empty() && words[0] == "compile")
     return compile({words.begin() + 1, words.end()}, context);
 
@@ -89,8 +98,8 @@ void run_tool(Strings words, Context& context) {
   Command tool(app, context);
   tool.flag("--cmake-dir", "Print the folder of the CMake package, for CudaOp_DIR", cmake_dir);
   for (const auto add :
-       {add_probe, add_doctor, add_build, add_inspect, add_devices, add_kernel, add_packaged,
-        add_init, add_cache, add_seal, add_check, add_options, add_cmake_steps})
+       {add_run, add_probe, add_doctor, add_build, add_inspect, add_devices, add_kernel,
+        add_packaged, add_init, add_cache, add_seal, add_check, add_options, add_cmake_steps})
     add(tool);
   tool.add("compile", compile_summary);
   app.require_subcommand(0, 1);

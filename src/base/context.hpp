@@ -17,6 +17,8 @@ struct Context {
   /// TMPDIR if it is usable and every compiler can name it, else /tmp.
   Path temporary_folder;
   Log log;
+  /// The build that called us has not counted its jobs, so a compile waits for its turn.
+  bool waits_for_jobs = false;
 
   /// A variable that holds a positive number. Anything else is passed over with a warning.
   std::optional<std::int64_t> positive(const std::string& name) const;

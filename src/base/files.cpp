@@ -196,6 +196,14 @@ void update_file(const Path& path, std::string_view contents) {
   if (read_file(path) != contents) replace_file(path, contents);
 }
 
+void update_script(const Path& path, std::string_view contents) {
+  if (read_file(path) == contents) return;
+  through_sibling(path, [&](const Path& sibling) {
+    const Descriptor file(::open(sibling.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0777));
+    if (!file || !file.write_all(contents)) fail_on("write", path, errno);
+  });
+}
+
 void replace_link(const Path& link, const Path& target) {
   through_sibling(link, [&](const Path& sibling) {
     if (::symlink(target.c_str(), sibling.c_str()) != 0) fail_on("write", link, errno);

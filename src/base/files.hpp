@@ -60,6 +60,8 @@ void write_file(const Path& path, std::string_view contents);
 void replace_file(const Path& path, std::string_view contents);
 /// Leaves the file and its time alone if it already has these contents.
 void update_file(const Path& path, std::string_view contents);
+/// The same for a script, which can be run from the moment that it is there.
+void update_script(const Path& path, std::string_view contents);
 /// Copies with permissions, as atomically as `replace_file`.
 void copy_into_place(const Path& from, const Path& to);
 /// Makes `link` a symbolic link to `target`, as atomically.

@@ -199,6 +199,10 @@ Outcome run(const Process& process) {
 
   Channel out = open_pipe();
   Channel err = process.in_our_place ? open_like_our_stderr() : open_pipe();
+  if (process.with_our_streams) {
+    out.write = Descriptor(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
+    err.write = Descriptor(::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3));
+  }
   // Boost's own error pipe is inheritable for a moment.
   static std::mutex starting;
   std::unique_lock<std::mutex> lock(starting);

@@ -21,6 +21,8 @@ struct Process {
   /// Run it as our caller would have: in our process group, with our input, on a terminal if our
   /// messages go to one. A signal that we receive is passed on, and how it ends is its own affair.
   bool in_our_place = false;
+  /// With that, it writes to our own streams, and the outcome holds none of its output.
+  bool with_our_streams = false;
 };
 
 struct Outcome {

@@ -30,9 +30,9 @@ constexpr const char* math_headers =
     "the toolkit lacks the headers of cuBLAS, cuSPARSE or cuSOLVER; install them (conda: "
     "cuda-libraries-dev)";
 
-/// The more specific first. Symbols and file names are the same in every language.
-const std::vector<KnownFailure>& known_failures() {
-  static const std::vector<KnownFailure> failures = {
+/// What is wrong with the machine, whoever wrote the build.
+std::vector<KnownFailure> machine_failures_and(const std::vector<KnownFailure>& more) {
+  std::vector<KnownFailure> failures = {
       {{"Killed signal terminated program"}, out_of_memory},
       {{"unable to execute command: Killed"}, out_of_memory},
       {{"terminated with signal 9"}, out_of_memory},
@@ -40,12 +40,42 @@ const std::vector<KnownFailure>& known_failures() {
       {{"No space left on device"},
        "the disk is full; free some space, or set CUDAOP_CACHE_DIR to another disk"},
       {{"File size limit exceeded"}, "a file grew past the size that ulimit -f allows"},
+      {{"Unsupported .version"},
+       "nvvm and ptxas are of different CUDA versions; run `cudaop doctor`"},
+  };
+  append(failures, more);
+  return failures;
+}
+
+const std::vector<KnownFailure>& installers_failures() {
+  constexpr const char* older_gpu =
+      "the package needs newer GPUs than some that it is built for; name yours with --arch";
+  constexpr const char* submodules =
+      "the package's submodules are missing (git submodule update --init --recursive)";
+  constexpr const char* older_cuda =
+      "the package was written for CUDA 12; set "
+      "NVCC_APPEND_FLAGS=-static-global-template-stub=false";
+  static const std::vector<KnownFailure> failures = machine_failures_and({
+      {{"not supported on .target"}, older_gpu},
+      {{"requires .target"}, older_gpu},
+      {{"hidden symbol `_Z"}, older_cuda, Stage::link},
+      {{"undefined hidden symbol"}, older_cuda, Stage::link},
+      {{"Python.h: No such file"}, "Python's headers are missing (apt install python3-dev)"},
+      {{"fatal error: THC/"},
+       "the package uses headers that left torch in 1.11; look for a newer release"},
+      {{"fatal error: cutlass/"}, submodules},
+      {{"fatal error: glm/"}, submodules},
+  });
+  return failures;
+}
+
+/// The more specific first. Symbols and file names are the same in every language.
+const std::vector<KnownFailure>& known_failures() {
+  static const std::vector<KnownFailure> failures = machine_failures_and({
       {{"unsupported GNU version"},
        "this nvcc refuses that g++; remove your -ccbin to let CudaOp choose"},
       {{"unsupported clang version"},
        "this nvcc refuses that clang++; remove your -ccbin to let CudaOp choose"},
-      {{"Unsupported .version"},
-       "nvvm and ptxas are of different CUDA versions; run `cudaop doctor`"},
       {{"Unsupported gpu architecture"},
        "this nvcc lacks an architecture in your own -gencode or -arch; name them with "
        "ARCHITECTURES (--arch), which adapts"},
@@ -103,7 +133,7 @@ const std::vector<KnownFailure>& known_failures() {
        "a source or a library was forgotten; the driver's cu* functions need CudaOp::driver (-l "
        "cuda)",
        Stage::link},
-  };
+  });
   return failures;
 }
 
@@ -147,13 +177,14 @@ Strings own_lines(const std::string& output) {
 
 }  // namespace
 
-std::optional<std::string> diagnose(const Outcome& outcome, Stage stage) {
+std::optional<std::string> diagnose(const Outcome& outcome, Stage stage, Audience audience) {
   const Strings lines = own_lines(outcome.err + outcome.out);
   // The last is what the shell behind nvcc says.
   if ((outcome.end == Outcome::End::signalled && outcome.code == SIGKILL) ||
       outcome.code == 128 + SIGKILL || has(lines, "Killed"))
     return out_of_memory;
-  for (const auto& failure : known_failures()) {
+  for (const auto& failure :
+       audience == Audience::author ? known_failures() : installers_failures()) {
     const auto shows_it = [&](const std::string& line) {
       return std::all_of(failure.signs.begin(), failure.signs.end(),
                          [&](const auto& sign) { return contains(line, sign); });

@@ -184,6 +184,10 @@ Framework examine_jax(const Path& root, const Python& python) {
 
 }  // namespace
 
+Version version_of_torch(const Path& root) {
+  return assigned_version(read_file(root / "version.py").value_or(""), "__version__");
+}
+
 Framework find_framework(FrameworkKind kind, const Python& python, const Search& search) {
   return kind == FrameworkKind::torch ? examine_torch(find_package("torch", python), search)
                                       : examine_jax(find_package("jaxlib", python), python);

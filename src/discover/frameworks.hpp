@@ -9,4 +9,7 @@ namespace cudaop::core {
 /// Throws an Error whose text is the reason if it is not installed or is incomplete.
 Framework find_framework(FrameworkKind kind, const Python& python, const Search& search);
 
+/// Of the package in that folder; unknown if there is none.
+Version version_of_torch(const Path& root);
+
 }  // namespace cudaop::core

@@ -122,6 +122,13 @@ struct Python {
   std::string module_suffix;
   Paths search_path;
 
+  /// pip, uv and build give their temporary environments these names.
+  bool is_isolated_build() const {
+    return std::any_of(search_path.begin(), search_path.end(), [](const Path& folder) {
+      return contains(folder.string(), "build-env-") || contains(folder.string(), "/builds-v0/");
+    });
+  }
+
   /// Whether it loads modules made for the limited API of that version. Only CPython with its
   /// global lock does, whose suffix reads ".cpython-312-x86_64-linux-gnu.so".
   bool has_abi3(const Version& version) const {

@@ -86,6 +86,9 @@ const std::vector<KnownSetting>& known_settings() {
       {"CUDAOP_PROBE_TIMEOUT", Role::other, Given::in_environment},
       {"CUDAOP_SYSTEM_ROOT", Role::other, Given::in_environment},
       {"CUDAOP_VERBOSE", Role::other, Given::in_environment},
+      {"CUDAOP_VIEW", Role::other, Given::in_environment},
+      {"CUDAOP_VIEW_JOURNAL", Role::other, Given::in_environment},
+      {"CUDAOP_VIEW_TARGETS", Role::other, Given::in_environment},
   };
   return settings;
 }

@@ -112,11 +112,8 @@ MesonSetUp set_up_meson(const Request& request, const Toolchain& chosen, const C
     const Cuda seen = viewed(*chosen.cuda, parent);
     set_up.nvcc = language_options(seen);
     set_up.nvcc.insert(set_up.nvcc.begin(), seen.nvcc().path.string());
-    for (const char* name : {"nvcc", "ptxas", "nvlink", "fatbinary", "bin2c", "cuobjdump",
-                             "nvdisasm", "compute-sanitizer", "__nvcc_device_query"}) {
-      if (const auto program = find_program(name, {seen.nvcc().path.parent_path()}))
-        set_up.programs.push_back(*program);
-    }
+    set_up.programs = toolkit_programs(seen);
+    set_up.programs.push_back(seen.nvcc().path);
   }
   return set_up;
 }
@@ -134,7 +131,7 @@ Outcome serve_meson(const Path& folder, Strings command, const Context& context)
     if (contains(join(words, " "), marker)) command = words;
   }
   const std::string dependency = take_dependency(command);
-  if (tool == Tool::host && dependency.empty()) return serve_compile(command, context);
+  if (tool == Tool::host && dependency.empty()) return serve_compile(command, context).outcome;
 
   const Path op_file = folder / ((dependency.empty() ? "cudart" : dependency) + ".json");
   if (!is_file(op_file)) {
@@ -152,7 +149,7 @@ Outcome serve_meson(const Path& folder, Strings command, const Context& context)
     append(missing, render(tool, compiled));
     command.insert(command.begin() + 1, missing.begin(), missing.end());
   }
-  if (dependency.empty() || output == nullptr) return serve_compile(command, context);
+  if (dependency.empty() || output == nullptr) return serve_compile(command, context).outcome;
 
   const Path made = output->value;
   name_after(op.recipe, file_being_built(made));

@@ -68,13 +68,21 @@ class CompileServer {
         style_(message_style(context.environment, terminal_width())) {}
 
   /// Throws only before the compiler has given its verdict.
-  Outcome serve() {
+  Served serve(bool in_any_folder) {
     check_outputs(compile_);
     identify_tools(compile_, Search(context_));
+    if (in_any_folder) {
+      compile_.real_source = compile_.source;
+      compile_.movable_dirs = {compile_.source.has_parent_path() ? compile_.source.parent_path()
+                                                                 : "."};
+      for (const auto& folder : values_of(compile_.options, Meaning::include_dir)) {
+        if (!starts_with(folder, "/")) add_once(compile_.movable_dirs, folder);
+      }
+    }
     const Store store(Store::Use::copy_out, context_);
     const Key key = current_key();
-    const Cache::Lookup lookup = store.find(Shelf::objects, key, {}, style_);
-    if (lookup.entry) return restore(*lookup.entry);
+    const Cache::Lookup lookup = store.find(Shelf::objects, key, compile_.movable_dirs, style_);
+    if (lookup.entry) return {restore(*lookup.entry), true};
 
     context_.log.detail("building " + label_ + ": " +
                         store.explain_miss(lookup, key, label_, "the source"));
@@ -87,7 +95,7 @@ class CompileServer {
       const std::string trouble = trouble_with([&] { keep(store, key, executed, started); });
       if (!trouble.empty()) context_.log.detail("not cached: " + trouble);
     }
-    return executed.outcome;
+    return {executed.outcome};
   }
 
  private:
@@ -140,25 +148,31 @@ class CompileServer {
 
 }  // namespace
 
-Outcome serve_compile(const Strings& command, const Context& context) {
+Served serve_compile(const Strings& command, const Context& context, bool in_any_folder) {
   const auto tool = tool_named(command.at(0));
   ParsedCommand parsed{std::nullopt, quote(command[0]) + " is not nvcc, gcc or clang"};
-  std::optional<Outcome> outcome;
+  std::optional<Served> served;
   const std::string trouble = trouble_with([&] {
     if (tool) parsed = parse_command(*tool, command, context.environment, read_options_from_disk);
     if (!parsed.doubt.empty()) give_up(parsed.doubt);
-    outcome = CompileServer(*parsed.compile, context).serve();
+    served = CompileServer(*parsed.compile, context).serve(in_any_folder);
   });
-  if (outcome) return std::move(*outcome);
+  if (served) return std::move(*served);
 
   context.log.detail("not cached: " + trouble);
-  const JobSlot slot(parsed.compile ? job_limit(bytes_to_compile(*parsed.compile), context) : 0);
+  const JobSlot slot = JobSlot::for_compile(
+      parsed.compile ? job_limit(bytes_to_compile(*parsed.compile), context) : 0, context);
+  if (parsed.compile && (context.waits_for_jobs || in_any_folder)) {
+    Process process = context.process(command);
+    process.in_our_place = true;
+    if (Outcome outcome = run(process); outcome.end != Outcome::End::not_started) return {outcome};
+  }
   if (slot) slot.hand_over();
   const int error = become(command);
   // The statuses are a shell's.
-  return {Outcome::End::exited, error == ENOENT ? 127 : 126, "",
-          "error: cannot run " + command[0] + ": " + std::strerror(error) +
-              "\nfix: name the compiler first, as in: cudaop compile nvcc -c op.cu\n"};
+  return {{Outcome::End::exited, error == ENOENT ? 127 : 126, "",
+           "error: cannot run " + command[0] + ": " + std::strerror(error) +
+               "\nfix: name the compiler first, as in: cudaop compile nvcc -c op.cu\n"}};
 }
 
 }  // namespace cudaop::core

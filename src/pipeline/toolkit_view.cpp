@@ -17,19 +17,7 @@ void link_entries(Links& links, const std::string& folder, const Path& from) {
   }
 }
 
-Links links_of(const Toolkit& toolkit) {
-  Links links;
-  // nvcc finds its parts from the path that it was started by, through nvcc.profile.
-  const Path bin = toolkit.nvcc->path.parent_path();
-  link_entries(links, "bin", bin);
-  link_entries(links, "nvvm", bin.parent_path() / "nvvm");
-  for (const auto& folder : toolkit.include_dirs) {
-    if (name_of(folder) != "cccl") link_entries(links, "include", folder);
-  }
-  Paths folders;
-  for (const auto& [name, file] : toolkit.libraries) add_once(folders, file.parent_path());
-  for (const auto& folder : folders)
-    link_entries(links, name_of(folder) == "stubs" ? "lib64/stubs" : "lib64", folder);
+void add_standard_links(Links& links) {
   for (const auto& [name, target] : Links(links)) {
     if (const auto at = name.find(".so."); at != std::string::npos && starts_with(name, "lib64/"))
       links.emplace(name.substr(0, at + 3), target);
@@ -41,11 +29,28 @@ Links links_of(const Toolkit& toolkit) {
   const std::string target = "targets/" + (cpu == "aarch64" ? "sbsa" : cpu) + "-linux/";
   links[target + "include"] = "../../include";
   links[target + "lib"] = "../../lib64";
-  return links;
 }
 
-void update_view(const Path& view, const Toolkit& toolkit) {
-  const Links links = links_of(toolkit);
+void link_parts(Links& links, const Paths& include_dirs, const Libraries& libraries) {
+  for (const auto& folder : include_dirs) {
+    if (name_of(folder) != "cccl" && folder != "/usr/include")
+      link_entries(links, "include", folder);
+  }
+  for (const auto& [short_name, file] : libraries) {
+    const Path folder = file.parent_path();
+    const std::string place = name_of(folder) == "stubs" ? "lib64/stubs" : "lib64";
+    // A folder that all of the system or of an environment shares must not be searched first.
+    if (is_file(folder / "libz.so.1") || is_file(folder / "libstdc++.so.6")) {
+      links.emplace(place + "/" + name_of(file), file);
+    } else if (links.count(place + "/" + name_of(file)) == 0) {
+      link_entries(links, place, folder);
+    }
+  }
+}
+
+void update_view(const Path& view, const Toolkit& toolkit, Links links) {
+  link_entries(links, "nvvm", toolkit.nvcc->path.parent_path().parent_path() / "nvvm");
+  add_standard_links(links);
   Strings listing = {to_string(toolkit.version)};
   for (const auto& [name, target] : links) append(listing, {name, target.string()});
   const std::string stamp = hash_list(listing);
@@ -71,6 +76,31 @@ Path lasting_folder(const Search& search, const Path& otherwise) {
   return usable ? cache / "v1/toolchains" : otherwise;
 }
 
+Paths toolkit_programs(const Cuda& cuda) {
+  Paths programs;
+  for (const char* name : {"ptxas", "nvlink", "fatbinary", "bin2c", "cuobjdump", "nvdisasm",
+                           "compute-sanitizer", "__nvcc_device_query"}) {
+    if (const auto program = find_program(name, {cuda.nvcc().path.parent_path()}))
+      programs.push_back(*program);
+  }
+  return programs;
+}
+
+void fill_view(const Path& view, const Toolchain& toolchain, const Driver& driver) {
+  const Cuda& cuda = *toolchain.cuda;
+  Links links;
+  for (const auto& program : toolkit_programs(cuda)) links["bin/" + name_of(program)] = program;
+  if (const auto& cudart = cuda.shared_cudart)
+    links["lib64/libcudart.so"] = links["lib64/" + cudart->soname] = cudart->path;
+  link_parts(links, cuda.toolkit.include_dirs, cuda.toolkit.libraries);
+  if (const auto& framework = toolchain.framework;
+      framework && framework->cuda.major == cuda.toolkit.version.major)
+    link_parts(links, framework->cuda_include_dirs, framework->cuda_libraries);
+  // No wheel holds the stub, but the driver itself serves a link as well.
+  if (is_file(driver.path)) links.emplace("lib64/stubs/libcuda.so", driver.path);
+  update_view(view, cuda.toolkit, links);
+}
+
 Cuda viewed(const Cuda& cuda, const Path& parent) {
   const Toolkit& real = cuda.toolkit;
   if ((real.layout != Layout::wheels && real.layout != Layout::components) ||
@@ -79,7 +109,11 @@ Cuda viewed(const Cuda& cuda, const Path& parent) {
   Strings parts = {real.nvcc->path.string()};
   if (real.layout == Layout::components) append(parts, to_strings(real.include_dirs));
   const Path view = parent / ("cuda-" + hash_list(parts).substr(0, 16));
-  update_view(view, real);
+  // nvcc finds its parts from the path that it was started by, through nvcc.profile.
+  Links links;
+  link_entries(links, "bin", real.nvcc->path.parent_path());
+  link_parts(links, real.include_dirs, real.libraries);
+  update_view(view, real, links);
 
   Cuda seen = cuda;
   Toolkit& toolkit = seen.toolkit;

@@ -45,7 +45,7 @@ Executed execute_as_given(const Compile& compile, const Strings& launcher, bool 
   if (ask_for_list) append(process.command, {"-MD", "-MF", depfile.string()});
   process.in_our_place = true;
   const std::size_t jobs = job_limit(bytes_to_compile(compile), context);
-  const JobSlot slot(jobs);
+  const JobSlot slot = JobSlot::for_compile(jobs, context);
   auto split = slot && launcher.empty() ? run_split(compile, process, scratch.path(), jobs, context)
                                         : std::nullopt;
   Executed executed = split ? std::move(*split) : Executed{run(process)};

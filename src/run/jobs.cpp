@@ -1,6 +1,7 @@
 #include "run/jobs.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -42,6 +43,20 @@ JobSlot::JobSlot(std::size_t limit) {
     name_ = std::move(socket);
     return;
   }
+}
+
+JobSlot JobSlot::awaited(std::size_t limit, const std::function<bool()>& wanted) {
+  for (;;) {
+    JobSlot slot(limit);
+    // Where no socket can be made, no slot will ever be free.
+    if (slot || limit == 0 || errno != EADDRINUSE || !wanted()) return slot;
+    ::poll(nullptr, 0, 25);
+    throw_if_interrupted();
+  }
+}
+
+JobSlot JobSlot::for_compile(std::size_t limit, const Context& context) {
+  return awaited(limit, [&] { return context.waits_for_jobs; });
 }
 
 void JobSlot::hand_over() const { ::fcntl(name_.get(), F_SETFD, 0); }

@@ -17,6 +17,10 @@ std::size_t idle_cores(const Context& context);
 class JobSlot {
  public:
   explicit JobSlot(std::size_t limit);
+  /// Asks again and again for as long as `wanted` says so.
+  static JobSlot awaited(std::size_t limit, const std::function<bool()>& wanted);
+  /// Waits for one if the context says so.
+  static JobSlot for_compile(std::size_t limit, const Context& context);
   explicit operator bool() const { return static_cast<bool>(name_); }
 
   /// Lets the program that this process becomes go on holding it.

@@ -22,11 +22,22 @@ class SplitCompile {
   }
 
   /// Nothing if the result might differ from nvcc's own.
-  std::optional<Executed> run_with(std::vector<JobSlot> slots) {
-    parallel_for(listing_.chains, slots.size() + 1,
-                 [&](std::size_t chain) { run_chain(chain, 0, true); });
-    if (!first_failure() && !agree_on_module_id(slots.size() + 1)) return std::nullopt;
-    slots.clear();
+  std::optional<Executed> run_with(std::size_t workers, std::size_t job_limit) {
+    // The first worker has the compile's own slot. The others take any that comes free.
+    std::atomic<std::size_t> next{0};
+    const auto work_is_left = [&] { return next < listing_.chains; };
+    parallel_for(workers, workers, [&](std::size_t worker) {
+      const JobSlot slot = JobSlot::awaited(worker == 0 ? 0 : job_limit, work_is_left);
+      if (worker != 0 && !slot) return;
+      try {
+        for (auto chain = next++; chain < listing_.chains; chain = next++)
+          run_chain(chain, 0, true);
+      } catch (...) {
+        next = listing_.chains;
+        throw;
+      }
+    });
+    if (!first_failure() && !agree_on_module_id(workers)) return std::nullopt;
 
     Strings files;
     for (const auto& file : listing_.preprocessed)
@@ -131,7 +142,8 @@ std::optional<NvccListing> list_passes(Compile compile, Process nvcc, const Path
 
 std::optional<Executed> run_split(const Compile& compile, Process nvcc, const Path& scratch,
                                   std::size_t job_limit, const Context& context) {
-  if (!can_split(compile) || context.environment.flag("CUDAOP_NO_SPLIT") || !JobSlot(job_limit))
+  if (!can_split(compile) || context.environment.flag("CUDAOP_NO_SPLIT") || job_limit < 2 ||
+      (!context.waits_for_jobs && !JobSlot(job_limit)))
     return std::nullopt;
   nvcc.environment.variables["TMPDIR"] = scratch.string();
   auto listing = list_passes(compile, nvcc, scratch);
@@ -142,17 +154,21 @@ std::optional<Executed> run_split(const Compile& compile, Process nvcc, const Pa
 
   // MAX_JOBS is the user's own word on how many cores are to be had.
   const std::size_t cores = context.environment.get("MAX_JOBS") ? job_limit : idle_cores(context);
-  std::vector<JobSlot> slots;
-  while (slots.size() + 1 < std::min(listing->chains, cores)) {
-    JobSlot slot(job_limit);
-    if (!slot) break;
-    slots.push_back(std::move(slot));
+  std::size_t workers = std::min(listing->chains, job_limit);
+  if (!context.waits_for_jobs) {
+    std::vector<JobSlot> free;
+    while (free.size() + 1 < std::min(listing->chains, cores)) {
+      JobSlot slot(job_limit);
+      if (!slot) break;
+      free.push_back(std::move(slot));
+    }
+    workers = free.size() + 1;
   }
-  if (slots.empty()) return std::nullopt;
+  if (workers < 2) return std::nullopt;
   context.log.detail("running nvcc's " + std::to_string(listing->chains) + " passes on " +
-                     std::to_string(slots.size() + 1) + " cores");
+                     std::to_string(workers) + " cores");
   auto executed =
-      SplitCompile(compile, std::move(nvcc), std::move(*listing)).run_with(std::move(slots));
+      SplitCompile(compile, std::move(nvcc), std::move(*listing)).run_with(workers, job_limit);
   if (!executed)
     context.log.detail("the passes may not give nvcc's own result, so it runs as it is");
   return executed;

@@ -234,6 +234,12 @@ void check_python_side(const Request& request, const Machine& machine) {
     throw Error(Failure::toolchain, "the op needs Python, but " + machine.python_failure,
                 elsewhere);
   }
+  if (has_framework && !machine.framework && machine.python->is_isolated_build()) {
+    throw Error(Failure::toolchain, machine.python_failure + " within this isolated build",
+                "install " + to_string(request.framework) +
+                    " first and add --no-build-isolation, or add it to the build requirements in "
+                    "pyproject.toml");
+  }
   if (has_framework && !machine.framework) {
     throw Error(Failure::toolchain, machine.python_failure,
                 shell_quote(machine.python->executable.string()) + " -m pip install " +

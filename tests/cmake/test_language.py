@@ -199,7 +199,7 @@ def test_find_cuda_toolkit_on_wheels(box, way):
 PACKAGES = {
     "CUDAToolkit": "find_package(CUDAToolkit REQUIRED)",
     "Torch": "find_package(Torch REQUIRED)",
-    "pybind11": "find_package(pybind11 CONFIG REQUIRED)",
+    "pybind11": "set(PYBIND11_FINDPYTHON ON)\nfind_package(pybind11 CONFIG REQUIRED)",
     "nanobind": "find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)\n"
     "find_package(nanobind CONFIG REQUIRED)\nnanobind_build_library(nanobind-static)",
 }

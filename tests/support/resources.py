@@ -61,7 +61,7 @@ def site_packages(python):
 def nvcc_wheels(version):
     return venv(
         f"wheels-{version}",
-        "nvidia-cuda-cccl" + "==13.2.*" * (version == "13.2"),
+        "nvidia-cuda-cccl" + f"=={version}.*" * (version in ("13.0", "13.2")),
         *(f"nvidia-{name}=={version}.*" for name in NVCC_WHEELS),
     )
 

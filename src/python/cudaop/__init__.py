@@ -21,12 +21,14 @@ from ._errors import (
 )
 
 if TYPE_CHECKING:
+    from ._activate import activate
     from ._devices import Device, devices
     from ._kernel import Kernel, kernel
     from ._load import build, load, load_packaged
 
 # The import is a good part of a cached load, so each module comes when it is first used.
 _MODULE_OF = {
+    "activate": "._activate",
     "Device": "._devices",
     "devices": "._devices",
     "Kernel": "._kernel",
@@ -47,6 +49,7 @@ __all__ = [
     "Kernel",
     "ReloadError",
     "ToolchainError",
+    "activate",
     "build",
     "devices",
     "kernel",

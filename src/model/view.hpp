@@ -1,0 +1,38 @@
+#pragma once
+
+#include "base/environment.hpp"
+#include "model/toolchain.hpp"
+
+namespace cudaop::core {
+
+/// What the compilers of a toolkit view stand for. It is saved in the view.
+struct View {
+  Path folder;
+  /// Without targets, so that one view serves all.
+  Toolchain toolchain;
+  /// The real commands.
+  Strings nvcc;
+  Strings c_compiler;
+  Strings cxx_compiler;
+
+  Path bin() const { return folder / "bin"; }
+};
+
+// The variables through which a view's compilers learn the rest.
+
+/// The view's folder.
+constexpr const char* view_variable = "CUDAOP_VIEW";
+/// The targets of a `TargetPolicy`, after "only " if it narrows.
+constexpr const char* view_targets_variable = "CUDAOP_VIEW_TARGETS";
+/// The file in which they tell `cudaop run` what they did.
+constexpr const char* journal_variable = "CUDAOP_VIEW_JOURNAL";
+
+Path view_file(const Path& folder);
+std::string view_text(const View& view);
+View read_view(const Path& folder);
+
+/// Puts the real toolkit and compilers in the place of the view's, so that neither CudaOp nor a
+/// compiler that it starts calls CudaOp again.
+void leave_view(Environment& environment, const View& view);
+
+}  // namespace cudaop::core
