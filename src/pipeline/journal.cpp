@@ -60,6 +60,7 @@ Journal read_journal(const Path& file) {
     const auto event = static_cast<Event>(entry[0] - '0');
     journal.compiled += event == Event::compiled ? 1 : 0;
     journal.hits += event == Event::hit ? 1 : 0;
+    if (entry.substr(1) == "nvcc") journal.with_cuda = true;
     if (event == Event::note) add_once(journal.notes, entry.substr(1));
     if (event == Event::cause) journal.cause = entry.substr(1);
   }

@@ -10,12 +10,14 @@ namespace cudaop::core {
 
 enum class Event { compiled, hit, note, cause };
 
-/// Never fails.
+/// The text of the first two is the compiler's name. Never fails.
 void tell(Event event, const std::string& text, const View& view, const Context& context);
 
 struct Journal {
   std::size_t compiled = 0;
   std::size_t hits = 0;
+  /// Whether any of them was nvcc's.
+  bool with_cuda = false;
   Strings notes;
   /// Of the last failure that has a known one.
   std::string cause;

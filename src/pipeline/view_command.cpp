@@ -182,7 +182,7 @@ Outcome serve_view_command(const View& view, const Strings& words, const Context
   if (!served.outcome.ok()) {
     tell_cause(served.outcome, links ? Stage::link : Stage::compile, view, context);
   } else if (compiles) {
-    tell(served.from_cache ? Event::hit : Event::compiled, "", view, context);
+    tell(served.from_cache ? Event::hit : Event::compiled, words[0], view, context);
   }
   return served.outcome;
 }

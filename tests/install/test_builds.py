@@ -26,6 +26,11 @@ def test_status_streams_and_signals(box):
         assert (process.stdout.readline(), process.wait()) == ("caught\n", 5)
 
 
+def test_a_build_that_leaves_out_its_kernels(box):
+    box.write("host.cpp")
+    assert "none of them was CUDA" in box.cudaop("run", "--", "g++", "-c", "host.cpp").text
+
+
 def test_the_view_is_stable_and_outlives_the_cache(box):
     box.own_cache()
     processes = [box.start(TOOL, "env") for _ in range(8)]
