@@ -5,6 +5,7 @@
 #include "discover/discover.hpp"
 #include "model/recipe_json.hpp"
 #include "package/seal.hpp"
+#include "pipeline/fast_compile.hpp"
 #include "pipeline/like_torch.hpp"
 #include "pipeline/plan_op.hpp"
 #include "pipeline/provide.hpp"
@@ -90,6 +91,7 @@ void build(BuildOptions& options, const Context& context) {
   if (ends_with(options.output, "/")) make_folders(options.output);
   if (!request.run_here && !is_folder(options.output)) recipe.file_name = name_of(options.output);
   if (options.package) recipe.link_options.push_back("-Wl,-rpath," + reserved_run_path());
+  if (options.package) warn_of_fast_compile(context);
   if (options.dry_run) return print_commands(recipe, request, options, context);
 
   const Builder builder({request.run_here ? Store::Use::load_in_place : Store::Use::copy_out,
@@ -100,7 +102,7 @@ void build(BuildOptions& options, const Context& context) {
   if (!request.run_here) {
     library = absolute_path(is_folder(options.output) ? Path(options.output) / library.filename()
                                                       : Path(options.output));
-    deliver(op.library, library);
+    builder.deliver(op.library, library);
     if (options.package)
       seal_or_remove(library, recipe, selection.toolchain, options.seal, context.log);
     append(dependencies, op.dependencies);

@@ -1,10 +1,11 @@
 #include <array>
-#include <cstdio>
 #include <ctime>
 
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "cache/prune.hpp"
+#include "cache/statistics.hpp"
+#include "cache_stats.hpp"
 #include "command.hpp"
 
 namespace cudaop::core {
@@ -13,13 +14,8 @@ namespace {
 struct CacheOptions {
   Strings action;
   std::string format = "text";
+  bool reset = false;
 };
-
-std::string mebibytes(std::int64_t bytes) {
-  std::array<char, 32> text{};
-  std::snprintf(text.data(), text.size(), "%.2f MiB", static_cast<double>(bytes) / (1 << 20));
-  return text.data();
-}
 
 std::string local_time(std::time_t time) {
   std::tm parts{};
@@ -33,9 +29,12 @@ void list_cache(const Cache& cache, const CacheLimits& limits, bool as_json) {
   std::string table;
   std::int64_t total = 0;
   for (const auto& stored : list_entries(cache)) {
-    const auto entry = read_entry(stored.folder);
-    const std::string kind = stored.shelf == Shelf::objects ? "object" : "library";
-    const std::string label = entry ? entry->label : "(damaged)";
+    const auto entry = stored.shelf == Shelf::sources ? std::nullopt : read_entry(stored.folder);
+    const std::string kind =
+        Strings{"object", "library", "pass", "source"}[static_cast<std::size_t>(stored.shelf)];
+    const std::string label = stored.shelf == Shelf::sources ? join(list_folder(stored.folder), " ")
+                              : entry                        ? entry->label
+                                                             : "(damaged)";
     const std::string size = mebibytes(stored.bytes);
     entries.push_back({{"kind", kind},
                        {"name", label},
@@ -63,11 +62,19 @@ void manage_cache(CacheOptions& options, const Context& context) {
   const std::string action = join(options.action, " ");
   const Cache cache(context.cache_folder, context);
   const CacheLimits limits = cache_limits(context);
+  if (options.reset && action != "stats")
+    throw Error(Failure::input, "--reset is for the statistics",
+                "write: cudaop cache stats --reset");
+  if (action == "stats") {
+    print_statistics(cache, options.format == "json");
+    if (options.reset) reset_statistics(cache);
+    return;
+  }
   if (action == "list") return list_cache(cache, limits, options.format == "json");
   if (action != "prune" && action != "clear") {
     throw Error(Failure::input,
                 action.empty() ? "the action is missing" : quote(action) + " is not an action",
-                "use one of: list, prune, clear");
+                "use one of: list, stats, prune, clear");
   }
   const Pruned pruned = action == "prune" ? prune(cache, limits) : clear(cache);
   if (options.format == "json")
@@ -83,10 +90,12 @@ void manage_cache(CacheOptions& options, const Context& context) {
 
 void add_cache(Command tool) {
   const auto options = std::make_shared<CacheOptions>();
-  Command command =
-      tool.add("cache", "List the cache's entries, prune them to its limits, or clear them");
-  command.arguments("ACTION", "list, prune or clear", options->action);
+  Command command = tool.add(
+      "cache",
+      "List the cache's entries or its statistics, prune them to its limits, or clear them");
+  command.arguments("ACTION", "list, stats, prune or clear", options->action);
   command.choice("--format", {"text", "json"}, "The form of the answer", options->format);
+  command.flag("--reset", "With stats: start counting anew afterwards", options->reset);
   command.on_run(options, manage_cache);
 }
 

@@ -60,7 +60,8 @@ Outcome run_in_view(const RunOptions& options, const Context& context) {
   const Journal journal = read_journal(file);
   summarise(toolchain, journal, context.log);
   if (outcome.ok() && journal.compiled + journal.hits > 0 && !journal.with_cuda)
-    context.log.warning("none of them was CUDA; some packages leave their kernels out where no GPU is visible");
+    context.log.warning(
+        "none of them was CUDA; some packages leave their kernels out where no GPU is visible");
   if (outcome.ok()) return outcome;
   if (!journal.cause.empty()) {
     context.log.note("cause: " + journal.cause);

@@ -9,6 +9,7 @@
 #include "pipeline/released_folder.hpp"
 
 // Making a library that a build system linked fit to be shipped.
+#include "pipeline/fast_compile.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -32,6 +33,7 @@ void seal_op(const SealCommandOptions& options, const Context& context,
   const ConfiguredOp op = read_op(warnings);
   for (const auto& warning : options.seal.with_sources ? warnings : Strings())
     context.log.warning(warning);
+  warn_of_fast_compile(context);
   seal(options.libraries[0], op.recipe, op.toolchain, options.seal, context.log);
 }
 

@@ -7,8 +7,8 @@
 
 namespace cudaop::core {
 
-/// Creates the folder if need be, and returns why it cannot be written to, if so.
-std::optional<std::string> prepare_cache_folder(const Path& folder);
+/// Creates the folder and its "v1" if need be, and returns why it cannot be written to, if so.
+std::optional<std::string> prepare_cache_folder(const Path& folder, const Environment& environment);
 
 /// Why other users could have put code into `folder`, if they could and that was not allowed
 /// with CUDAOP_CACHE_SHARED.

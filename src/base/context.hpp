@@ -19,6 +19,10 @@ struct Context {
   Log log;
   /// The build that called us has not counted its jobs, so a compile waits for its turn.
   bool waits_for_jobs = false;
+  /// Says what the user must hear even where the log is silent.
+  std::function<void(const std::string&)> announce = [](const std::string& text) {
+    Log().note(text);
+  };
 
   /// A variable that holds a positive number. Anything else is passed over with a warning.
   std::optional<std::int64_t> positive(const std::string& name) const;

@@ -38,6 +38,16 @@ void through_sibling(const Path& path, const Write& write) {
   }
 }
 
+std::optional<FileStatus> status_of(const char* path, int flags) {
+  struct stat status {};
+  if (::fstatat(AT_FDCWD, path, &status, flags) != 0) return std::nullopt;
+  const auto nanoseconds = [](const timespec& time) {
+    return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+  };
+  return FileStatus{status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim),
+                    status.st_ino,  S_ISDIR(status.st_mode),     S_ISLNK(status.st_mode)};
+}
+
 }  // namespace
 
 bool is_file(const Path& path) {
@@ -45,10 +55,7 @@ bool is_file(const Path& path) {
   return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
 }
 
-bool is_link(const Path& path) {
-  boost::system::error_code ignored;
-  return boost::filesystem::is_symlink(path, ignored);
-}
+bool is_link(const Path& path) { return link_status(path.c_str()).value_or(FileStatus{}).link; }
 
 bool is_folder(const Path& path) {
   const auto status = file_status(path.c_str());
@@ -147,19 +154,35 @@ std::string FileStatus::stamp() const {
          std::to_string(changed_ns) + ":" + std::to_string(inode);
 }
 
-std::optional<FileStatus> file_status(const char* path) {
-  struct stat status {};
-  if (::stat(path, &status) != 0) return std::nullopt;
-  const auto nanoseconds = [](const timespec& time) {
-    return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
-  };
-  return FileStatus{status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim),
-                    status.st_ino, S_ISDIR(status.st_mode)};
+std::optional<FileStatus> file_status(const char* path) { return status_of(path, 0); }
+
+std::optional<FileStatus> link_status(const char* path) {
+  return status_of(path, AT_SYMLINK_NOFOLLOW);
 }
 
 std::string stamp_of(const Path& path) {
   const auto status = file_status(path.c_str());
   return status ? status->stamp() : "absent";
+}
+
+Stamps stamps_of(const Paths& files) {
+  Stamps stamps;
+  for (const auto& file : files) stamps[file] = stamp_of(file);
+  return stamps;
+}
+
+Path first_changed(const Stamps& before) {
+  for (const auto& [file, stamp] : before) {
+    if (stamp_of(file) != stamp) return file;
+  }
+  return {};
+}
+
+Path first_unwritten(const Stamps& before) {
+  for (const auto& [file, stamp] : before) {
+    if (stamp_of(file) == stamp || !is_file(file)) return file;
+  }
+  return {};
 }
 
 std::string read_input(const Path& path, std::size_t limit) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,6 +36,8 @@ Path own_executable();
 /// The folder that the tool is installed below.
 inline Path own_prefix() { return own_executable().parent_path().parent_path(); }
 
+constexpr std::int64_t second_ns = 1'000'000'000;
+
 /// What the file system says of a file. Every write changes it, since ctime cannot be set back.
 struct FileStatus {
   std::int64_t size = 0;
@@ -42,12 +45,21 @@ struct FileStatus {
   std::int64_t changed_ns = 0;
   std::uint64_t inode = 0;
   bool folder = false;
+  bool link = false;
 
   std::string stamp() const;
 };
 std::optional<FileStatus> file_status(const char* path);
+/// The same of a link itself.
+std::optional<FileStatus> link_status(const char* path);
 /// The file's stamp, or "absent".
 std::string stamp_of(const Path& path);
+
+using Stamps = std::map<Path, std::string>;
+Stamps stamps_of(const Paths& files);
+// The first of the files that has changed since, or that was not written since; empty for none.
+Path first_changed(const Stamps& before);
+Path first_unwritten(const Stamps& before);
 
 /// The contents of a file that the user named. Throws if it is unreadable or above `limit` bytes.
 std::string read_input(const Path& path, std::size_t limit);

@@ -98,7 +98,8 @@ class Watch {
   Watch(Channel out, Channel err, bool in_our_place)
       : streams_{std::move(out.read), std::move(err.read)}, in_our_place_(in_our_place) {}
 
-  Outcome until_end(bp::child& child, TimeLimit time_limit) {
+  Outcome until_end(bp::child& child, TimeLimit time_limit,
+                    const std::function<void(int)>& while_running = {}) {
     using Clock = std::chrono::steady_clock;
     const auto deadline = time_limit ? Clock::now() + *time_limit : Clock::time_point::max();
     bool passed_on = false;
@@ -109,8 +110,9 @@ class Watch {
         ::kill(child.id(), received_signal);
       if ((!in_our_place_ && received_signal != 0) || Clock::now() > deadline)
         return give_up_on(child);
+      if (while_running) while_running(child.id());
       if (streams_[0] || streams_[1]) {
-        drain(50);
+        drain(while_running ? 10 : 50);
       } else {
         std::this_thread::sleep_for(pause);
         pause = std::min(2 * pause, std::chrono::microseconds(20'000));
@@ -213,7 +215,7 @@ Outcome run(const Process& process) {
   lock.unlock();
   if (error) return {Outcome::End::not_started, error.value(), {}, {}};
   Watch watch(std::move(out), std::move(err), process.in_our_place);
-  return watch.until_end(child, process.time_limit);
+  return watch.until_end(child, process.time_limit, process.while_running);
 }
 
 int become(const Strings& command) {

@@ -23,6 +23,8 @@ struct Process {
   bool in_our_place = false;
   /// With that, it writes to our own streams, and the outcome holds none of its output.
   bool with_our_streams = false;
+  /// Called with its process id every few milliseconds while it runs.
+  std::function<void(int)> while_running = {};
 };
 
 struct Outcome {

@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "cache/inputs.hpp"
+#include "cache/input_record.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -37,7 +37,7 @@ bool is_whole(const Entry& entry) {
 
 std::optional<Entry> read_entry(const Path& folder) {
   // The header, the hash of the rest, the output's name and hash, the label, any
-  // companions and style, then the inputs.
+  // companions, style and time, then the inputs.
   auto text = read_file(folder / "record");
   if (!text || !starts_with(*text, record_header) ||
       text->size() < record_header.size() + hash_line)
@@ -54,9 +54,12 @@ std::optional<Entry> read_entry(const Path& folder) {
   entry.output = folder / next_line();
   entry.output_hash = next_line();
   entry.label = next_line();
-  while (starts_with(body, "with\t") || starts_with(body, "style\t")) {
+  while (starts_with(body, "with\t") || starts_with(body, "style\t") ||
+         starts_with(body, "took\t")) {
     const Strings fields = split(next_line(), "\t");
-    if (fields.size() == 2) entry.style = fields[1];
+    if (fields.size() == 2 && fields[0] == "style") entry.style = fields[1];
+    if (fields.size() == 2 && fields[0] == "took")
+      entry.milliseconds = parse_integer(fields[1]).value_or(0);
     if (fields.size() == 3) entry.companions[fields[2]] = fields[1];
   }
   entry.inputs = std::move(text->erase(0, text->size() - body.size()));
@@ -93,6 +96,11 @@ void Workspace::sweep(const Cache& cache) {
   }
 }
 
+Path Cache::shelf(Shelf shelf) const {
+  static const Strings names = {"objects", "libraries", "passes", "sources"};
+  return root_ / names[static_cast<std::size_t>(shelf)];
+}
+
 Cache::Lookup Cache::find(Shelf on, const std::string& key, const Paths& movable,
                           const std::string& style) const {
   Lookup lookup;
@@ -100,18 +108,18 @@ Cache::Lookup Cache::find(Shelf on, const std::string& key, const Paths& movable
   const Strings names = list_folder(folder);
   for (auto name = names.rbegin(); name != names.rend(); ++name) {
     auto entry = read_entry(folder / *name);
-    const bool other_style = entry && !entry->style.empty() && entry->style != style;
-    auto change = other_style ? "its messages were for another terminal or language"
-                  : entry     ? find_change(entry->inputs, movable)
-                              : "its entry is damaged";
-    if (!change) {
+    Miss miss = {"damaged", "its entry is damaged"};
+    if (entry && !entry->style.empty() && entry->style != style) {
+      miss = {"messages", "its messages were for another terminal or language"};
+    } else if (const auto change = entry ? find_change(entry->inputs, movable) : std::nullopt) {
+      miss = {"inputs", *change};
+    } else if (entry) {
       // Marked first, so that from here on it is safe from pruning.
       if (access_ == Access::own) ::utimensat(AT_FDCWD, entry->folder.c_str(), nullptr, 0);
       if (is_whole(*entry)) return {std::move(entry), {}};
-      change = "its entry is damaged";
       if (access_ == Access::own) remove_tree(entry->folder);
     }
-    if (lookup.change.empty()) lookup.change = *change;
+    if (lookup.change.kind.empty()) lookup.change = miss;
   }
   return lookup;
 }
@@ -123,21 +131,21 @@ void Cache::prepare() const {
 }
 
 Entry Cache::publish(Shelf on, const std::string& key, const Workspace& workspace,
-                     const std::string& output_name, const std::string& label,
-                     const std::string& inputs, const std::string& style) const {
+                     Entry entry) const {
+  const std::string& label = entry.label;
+  const std::string output_name = entry.output.string();
   const auto hash = hash_file(workspace.entry() / output_name);
   if (!hash)
     throw Error(Failure::compile,
                 "the compiler reported success for " + label + ", but wrote nothing");
   std::string body = output_name + "\n" + *hash + "\n" + replace_all(label, "\n", " ") + "\n";
-  std::map<std::string, std::string> companions;
   for (const auto& name : list_folder(workspace.entry())) {
     if (name == output_name) continue;
-    companions[name] = hash_file(workspace.entry() / name).value_or("unreadable");
-    body += "with\t" + companions[name] + "\t" + name + "\n";
+    entry.companions[name] = hash_file(workspace.entry() / name).value_or("unreadable");
+    body += "with\t" + entry.companions[name] + "\t" + name + "\n";
   }
-  if (!style.empty()) body += "style\t" + style + "\n";
-  body += inputs;
+  if (!entry.style.empty()) body += "style\t" + entry.style + "\n";
+  body += "took\t" + std::to_string(entry.milliseconds) + "\n" + entry.inputs;
   write_file(workspace.entry() / "record",
              std::string(record_header) + hash_text(body) + "\n" + body);
   const Path folder = shelf(on) / key / new_entry_name();
@@ -151,7 +159,10 @@ Entry Cache::publish(Shelf on, const std::string& key, const Workspace& workspac
                   "free some space, or set CUDAOP_CACHE_DIR to another folder");
     }
   }
-  return {folder, folder / output_name, *hash, label, inputs, companions, style};
+  entry.folder = folder;
+  entry.output = folder / output_name;
+  entry.output_hash = *hash;
+  return entry;
 }
 
 }  // namespace cudaop::core

@@ -9,19 +9,25 @@
 
 // The folder "v1" of the cache holds:
 //
-//   objects/KEY/NAME/, libraries/KEY/NAME/   an entry: the output, its `record` and its companions
-//   work/     private folders in which entries are made
-//   locks/    one file for each key that is being built
-//   facts/    what discovery remembers
-//   sources/  sources that were given as text
-//   notes/    what each source was last built with, to explain a miss
+//   objects/, libraries/, passes/   in KEY/NAME/ an entry: the output, its `record` and its
+//   companions work/     private folders in which entries are made locks/    one file for each key
+//   that is being built facts/    what discovery remembers sources/  sources that were given as
+//   text notes/    what each source was last built with, to explain a miss costs/    the time and
+//   memory that each source's passes took statistics
 //
 // An entry appears by one rename, under a NAME that nobody else can pick, and never changes. So no
 // builder can lose a race, and no reader can see half an entry.
 
 namespace cudaop::core {
 
-enum class Shelf { objects, libraries };
+enum class Shelf { objects, libraries, passes, sources };
+
+/// Why something has to be built.
+struct Miss {
+  /// A word under which it is counted.
+  std::string kind;
+  std::string text;
+};
 
 struct Entry {
   Path folder;
@@ -35,6 +41,8 @@ struct Entry {
   std::map<std::string, std::string> companions = {};
   /// The language, colours and width of the messages, as a hash; empty if any will do.
   std::string style = {};
+  /// How long the tools took to make it.
+  std::int64_t milliseconds = 0;
 };
 
 /// Nothing for an entry that is cut short, damaged or of a later format.
@@ -73,14 +81,12 @@ class Cache {
 
   const Context& context() const { return *context_; }
   const Path& root() const { return root_; }
-  Path shelf(Shelf shelf) const {
-    return root_ / (shelf == Shelf::objects ? "objects" : "libraries");
-  }
+  Path shelf(Shelf shelf) const;
 
   struct Lookup {
     std::optional<Entry> entry;
     /// Why the newest entry with this key does not hold; empty if there is none.
-    std::string change;
+    Miss change;
   };
   /// An entry that is whole and whose inputs are unchanged. It is marked as used.
   Lookup find(Shelf shelf, const std::string& key, const Paths& movable,
@@ -91,10 +97,9 @@ class Cache {
   Path lock_file(const std::string& key) const { return root_ / "locks" / key; }
   Path work_folder() const { return root_ / "work"; }
 
-  /// Turns the workspace's `entry()` folder into an entry. Its other files become companions.
-  Entry publish(Shelf shelf, const std::string& key, const Workspace& workspace,
-                const std::string& output_name, const std::string& label, const std::string& inputs,
-                const std::string& style = {}) const;
+  /// Turns the workspace's `entry()` folder into an entry. Its other files become companions. Of
+  /// `entry`, the output's name, the label, the inputs, the style and the time count.
+  Entry publish(Shelf shelf, const std::string& key, const Workspace& workspace, Entry entry) const;
 
  private:
   Path root_;

@@ -1,7 +1,5 @@
 #include "cache/companions.hpp"
 
-#include "cache/inputs.hpp"
-
 namespace cudaop::core {
 namespace {
 
@@ -9,15 +7,11 @@ std::string companion_name(std::size_t index) { return "file-" + std::to_string(
 
 }  // namespace
 
-std::string keep_companions(const Workspace& workspace, const Outcome& outcome, const Paths& files,
-                            std::int64_t started) {
+void keep_companions(const Workspace& workspace, const Outcome& outcome, const Paths& files) {
   if (!outcome.out.empty()) write_file(workspace.entry() / "out", outcome.out);
   if (!outcome.err.empty()) write_file(workspace.entry() / "log", outcome.err);
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    if (!written_since(files[i], started)) return "it did not write " + quote(files[i].string());
+  for (std::size_t i = 0; i < files.size(); ++i)
     copy_into_place(files[i], workspace.entry() / companion_name(i));
-  }
-  return {};
 }
 
 void restore_companions(const Entry& entry, const Paths& files) {

@@ -6,9 +6,8 @@
 namespace cudaop::core {
 
 /// Puts a tool's messages, and the `files` that it left beside its output, into the entry that is
-/// being made. Returns why that cannot be done, if a file is not there or is older than `started`.
-std::string keep_companions(const Workspace& workspace, const Outcome& outcome, const Paths& files,
-                            std::int64_t started);
+/// being made.
+void keep_companions(const Workspace& workspace, const Outcome& outcome, const Paths& files);
 
 /// Copies those files back, to the paths that they have this time.
 void restore_companions(const Entry& entry, const Paths& files);

@@ -79,6 +79,20 @@ IncludeScan scan_includes(std::string_view source) {
   return scan;
 }
 
+std::vector<std::string_view> names_in_line_directives(std::string_view source) {
+  std::vector<std::string_view> names;
+  for (auto line : pieces(without_byte_order_mark(source), "\r\n")) {
+    skip_blanks(line);
+    if (!starts_with(line, "#")) continue;
+    line = trim(line.substr(1));
+    const auto open = line.find('"');
+    if ((starts_with(line, "line") || (!line.empty() && is_digit(line[0]))) &&
+        open != line.rfind('"'))
+      names.push_back(line.substr(open + 1, line.find('"', open + 1) - open - 1));
+  }
+  return names;
+}
+
 ReachableFiles reachable_files(const Paths& sources, const Paths& folders) {
   ReachableFiles reachable{sources, {}};
   std::set<std::string> tried;

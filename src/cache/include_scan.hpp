@@ -25,6 +25,9 @@ IncludeScan scan_includes(std::string_view source);
 /// The names that may reach __has_include through a macro: `#if HAS(<a.h>)`, `#define NAME "a.h"`.
 std::vector<IncludeScan::Name> header_names_in_macros(std::string_view source);
 
+/// The file names in `#line 1 "name"` and `# 1 "name"`.
+std::vector<std::string_view> names_in_line_directives(std::string_view source);
+
 struct ReachableFiles {
   Paths files;
   /// Those among them with an include whose name comes from a macro, which was not followed.

@@ -1,9 +1,7 @@
 #include "cache/inputs.hpp"
 
 #include <cstring>
-#include <ctime>
 #include <set>
-#include <thread>
 
 #include "base/files.hpp"
 #include "base/hash.hpp"
@@ -12,31 +10,18 @@
 namespace cudaop::core {
 namespace {
 
-constexpr std::int64_t second_ns = 1'000'000'000;
-
-std::int64_t coarse_now() {
-  timespec time{};
-  ::clock_gettime(CLOCK_REALTIME_COARSE, &time);
-  return time.tv_sec * second_ns + time.tv_nsec;
-}
-
-/// The latest moment at which the change can have happened. Some file systems count whole seconds.
-std::int64_t latest_change(const FileStatus& status) {
-  return status.changed_ns + (status.changed_ns % second_ns == 0 ? 2 * second_ns : 0);
-}
-
 bool is_shared_library(const Path& file) {
   return ends_with(name_of(file), ".so") || contains(name_of(file), ".so.");
 }
 
 class InputRecorder {
  public:
-  InputRecorder(const SearchedFolders& folders, std::int64_t started, const Sightings& before)
+  InputRecorder(const SearchedFolders& folders, bool knows_embedded, InputWatch& watch)
       : movable_(to_strings(folders.movable)),
         fixed_(to_strings(folders.fixed)),
         source_(folders.source),
-        started_(started),
-        before_(before) {
+        knows_embedded_(knows_embedded),
+        watch_(watch) {
     watched_.insert(movable_.begin(), movable_.end());
     watched_.insert(fixed_.begin(), fixed_.end());
     for (const auto& name : folders.forced) watch_for_precompiled(name, ".");
@@ -48,12 +33,15 @@ class InputRecorder {
 
   void add_source(const Path& file) {
     const auto text = read_file(file);
-    if (!text) return give_up_on(file.string());
+    if (!text) return unread_.push_back(file.string());
     add_file("file", file.string(), hash_text(*text));
     note_hidden_inputs(*text, file);
     IncludeScan scan = scan_includes(*text);
-    append(scan.names, header_names_in_macros(*text));
     const std::string folder = file.has_parent_path() ? file.parent_path().string() : ".";
+    for (const auto& tested : header_names_in_macros(*text)) {
+      scan.names.push_back(tested);
+      if (tested.quoted) tested_.insert(folder + "/" + std::string(tested.text));
+    }
     if (scan.computed) watched_.insert(folder);
     for (const auto& [name, quoted] : scan.names) {
       if (file == source_) watch_for_precompiled(std::string(name), folder);
@@ -63,6 +51,18 @@ class InputRecorder {
         add_name(name);
         if (quoted) beside_.insert(folder + "/" + std::string(name));
       }
+    }
+  }
+
+  /// The assembler looks in the working folder, and then in the -I folders.
+  void add_embedded(const Path& file) {
+    const auto hash = hash_file(file);
+    if (!hash) return give_up_on(file.string());
+    add_file("file", file.string(), *hash);
+    absolute_.insert(file.string());
+    for (const auto& folder : watched_) {
+      if (file.size() > folder.size() && is_within(file.string(), folder))
+        absolute_.insert(file.string().substr(folder.size() + 1));
     }
   }
 
@@ -79,6 +79,7 @@ class InputRecorder {
   }
 
   RecordedInputs finish() {
+    excuse_line_directives();
     for (const auto& [path, fields] : files_) {
       // A name that came from a macro shows only in the path that it led to.
       for (const auto& folder : watched_) {
@@ -90,12 +91,15 @@ class InputRecorder {
     for (const auto& path : beside_) {
       if (files_.count(path) != 0) continue;
       const auto status = file_status(path.c_str());
-      if (status) note_sighting(path, *status, "");
+      if (status && !status->folder) watch_.check_file(path, *status, "");
+      if (!status && tested_.count(path) != 0)
+        watch_.check_absent(Path(path).parent_path().string(), {name_of(path)});
       if (status) add_if_skipped(path, *status);
       add_lines(std::string("exists\t") + (status ? "1" : "0") + "\t-", path);
     }
     sort_unique(names_);
     for (const auto& folder : watched_) {
+      watch_.check_way(folder);
       if (real_path(folder) != absolute_path(folder)) add_link(folder, folder);
       add_folder(folder, "");
     }
@@ -108,6 +112,20 @@ class InputRecorder {
 
  private:
   void give_up_on(const std::string& path) { result_.untrackable = "cannot track " + quote(path); }
+
+  /// nvcc lists the names of #line directives as if it had read those files.
+  void excuse_line_directives() {
+    for (auto file = files_.begin(); file != files_.end() && !unread_.empty(); ++file) {
+      const std::string text = read_file(file->first).value_or("");
+      for (const auto name : names_in_line_directives(text)) {
+        const auto named = std::find(unread_.begin(), unread_.end(), name);
+        if (named == unread_.end() || file_status(named->c_str())) continue;
+        absolute_.insert(*named);
+        unread_.erase(std::remove(named, unread_.end(), name), unread_.end());
+      }
+    }
+    if (!unread_.empty()) give_up_on(unread_[0]);
+  }
 
   /// A compiler takes a precompiled header in place of the plain one, and lists neither it nor what
   /// went into it.
@@ -134,7 +152,7 @@ class InputRecorder {
     };
     if (mentions("__DATE__") || mentions("__TIME__") || mentions("__TIMESTAMP__"))
       result_.reads_clock = file.string();
-    if (mentions("incbin") || mentions("INCBIN") || mentions(".include \\\""))
+    if (!knows_embedded_ && (mentions("incbin") || mentions("INCBIN") || mentions(".include \\\"")))
       result_.untrackable = "the assembler may read a file for " + quote(file.string());
     if (mentions("GCC dependency"))
       result_.untrackable = quote(file.string()) + " depends on the time of another file";
@@ -147,21 +165,14 @@ class InputRecorder {
 
   /// A stamp proves nothing if another change could fall within the same tick of the clock.
   std::string trusted_stamp(const FileStatus& status) const {
-    return latest_change(status) < started_ ? status.stamp() : "-";
-  }
-
-  void note_sighting(const std::string& path, const FileStatus& status, const std::string& hash) {
-    if (latest_change(status) < started_) return;
-    const std::string& sighting = result_.sightings[path] = status.stamp() + hash;
-    const auto earlier = before_.find(path);
-    if (earlier == before_.end() || earlier->second != sighting) result_.unsettled = path;
+    return watch_.is_fresh(status) ? "-" : status.stamp();
   }
 
   /// The status is taken after the contents, so that a change in between shows.
   void add_file(const std::string& kind, const std::string& path, const std::string& hash) {
     const auto status = file_status(path.c_str());
     if (!status) return give_up_on(path);
-    note_sighting(path, *status, hash);
+    watch_.check_file(path, *status, hash);
     files_[path] = kind + "\t" + hash + "\t" + trusted_stamp(*status);
     by_size_and_second_.emplace(size_and_second(*status), *status);
   }
@@ -182,16 +193,25 @@ class InputRecorder {
 
   /// gcc lists a system header by its real path, in which a changed link would not show.
   void add_link(const std::string& root, const std::string& place) {
+    watch_.check_way(place);
     if (has(fixed_, root)) add_lines("link\t" + link_hash(place) + "\t-", place);
   }
 
   void add_folder(const std::string& root, const std::string& prefix) {
     const std::string folder = root + "/" + prefix;
-    const Strings present = present_parts(folder, parts_below(names_, prefix));
+    const auto wanted = parts_below(names_, prefix);
+    const Strings present = present_parts(folder, wanted);
     const auto status = file_status(folder.c_str());
     add_lines("folder\t" + hash_list(present) + "\t" + (status ? trusted_stamp(*status) : "absent"),
               root, "\t" + prefix);
-    const bool changed_meanwhile = status && latest_change(*status) >= started_;
+    const bool changed_meanwhile = status && watch_.is_fresh(*status);
+    if (changed_meanwhile) {
+      Strings absent;
+      for (const auto part : wanted) {
+        if (!has(present, part)) absent.emplace_back(part.substr(0, part.find('/')));
+      }
+      watch_.check_absent(folder, absent);
+    }
     for (const auto& part : present) {
       const std::string path = folder + part.substr(0, part.find('/'));
       if (files_.count(path) != 0) continue;
@@ -199,7 +219,7 @@ class InputRecorder {
       if (part.back() == '/') {
         add_folder(root, prefix + part);
       } else if (const auto entry = file_status(path.c_str()); entry && !entry->folder) {
-        if (changed_meanwhile) note_sighting(path, *entry, "");
+        if (changed_meanwhile) watch_.check_file(path, *entry, "");
         add_if_skipped(path, *entry);
       }
     }
@@ -228,12 +248,16 @@ class InputRecorder {
   Strings movable_;
   Strings fixed_;
   Path source_;
-  std::int64_t started_;
-  const Sightings& before_;
+  bool knows_embedded_;
+  InputWatch& watch_;
+  Strings unread_;
   std::map<std::string, std::string> files_;
   std::map<std::pair<std::int64_t, std::int64_t>, FileStatus> by_size_and_second_;
   std::set<std::string> watched_;
   std::set<std::string> beside_;
+  /// Those among them that a condition may ask for.
+  std::set<std::string> tested_;
+  /// Paths that stay as they are when the movable folders move.
   std::set<std::string> absolute_;
   Strings names_;
   std::string movable_lines_;
@@ -243,26 +267,12 @@ class InputRecorder {
 
 }  // namespace
 
-std::int64_t begin_watching_inputs() {
-  // Times of files run behind by up to one tick of this clock, or on newer kernels not at all.
-  timespec exact{};
-  ::clock_gettime(CLOCK_REALTIME, &exact);
-  const std::int64_t now = exact.tv_sec * second_ns + exact.tv_nsec;
-  for (int i = 0; i < 100 && coarse_now() <= now; ++i)
-    std::this_thread::sleep_for(std::chrono::microseconds(500));
-  return coarse_now();
-}
-
-bool written_since(const Path& file, std::int64_t started) {
-  const auto status = file_status(file.c_str());
-  return status && latest_change(*status) >= started;
-}
-
-RecordedInputs record_inputs(const Paths& files, bool are_sources, const SearchedFolders& folders,
-                             std::int64_t started, const Sightings& before) {
-  InputRecorder recorder(folders, started, before);
-  for (const auto& file : files)
+RecordedInputs record_inputs(const ReadFiles& read, bool are_sources,
+                             const SearchedFolders& folders, InputWatch& watch) {
+  InputRecorder recorder(folders, read.embedded.has_value(), watch);
+  for (const auto& file : read.files)
     are_sources ? recorder.add_source(file) : recorder.add_linked(file);
+  for (const auto& file : read.embedded.value_or(Paths())) recorder.add_embedded(file);
   return recorder.finish();
 }
 

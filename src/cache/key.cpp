@@ -80,23 +80,30 @@ Key key_of(const KernelCompile& kernel, const std::string& source_hash, const Co
 }
 
 Key key_of(const Link& link, const Strings& object_hashes, const Context& context) {
-  return {hash_list(object_hashes), hash_list(link.identity),
-          hash_list({link.compiler.string(), hash_options(link.options),
-                     hash_options(link.libraries), name_of(link.output)}),
-          hash_tool_variables(link.tool, {"LIBRARY_PATH", "LD_RUN_PATH"}, context.environment)};
+  return {
+      hash_list(object_hashes), hash_list(link.identity),
+      hash_list({link.compiler.string(), hash_options(link.options), hash_options(link.libraries),
+                 name_of(link.output)}),
+      hash_tool_variables(link.tool, {"LIBRARY_PATH", "LD_RUN_PATH", "GNUTARGET", "LDEMULATION"},
+                          context.environment)};
 }
 
-std::string explain_new_key(const Strings& earlier, const Key& key,
-                            const std::string& inputs_name) {
+Miss explain_new_key(const Strings& earlier, const Key& key, const std::string& inputs_name) {
   const Strings now = key.parts();
-  if (earlier.size() != now.size()) return "it was not built before";
-  const Strings names = {inputs_name, "the toolchain or framework", "the options or targets",
-                         "the compilers' environment"};
+  if (earlier.size() != now.size()) return {"new", "it was not built before"};
+  const std::vector<Miss> parts = {{"source", inputs_name},
+                                   {"toolchain", "the toolchain or framework"},
+                                   {"options", "the options or targets"},
+                                   {"environment", "the compilers' environment"}};
+  std::string kind;
   Strings changed;
   for (std::size_t i = 0; i < now.size(); ++i) {
-    if (earlier[i] != now[i]) changed.push_back(names[i]);
+    if (earlier[i] == now[i]) continue;
+    if (kind.empty()) kind = parts[i].kind;
+    changed.push_back(parts[i].text);
   }
-  return changed.empty() ? "its entry was removed" : join(changed, " and ") + " changed";
+  if (changed.empty()) return {"removed", "its entry was removed"};
+  return {kind, join(changed, " and ") + " changed"};
 }
 
 std::string message_style(const Environment& environment, std::optional<int> terminal_width) {
@@ -116,6 +123,11 @@ SearchedFolders searched_folders(const Compile& compile, const Environment& envi
   SearchedFolders folders{compile.movable_dirs, fixed_include_dirs(compile)};
   for (const auto& name : include_variables) add_listed_folders(folders.fixed, name, environment);
   folders.definitions = values_of(compile.options, Meaning::macro);
+  folders.edited_sources = {compile.source};
+  for (const auto& name : values_of(compile.options, Meaning::forced_include))
+    folders.edited_sources.emplace_back(name);
+  for (const auto& folder : values_of(compile.options, Meaning::include_dir))
+    folders.edited_folders.emplace_back(folder);
   // nvcc and NVRTC preprocess in a way that takes no precompiled header.
   if (compile.tool == Tool::host || compile.language != Language::cuda) {
     folders.source = compile.source;
@@ -129,6 +141,7 @@ SearchedFolders searched_folders(const Link& link, const Environment& environmen
   for (const auto& folder : values_of(all_options(link), Meaning::library_dir))
     add_once(folders.fixed, folder);
   add_listed_folders(folders.fixed, "LIBRARY_PATH", environment);
+  for (const auto& folder : link.builtin_dirs) add_once(folders.fixed, folder);
   return folders;
 }
 

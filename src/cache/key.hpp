@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/context.hpp"
+#include "cache/cache.hpp"
 #include "cache/inputs.hpp"
 #include "command/command.hpp"
 
@@ -25,7 +26,7 @@ Key key_of(const KernelCompile& kernel, const std::string& source_hash, const Co
 Key key_of(const Link& link, const Strings& object_hashes, const Context& context);
 
 /// Says which parts of `key` differ from those of an `earlier` one for a file of the same name.
-std::string explain_new_key(const Strings& earlier, const Key& key, const std::string& inputs_name);
+Miss explain_new_key(const Strings& earlier, const Key& key, const std::string& inputs_name);
 
 /// A hash of the variables that the tool obeys in any job, and of those in `names`.
 std::string hash_tool_variables(Tool tool, Strings names, const Environment& environment);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <boost/filesystem/directory.hpp>
 #include <cstdlib>
 #include <ctime>
 #include <set>
@@ -27,16 +28,40 @@ bool is_entry_name(const std::string& name) {
   return parts.size() == 2 && parse_integer(parts[0]) && is_hash(parts[1] + parts[1]);
 }
 
+StoredEntry measured(Shelf shelf, const Path& folder) {
+  StoredEntry entry{shelf, folder, 0, modified_at(folder)};
+  boost::system::error_code error;
+  for (boost::filesystem::recursive_directory_iterator file(folder, error), end;
+       !error && file != end; file.increment(error)) {
+    const FileStatus status = link_status(file->path().c_str()).value_or(FileStatus{});
+    if (!status.folder) entry.bytes += status.size;
+  }
+  return entry;
+}
+
 std::vector<StoredEntry> entries_of_key(Shelf shelf, const Path& folder) {
   std::vector<StoredEntry> entries;
   for (const auto& name : list_folder(folder)) {
-    if (!is_entry_name(name)) continue;
-    StoredEntry& entry =
-        entries.emplace_back(StoredEntry{shelf, folder / name, 0, modified_at(folder / name)});
-    for (const auto& file : list_folder(entry.folder))
-      entry.bytes += file_status((entry.folder / file).c_str()).value_or(FileStatus{}).size;
+    if (is_entry_name(name)) entries.push_back(measured(shelf, folder / name));
   }
   return entries;
+}
+
+/// Over NFS, an exclusive lock needs a descriptor that is open for writing. Nothing if somebody
+/// else holds a lock.
+std::optional<Descriptor> lock(const Path& path) {
+  Descriptor file(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!file) file = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file && ::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    return std::nullopt;
+  return file;
+}
+
+/// The time that a file would get now. A file server has its own clock.
+std::int64_t time_in(const Cache& cache) {
+  return ::utimensat(AT_FDCWD, cache.work_folder().c_str(), nullptr, 0) == 0
+             ? modified_at(cache.work_folder())
+             : std::time(nullptr);
 }
 
 void sort_by_use(std::vector<StoredEntry>& entries) {
@@ -52,7 +77,8 @@ class EntryRemover {
       : cache_(cache), spared_from_(spared_from) {}
 
   bool remove(const StoredEntry& entry) {
-    if (modified_at(entry.folder) > spared_from_ ||
+    const auto held = entry.shelf == Shelf::sources ? lock(entry.folder) : Descriptor();
+    if (!held || modified_at(entry.folder) > spared_from_ ||
         (entry.shelf == Shelf::libraries && is_loaded(entry.folder))) {
       ++result.in_use;
       return false;
@@ -62,7 +88,7 @@ class EntryRemover {
     const Path moved = bin_->path() / random_name();
     if (::rename(entry.folder.c_str(), moved.c_str()) != 0) return false;
     remove_tree(moved);
-    ::rmdir(entry.folder.parent_path().c_str());
+    if (entry.shelf != Shelf::sources) ::rmdir(entry.folder.parent_path().c_str());
     ++result.removed;
     result.bytes += entry.bytes;
     return true;
@@ -75,8 +101,7 @@ class EntryRemover {
   /// maps.
   bool is_loaded(const Path& folder) {
     for (const auto& name : list_folder(folder)) {
-      const Descriptor file(::open((folder / name).c_str(), O_RDONLY | O_CLOEXEC));
-      if (file && ::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return true;
+      if (!lock(folder / name)) return true;
     }
     if (!mapped_) {
       mapped_.emplace();
@@ -99,23 +124,23 @@ class EntryRemover {
 };
 
 /// Removes leftovers, and the small files that were written before `oldest`.
-void tidy(const Cache& cache, std::int64_t oldest) {
+void tidy(const Cache& cache, std::int64_t now, std::int64_t oldest) {
   Workspace::sweep(cache);
   for (const auto& name : list_folder(cache.root() / "locks")) {
     if (is_hash(name)) const FileLock removed_if_free(cache.lock_file(name), cache.context());
   }
-  for (const char* kind : {"facts", "notes", "sources"}) {
+  for (const char* kind : {"facts", "notes", "costs"}) {
     for (const auto& name : list_folder(cache.root() / kind)) {
       const Path file = cache.root() / kind / name;
       const bool unfinished =
-          starts_with(name, ".cudaop-") && modified_at(file) < std::time(nullptr) - grace_seconds;
+          starts_with(name, ".cudaop-") && modified_at(file) < now - grace_seconds;
       if (unfinished || (is_hash(name) && modified_at(file) < oldest)) remove_tree(file);
     }
   }
 }
 
 Pruned prune_sparing(const Cache& cache, const CacheLimits& limits, std::int64_t grace) {
-  const std::int64_t now = std::time(nullptr);
+  const std::int64_t now = time_in(cache);
   const std::int64_t oldest = now - limits.days * seconds_a_day;
   const auto entries = list_entries(cache);
   std::int64_t total = 0;
@@ -125,7 +150,7 @@ Pruned prune_sparing(const Cache& cache, const CacheLimits& limits, std::int64_t
     if ((total > limits.bytes || entry->last_used < oldest) && remover.remove(*entry))
       total -= entry->bytes;
   }
-  tidy(cache, oldest);
+  tidy(cache, now, oldest);
   return remover.result;
 }
 
@@ -164,10 +189,14 @@ CacheLimits cache_limits(const Context& context) {
 
 std::vector<StoredEntry> list_entries(const Cache& cache) {
   std::vector<StoredEntry> entries;
-  for (const Shelf shelf : {Shelf::objects, Shelf::libraries}) {
+  for (const Shelf shelf : {Shelf::objects, Shelf::libraries, Shelf::passes}) {
     for (const auto& key : list_folder(cache.shelf(shelf))) {
       if (is_hash(key)) append(entries, entries_of_key(shelf, cache.shelf(shelf) / key));
     }
+  }
+  for (const auto& name : list_folder(cache.shelf(Shelf::sources))) {
+    if (is_hash(name))
+      entries.push_back(measured(Shelf::sources, cache.shelf(Shelf::sources) / name));
   }
   sort_by_use(entries);
   return entries;
@@ -179,12 +208,9 @@ Pruned prune(const Cache& cache, const CacheLimits& limits) {
 
 Pruned clear(const Cache& cache) { return prune_sparing(cache, {0, -1}, -seconds_a_day); }
 
-void keep_within_limits(const Cache& cache, const Entry& added) {
-  const std::int64_t now = std::time(nullptr);
-  const Path key_folder = added.folder.parent_path();
-  auto siblings = entries_of_key(
-      key_folder.parent_path() == cache.shelf(Shelf::objects) ? Shelf::objects : Shelf::libraries,
-      key_folder);
+void keep_within_limits(const Cache& cache, Shelf shelf, const Path& added) {
+  const std::int64_t now = time_in(cache);
+  auto siblings = entries_of_key(shelf, added.parent_path());
   sort_by_use(siblings);
   EntryRemover remover(cache, now - grace_seconds);
   for (std::size_t i = entries_a_key; i < siblings.size(); ++i) remover.remove(siblings[i]);
@@ -192,9 +218,7 @@ void keep_within_limits(const Cache& cache, const Entry& added) {
   // The ledger holds the time of the last pruning, then the size of each entry added since.
   const Path ledger = cache.root() / "added";
   const Descriptor file(::open(ledger.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-  for (const auto& entry : siblings) {
-    if (file && entry.folder == added.folder) file.write_all(std::to_string(entry.bytes) + "\n");
-  }
+  if (file) file.write_all(std::to_string(measured(shelf, added).bytes) + "\n");
   const Strings lines = split(read_file(ledger).value_or(""), "\n");
   std::int64_t growth = 0;
   for (std::size_t i = 1; i < lines.size(); ++i) growth += parse_integer(lines[i]).value_or(0);

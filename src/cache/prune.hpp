@@ -5,7 +5,7 @@
 #include "cache/cache.hpp"
 
 // Removing entries. Only names of the form that CudaOp gives are touched, and never an entry whose
-// library some process has loaded.
+// library some process has loaded, or sources that a build is using.
 
 namespace cudaop::core {
 
@@ -40,8 +40,8 @@ struct Pruned {
 Pruned prune(const Cache& cache, const CacheLimits& limits);
 Pruned clear(const Cache& cache);
 
-/// To be called after each `publish`. It prunes once a day, and whenever a tenth of the size limit
-/// was added; it spares entries so fresh that a loader may be about to open them.
-void keep_within_limits(const Cache& cache, const Entry& added);
+/// To be called with the folder of each new entry. It prunes once a day, and whenever a tenth of
+/// the size limit was added; it spares entries so fresh that a loader may be about to open them.
+void keep_within_limits(const Cache& cache, Shelf shelf, const Path& added);
 
 }  // namespace cudaop::core

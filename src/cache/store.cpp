@@ -46,9 +46,8 @@ Path Store::usable_folder(Use use, const Context& context) {
   if (use == Use::copy_out && context.environment.flag("CUDAOP_NO_CACHE"))
     return stand_in_.emplace(context.temporary_folder).path();
   const Path& folder = context.cache_folder;
-  const auto unwritable = prepare_cache_folder(folder);
-  auto untrusted = why_untrusted(folder, context.environment);
-  if (!untrusted) untrusted = why_untrusted(folder / "v1", context.environment);
+  const auto unwritable = prepare_cache_folder(folder, context.environment);
+  const auto untrusted = why_untrusted(folder, context.environment);
   if (use == Use::copy_out) {
     if (!untrusted && !unwritable) return folder;
     context.log.detail("not writing to the cache " + folder.string() + ": " +
@@ -78,24 +77,28 @@ Cache::Lookup Store::find(Shelf shelf, const Key& key, const Paths& movable,
   return lookup;
 }
 
-std::string Store::explain_miss(const Cache::Lookup& lookup, const Key& key,
-                                const std::string& label, const std::string& inputs_name) const {
-  if (!lookup.change.empty()) return lookup.change;
+Miss Store::explain_miss(const Cache::Lookup& lookup, const Key& key, const std::string& label,
+                         const std::string& inputs_name) const {
+  if (!lookup.change.kind.empty()) return lookup.change;
   return explain_new_key(split(read_file(note_file(own_, label), 4096).value_or(""), "\n"), key,
                          inputs_name);
 }
 
 void Store::prepare_for_writing() const {
   const Path folder = own_.root().parent_path();
-  if (const auto reason = prepare_cache_folder(folder))
+  if (const auto reason = prepare_cache_folder(folder, own_.context().environment))
     throw Error(Failure::cache, "cannot write to the cache " + folder.string() + ": " + *reason,
                 other_folder);
   own_.prepare();
 }
 
-void Store::note_added(const Entry& entry, const Key& key) const {
+Entry Store::add(Shelf shelf, const Key& key, const Workspace& workspace, const Entry& entry,
+                 bool reusable) const {
+  Entry added =
+      own_.publish(shelf, reusable ? key.hash() : hash_text(random_name()), workspace, entry);
   replace_file(note_file(own_, entry.label), join(key.parts(), "\n"));
-  keep_within_limits(own_, entry);
+  keep_within_limits(own_, shelf, added.folder);
+  return added;
 }
 
 std::string hash_input(const Path& file) {

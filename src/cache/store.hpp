@@ -20,17 +20,20 @@ class Store {
   /// Whether what is stored outlives this object.
   bool lasts() const { return !stand_in_; }
   const Cache& own() const { return own_; }
+  /// That cache, or null if nothing lasts.
+  const Cache* lasting() const { return lasts() ? &own_ : nullptr; }
 
   Cache::Lookup find(Shelf shelf, const Key& key, const Paths& movable,
                      const std::string& style = {}) const;
   /// `inputs_name` is "the source" or "the objects".
-  std::string explain_miss(const Cache::Lookup& lookup, const Key& key, const std::string& label,
-                           const std::string& inputs_name) const;
+  Miss explain_miss(const Cache::Lookup& lookup, const Key& key, const std::string& label,
+                    const std::string& inputs_name) const;
 
   /// Throws if nothing can be written.
   void prepare_for_writing() const;
-  /// To be called after each `publish`.
-  void note_added(const Entry& entry, const Key& key) const;
+  /// Publishes, and prunes if it is time. Unless it is `reusable`, no lookup will find the entry.
+  Entry add(Shelf shelf, const Key& key, const Workspace& workspace, const Entry& entry,
+            bool reusable = true) const;
 
  private:
   Path usable_folder(Use use, const Context& context);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/context.hpp"
+#include "base/descriptor.hpp"
 #include "base/files.hpp"
 
 namespace cudaop::core {
@@ -23,6 +24,8 @@ class StoredSources {
  private:
   std::optional<TemporaryFolder> stand_in_;
   Path folder_;
+  /// Locked, which keeps pruning away.
+  Descriptor in_use_;
 };
 
 }  // namespace cudaop::core

@@ -1,9 +1,8 @@
 #include "check/diagnose.hpp"
 
-#include <csignal>
-
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "run/jobs.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -17,7 +16,7 @@ struct KnownFailure {
 };
 
 constexpr const char* out_of_memory =
-    "the compiler was killed, most likely for want of memory; lower MAX_JOBS";
+    "the compiler was killed, most likely for want of memory; give it more, or split the file";
 constexpr const char* template_stub =
     "from CUDA 13, a template kernel must be defined in the file that launches it; move it there, "
     "or add the CUDA option -static-global-template-stub=false";
@@ -33,10 +32,6 @@ constexpr const char* math_headers =
 /// What is wrong with the machine, whoever wrote the build.
 std::vector<KnownFailure> machine_failures_and(const std::vector<KnownFailure>& more) {
   std::vector<KnownFailure> failures = {
-      {{"Killed signal terminated program"}, out_of_memory},
-      {{"unable to execute command: Killed"}, out_of_memory},
-      {{"terminated with signal 9"}, out_of_memory},
-      {{"died due to signal 9"}, out_of_memory},
       {{"No space left on device"},
        "the disk is full; free some space, or set CUDAOP_CACHE_DIR to another disk"},
       {{"File size limit exceeded"}, "a file grew past the size that ulimit -f allows"},
@@ -179,10 +174,8 @@ Strings own_lines(const std::string& output) {
 
 std::optional<std::string> diagnose(const Outcome& outcome, Stage stage, Audience audience) {
   const Strings lines = own_lines(outcome.err + outcome.out);
-  // The last is what the shell behind nvcc says.
-  if ((outcome.end == Outcome::End::signalled && outcome.code == SIGKILL) ||
-      outcome.code == 128 + SIGKILL || has(lines, "Killed"))
-    return out_of_memory;
+  if (was_killed(outcome)) return out_of_memory;
+  if (lacked_processes(outcome)) return "the limit of processes is too low; raise it (ulimit -u)";
   for (const auto& failure :
        audience == Audience::author ? known_failures() : installers_failures()) {
     const auto shows_it = [&](const std::string& line) {

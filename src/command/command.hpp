@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "arch/arch.hpp"
@@ -24,6 +25,14 @@ struct Spelling {
   bool places_output_in_texts = false;
 };
 
+/// The programs that a host compiler runs.
+struct Helpers {
+  /// The stamp of each, from when they were identified.
+  std::map<Path, std::string> stamps;
+  /// Whether the assembler of a compile, or the linker of a link, can list the files that it reads.
+  bool lists_inputs = false;
+};
+
 /// One source becomes one file. `plan` makes these from a recipe, and `parse_command` from a
 /// command line.
 struct Compile {
@@ -43,6 +52,9 @@ struct Compile {
 
   /// What the output depends on that no option shows: the tools, the framework, this machine.
   Strings identity;
+  /// The part of that which nvcc's own passes depend on.
+  std::string toolkit_identity;
+  Helpers helpers;
   /// Set if the output depends on it: nvcc names private symbols after it.
   Path real_source;
   /// The folders that the tools search unasked.
@@ -72,6 +84,9 @@ struct Link {
   Options libraries;
   Path output;
   Strings identity;
+  Helpers helpers = {};
+  /// The folders that the linker searches unasked.
+  Paths builtin_dirs = {};
 };
 
 /// The folders that are searched for headers and are not movable.

@@ -96,6 +96,14 @@ Paths parse_link_trace(std::string_view text) {
   return files;
 }
 
+Paths parse_link_depfile(std::string_view text) {
+  Paths files = parse_depfile(text);
+  append(files, parse_nvcc_depfile(text));
+  files.erase(std::remove_if(files.begin(), files.end(), std::not_fn(is_file)), files.end());
+  sort_unique(files);
+  return files;
+}
+
 std::string format_depfile(const std::string& target, const Paths& prerequisites) {
   std::string text = escape_for_make(target) + ":";
   for (const auto& path : prerequisites)

@@ -17,6 +17,9 @@ std::string format_nvcc_depfile(const std::string& target, const Strings& files,
 /// The existing files that a linker named in the output of --trace.
 Paths parse_link_trace(std::string_view text);
 
+/// The files in a linker's --dependency-file. Some linkers escape names, and some only end lines.
+Paths parse_link_depfile(std::string_view text);
+
 /// A rule that Make, Ninja and CMake read.
 std::string format_depfile(const std::string& target, const Paths& prerequisites);
 

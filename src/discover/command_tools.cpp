@@ -4,6 +4,7 @@
 #include "base/files.hpp"
 #include "command/parse_command.hpp"
 #include "command/render.hpp"
+#include "discover/helper_programs.hpp"
 #include "discover/host_compilers.hpp"
 #include "discover/toolkit.hpp"
 
@@ -12,10 +13,9 @@ namespace {
 
 [[noreturn]] void unsure(const std::string& reason) { throw Error(Failure::toolchain, reason); }
 
-Options host_options_with(const Compile& compile, unsigned effects) {
-  return options_where(compile.options, [&](const Option& one) {
-    return one.tool() == Tool::host && one.has(effects);
-  });
+Options host_options_with(const Options& options, unsigned effects) {
+  return options_where(
+      options, [&](const Option& one) { return one.tool() == Tool::host && one.has(effects); });
 }
 
 /// A launcher or a script could add any option.
@@ -30,7 +30,8 @@ void add_host_compiler(Compile& compile, const Path& program, const Search& sear
   HostCompiler compiler;
   try {
     compiler = examine_compiler(
-        behind, spell(Tool::host, host_options_with(compile, effect::selects_tools)), search);
+        behind, spell(Tool::host, host_options_with(compile.options, effect::selects_tools)),
+        search);
   } catch (const Error& error) {
     unsure(program.string() + " " + error.cause());
   }
@@ -57,15 +58,26 @@ Paths hosts_of_nvcc(const Compile& compile, const Path& nvcc, const Environment&
   return programs;
 }
 
-std::string size_and_time(const Path& file) {
-  const FileStatus status = file_status(file.c_str()).value_or(FileStatus{});
-  return std::to_string(status.size) + ":" + std::to_string(status.modified_ns);
-}
-
 std::string listing_of(Strings command, const Search& search) {
   Process process = search.question(std::move(command));
   process.folder = "/";  // clang prints the working folder.
   return run(process).err;
+}
+
+/// For a `Compile` or a `Link`.
+template <typename Command>
+HelperPrograms add_helpers(Command& command, const Path& host, const Options& options,
+                           HelpersFor job, const Search& search) {
+  HelperPrograms programs = find_helper_programs(host, options, job, search);
+  command.identity.push_back(programs.identity);
+  command.helpers.lists_inputs = programs.lists_inputs;
+  for (const auto& file : programs.files) command.helpers.stamps[file] = stamp_of(file);
+  if (const Options native = host_options_with(options, effect::native); !native.empty()) {
+    Strings words = {host.string(), "-###", "-E", "-x", "c++", "/dev/null"};
+    append(words, spell(Tool::host, native));
+    command.identity.push_back(listing_of(words, search));
+  }
+  return programs;
 }
 
 }  // namespace
@@ -81,31 +93,29 @@ Path program_behind(const Path& program) {
   return forwards ? Path(words[1]) : program;
 }
 
-void identify_tools(Compile& compile, const Search& search) {
+Version identify_tools(Compile& compile, const Search& search) {
   const auto found = find_program(compile.compiler.string(), search.environment.paths("PATH"));
   if (!found) unsure(quote(compile.compiler.string()) + " was not found");
   Paths hosts = {*found};
+  Version version;
   if (compile.tool == Tool::nvcc) {
     const Path nvcc = program_behind(*found);
     check_is_itself(nvcc, Tool::nvcc);
     const Toolkit toolkit = toolkit_of_nvcc(nvcc, {}, {}, search);
+    version = toolkit.version;
     compile.real_source = real_path(compile.source);
     compile.identity = {toolkit.identity, nvcc.string()};
+    compile.toolkit_identity = toolkit.identity;
     compile.builtin_dirs = toolkit.nvcc->include_dirs;
     hosts = hosts_of_nvcc(compile, toolkit.nvcc->path, search.environment);
   }
   for (const auto& host : hosts) add_host_compiler(compile, host, search);
   identify_surroundings(compile, hosts[0], search);
+  return version;
 }
 
 void identify_surroundings(Compile& compile, const Path& host, const Search& search) {
-  Paths programs;
-  for (const auto& one : compile.options) {
-    if (one.is(Tool::host, "-B")) programs.emplace_back(one.value);
-  }
-  append(programs, search.environment.paths("PATH"));
-  compile.identity.push_back(size_and_time(find_program("as", programs).value_or("")));
-
+  add_helpers(compile, host, compile.options, HelpersFor::compiling, search);
   if (std::any_of(compile.options.begin(), compile.options.end(), [](const Option& one) {
         return one.is(Tool::host, "-W") && ends_with(one.value, "missing-include-dirs");
       })) {
@@ -113,11 +123,6 @@ void identify_surroundings(Compile& compile, const Path& host, const Search& sea
       compile.identity.emplace_back(is_folder(folder) ? "there" : "missing");
   }
 
-  if (const Options native = host_options_with(compile, effect::native); !native.empty()) {
-    Strings command = {host.string(), "-###", "-E", "-x", "c++", "/dev/null"};
-    append(command, spell(Tool::host, native));
-    compile.identity.push_back(listing_of(command, search));
-  }
   if (has(values_of(compile.options, Meaning::gpu_code), "native")) {
     const std::string listing = listing_of(
         {find_program(compile.compiler.string(), search.environment.paths("PATH"))
@@ -128,6 +133,15 @@ void identify_surroundings(Compile& compile, const Path& host, const Search& sea
     const std::string_view list = line_after(listing, "__CUDA_ARCH_LIST__=").value_or("");
     compile.identity.emplace_back(list.substr(0, list.find(' ')));
   }
+}
+
+void identify_surroundings(Link& link, const Search& search) {
+  if (link.tool != Tool::host) return;
+  link.builtin_dirs =
+      add_helpers(link, link.compiler, all_options(link), HelpersFor::linking, search).library_dirs;
+  // The linker's own, which the compiler does not pass to it.
+  for (const std::string& name : Strings{"lib/" + native_cpu() + "-linux-gnu", "lib64", "lib"})
+    add_once(link.builtin_dirs, "/usr/local/" + name);
 }
 
 }  // namespace cudaop::core

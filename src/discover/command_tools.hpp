@@ -10,11 +10,13 @@ namespace cudaop::core {
 Path program_behind(const Path& program);
 
 /// Fills in the identity and the built-in folders of somebody else's compile, from the compilers
-/// that it will run. Throws an Error whose cause says why if they cannot be told for sure.
-void identify_tools(Compile& compile, const Search& search);
+/// that it will run. Throws an Error whose cause says why if they cannot be told for sure. Returns
+/// the version of nvcc, if that is the compiler.
+Version identify_tools(Compile& compile, const Search& search);
 
-/// Adds to the identity what its options mean on this machine: the assembler, the processor or GPUs
-/// behind "native", and where linked folders lead. `host` is gcc or clang.
+/// Adds to the identity what its options mean on this machine: the programs that the compiler runs,
+/// and the processor or GPUs behind "native". `host` is gcc or clang.
 void identify_surroundings(Compile& compile, const Path& host, const Search& search);
+void identify_surroundings(Link& link, const Search& search);
 
 }  // namespace cudaop::core

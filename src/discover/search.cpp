@@ -15,12 +15,9 @@ Search::Search(const Context& of_run, bool forget_facts)
       forget(forget_facts) {
   if (environment.flag("CUDAOP_NO_CACHE")) return;
   const Path& cache = context.cache_folder;
-  prepare_cache_folder(cache);
+  prepare_cache_folder(cache, environment);
   // Facts name programs to run, so they need the same trust as compiled code.
-  if (is_folder(cache) && !why_untrusted(cache, environment) &&
-      !why_untrusted(cache / "v1", environment)) {
-    facts_folder = cache / "v1/facts";
-  }
+  if (is_folder(cache) && !why_untrusted(cache, environment)) facts_folder = cache / "v1/facts";
 }
 
 Paths Search::loader_path() const {

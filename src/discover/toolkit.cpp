@@ -161,9 +161,9 @@ Toolkit assemble(const Path& root, const std::optional<Nvcc>& nvcc, const Paths&
   append(identity, to_strings(toolkit.include_dirs));
   if (nvcc) {
     const Path bin = nvcc->path.parent_path();
-    for (const Path& part :
-         {nvcc->path, bin / "nvcc.profile", bin / "ptxas", bin / "cudafe++", bin / "fatbinary",
-          bin / "nvlink", bin / "../nvvm/bin/cicc", host_config.value_or("")}) {
+    for (const Path& part : {nvcc->path, bin / "nvcc.profile", bin / "ptxas", bin / "cudafe++",
+                             bin / "fatbinary", bin / "nvlink", bin / "../nvvm/bin/cicc",
+                             bin / "../nvvm/libdevice/libdevice.10.bc", host_config.value_or("")}) {
       // Not the inode or ctime, which differ between machines that run one image.
       const FileStatus status = file_status(part.c_str()).value_or(FileStatus{});
       append(identity,

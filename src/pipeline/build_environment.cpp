@@ -6,6 +6,7 @@
 #include "base/hash.hpp"
 #include "discover/discover.hpp"
 #include "model/view.hpp"
+#include "pipeline/fast_compile.hpp"
 #include "pipeline/resolve.hpp"
 #include "pipeline/toolkit_view.hpp"
 #include "plan/usage.hpp"
@@ -47,7 +48,7 @@ Path folder_of_views(const Search& search) {
       search.context.temporary_folder / ("cudaop-views-" + std::to_string(::geteuid()));
   Path parent = lasting_folder(search, spare);
   if (parent != spare) return parent;
-  auto trouble = prepare_cache_folder(spare);
+  auto trouble = prepare_cache_folder(spare, search.environment);
   if (!trouble) trouble = why_untrusted(spare, search.environment);
   if (trouble)
     throw Error(Failure::cache, *trouble, "set CUDAOP_CACHE_DIR to a folder of your own");
@@ -179,6 +180,7 @@ BuildEnvironment prepare_build_environment(Request request, bool find_framework,
   }
   build.selection = resolve(request, machine, search);
   for (const auto& warning : build.selection.warnings) build.notes.push_back("warning: " + warning);
+  warn_of_fast_compile(context);
   add_places(build.variables, make_view(build.selection.toolchain, machine.driver, search),
              context.environment);
   add_targets(build, request, machine, context.environment);

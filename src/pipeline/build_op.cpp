@@ -1,13 +1,71 @@
 #include "pipeline/build_op.hpp"
 
+#include <numeric>
+
+#include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "command/render.hpp"
 #include "pipeline/plan_op.hpp"
+#include "run/claim.hpp"
 #include "run/execute.hpp"
-#include "run/jobs.hpp"
 #include "run/progress.hpp"
 
 namespace cudaop::core {
+namespace {
+
+std::vector<std::size_t> longest_first(const std::vector<Compile>& compiles,
+                                       const Builder& builder) {
+  std::vector<std::size_t> order(compiles.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (order.size() <= job_limit(builder.context())) return order;
+  std::vector<std::int64_t> times;
+  for (const auto& compile : compiles) times.push_back(builder.expected_milliseconds(compile));
+  // In whole seconds, so that small files keep their order.
+  std::stable_sort(order.begin(), order.end(),
+                   [&](auto a, auto b) { return times[a] / 1000 > times[b] / 1000; });
+  return order;
+}
+
+BuiltOp compile_and_link(const std::vector<Compile>& compiles, const Recipe& recipe,
+                         const Toolchain& toolchain, const Builder& builder,
+                         bool list_dependencies) {
+  const Context& context = builder.context();
+  Progress progress(recipe.name, compiles.size() + (is_separable(recipe, toolchain) ? 2 : 1),
+                    context);
+  BuiltOp op;
+  bool reusable = true;
+  std::mutex mutex;
+  const auto obtain = [&](const auto& command, const Paths& movable_dirs,
+                          const std::string& label) {
+    Builder::Result result = builder.obtain(command, [&] { progress.started(label); });
+    progress.finished(label);
+    const std::lock_guard<std::mutex> lock(mutex);
+    op.built = op.built || result.built;
+    reusable = reusable && result.reusable;
+    if (list_dependencies)
+      append(op.dependencies, recorded_files(result.entry.inputs, movable_dirs));
+    return result;
+  };
+
+  Paths objects(compiles.size());
+  const auto order = longest_first(compiles, builder);
+  parallel_for(order.size(), job_limit(context), [&](std::size_t turn) {
+    const Compile& compile = compiles[order[turn]];
+    objects[order[turn]] =
+        obtain(compile, compile.movable_dirs, name_of(compile.source)).entry.output;
+  });
+  if (const auto link = plan_op_device_link(recipe, toolchain, compiles, objects))
+    objects.push_back(obtain(*link, {}, "linking device code").entry.output);
+  Link link = plan_op_link(recipe, toolchain, objects);
+  // The assembler then runs in the link, and reads there what the cache could not follow.
+  if (!reusable && has_option(all_options(link), Tool::host, "-flto"))
+    link.identity.push_back(random_name());
+  op.library = obtain(link, {}, "linking");
+  sort_unique(op.dependencies);
+  return op;
+}
+
+}  // namespace
 
 std::vector<Strings> planned_commands(const Recipe& recipe, const Toolchain& toolchain,
                                       const Strings& launcher, const Context& context) {
@@ -33,35 +91,13 @@ std::vector<Strings> planned_commands(const Recipe& recipe, const Toolchain& too
 
 BuiltOp build_op(const Recipe& recipe, const Toolchain& toolchain, const Builder& builder,
                  bool list_dependencies) {
-  const Context& context = builder.context();
-  const std::vector<Compile> compiles = plan_sources(recipe, toolchain, context);
-  Progress progress(recipe.name, compiles.size() + (is_separable(recipe, toolchain) ? 2 : 1),
-                    context.log);
-  BuiltOp op;
-  std::mutex mutex;
-  const auto obtain = [&](const auto& command, const Paths& movable_dirs,
-                          const std::string& label) {
-    Builder::Result result = builder.obtain(command, [&] { progress.started(label); });
-    progress.finished(label);
-    const std::lock_guard<std::mutex> lock(mutex);
-    op.built = op.built || result.built;
-    if (list_dependencies)
-      append(op.dependencies, recorded_files(result.entry.inputs, movable_dirs));
-    return result;
-  };
-
-  Paths objects(compiles.size());
-  parallel_for(
-      compiles.size(), compiles.size() > 1 ? job_limit(bytes_to_compile(compiles[0]), context) : 1,
-      [&](std::size_t i) {
-        objects[i] =
-            obtain(compiles[i], compiles[i].movable_dirs, name_of(compiles[i].source)).entry.output;
-      });
-  if (const auto link = plan_op_device_link(recipe, toolchain, compiles, objects))
-    objects.push_back(obtain(*link, {}, "linking device code").entry.output);
-  op.library = obtain(plan_op_link(recipe, toolchain, objects), {}, "linking");
-  sort_unique(op.dependencies);
-  return op;
+  const std::vector<Compile> compiles = plan_sources(recipe, toolchain, builder.context());
+  try {
+    return compile_and_link(compiles, recipe, toolchain, builder, list_dependencies);
+  } catch (const Error&) {
+    if (!builder.has_lost_a_result()) throw;
+  }
+  return compile_and_link(compiles, recipe, toolchain, builder, list_dependencies);
 }
 
 }  // namespace cudaop::core

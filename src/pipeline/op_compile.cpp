@@ -8,6 +8,7 @@
 #include "discover/command_tools.hpp"
 #include "discover/host_compilers.hpp"
 #include "pipeline/builder.hpp"
+#include "pipeline/fast_compile.hpp"
 #include "pipeline/plan_op.hpp"
 #include "pipeline/recorded_op.hpp"
 #include "plan/given.hpp"
@@ -65,6 +66,7 @@ Compile plan_for_nvcc(const Compile& given, const ConfiguredOp& op, const Contex
       absolute_path(given.output)};
   Compile compile = plan_given_cuda_compile(options, op, unit, warnings);
   for (const auto& warning : warnings) context.log.warning(warning);
+  apply_fast_compile(compile, cuda.toolkit.version, context);
   identify_surroundings(compile, op.toolchain.host.path, Search(context));
   return compile;
 }
@@ -162,7 +164,7 @@ std::string compile_for_op(const OpCommand& command, const Context& context) {
 
   const Builder builder({Store::Use::copy_out, false, command.launcher}, context);
   const Builder::Result result = builder.obtain(*compile);
-  deliver(result, given.output);
+  builder.deliver(result, given.output);
   if (given.depfile) {
     Paths read = recorded_files(result.entry.inputs, compile->movable_dirs);
     read.push_back(command.op_file);

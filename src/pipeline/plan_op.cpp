@@ -7,6 +7,7 @@
 #include "command/parse_options.hpp"
 #include "command/render.hpp"
 #include "discover/command_tools.hpp"
+#include "pipeline/fast_compile.hpp"
 #include "plan/usage.hpp"
 #include "select/architectures.hpp"
 
@@ -99,6 +100,7 @@ Compile plan_source(const Recipe& recipe, const Toolchain& toolchain, const Sour
     unit.seed = hash_input(source.path) + (is_separable(recipe, toolchain) ? namesakes : "");
   }
   Compile compile = plan_compile(recipe, toolchain, unit, warnings);
+  if (for_nvcc) apply_fast_compile(compile, toolchain.cuda->toolkit.version, context);
   identify_surroundings(compile, (for_nvcc ? toolchain.host : toolchain.cxx_compiler()).path,
                         Search(context));
   return compile;

@@ -41,8 +41,9 @@ ProvidedOp provide_op(const Recipe& recipe, const Request& request, const Builde
   const Selection presumed = resolve(request, machine, search, Trials::presume);
   std::future<Selection> tried;
   if (awaits_trial(presumed, machine)) {
-    tried = std::async(builder.may_compile() ? std::launch::async : std::launch::deferred,
-                       [&] { return resolve(request, machine, search); });
+    tried = std::async(
+        builder.may_compile() ? std::launch::async | std::launch::deferred : std::launch::deferred,
+        [&] { return resolve(request, machine, search); });
   }
   std::optional<ProvidedOp> result;
   std::exception_ptr failure;

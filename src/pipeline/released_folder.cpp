@@ -101,7 +101,7 @@ void make_described_object(const Path& toolchain_file, const Strings& descriptio
   validate(recipe);
   const Builder builder({Store::Use::copy_out, false, description.all("launcher")}, context);
   if (const Strings& objects = description.all("object"); !objects.empty() && toolchain.cuda) {
-    return deliver(
+    return builder.deliver(
         builder.obtain(plan_device_link(recipe, toolchain, {objects.begin(), objects.end()})),
         output);
   }
@@ -115,7 +115,7 @@ void make_described_object(const Path& toolchain_file, const Strings& descriptio
                                       absolute_path(output), warnings, context);
   for (const auto& warning : warnings) context.log.warning(warning);
   const Builder::Result result = builder.obtain(compile);
-  deliver(result, output);
+  builder.deliver(result, output);
   append(read, recorded_files(result.entry.inputs, compile.movable_dirs));
   write_depfile(depfile, output.string(), named, read);
 }

@@ -63,11 +63,11 @@ std::vector<SelfTestStage> self_test(const Toolchain& toolchain, const Machine& 
     Strings warnings;
     stages.push_back({"compile"});
     const Compile compile = plan_compile(recipe, toolchain, source, warnings);
-    throw_if_failed(execute(compile, {}, folder.path(), object, context).outcome, Stage::compile,
-                    compile.compiler, "the test kernel");
+    throw_if_failed(execute(compile, {}, folder.path(), object, nullptr, context).outcome,
+                    Stage::compile, compile.compiler, "the test kernel");
     stages.push_back({"link"});
     const Link link = plan_link(recipe, toolchain, {object});
-    throw_if_failed(execute(link, folder.path(), library, context).outcome, Stage::link,
+    throw_if_failed(execute(link, folder.path(), library, nullptr, context).outcome, Stage::link,
                     link.compiler, "the test library");
   } catch (const Error& error) {
     stages.back() = {stages.back().name, Result::failed, error.what()};

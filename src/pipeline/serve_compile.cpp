@@ -6,10 +6,12 @@
 
 #include "base/error.hpp"
 #include "cache/companions.hpp"
+#include "cache/statistics.hpp"
 #include "cache/store.hpp"
 #include "command/parse_command.hpp"
 #include "discover/command_tools.hpp"
 #include "pipeline/builder.hpp"
+#include "pipeline/fast_compile.hpp"
 #include "run/execute_as_given.hpp"
 #include "run/jobs.hpp"
 
@@ -70,7 +72,8 @@ class CompileServer {
   /// Throws only before the compiler has given its verdict.
   Served serve(bool in_any_folder) {
     check_outputs(compile_);
-    identify_tools(compile_, Search(context_));
+    const Version nvcc = identify_tools(compile_, Search(context_));
+    apply_fast_compile(compile_, nvcc, context_);
     if (in_any_folder) {
       compile_.real_source = compile_.source;
       compile_.movable_dirs = {compile_.source.has_parent_path() ? compile_.source.parent_path()
@@ -82,18 +85,28 @@ class CompileServer {
     const Store store(Store::Use::copy_out, context_);
     const Key key = current_key();
     const Cache::Lookup lookup = store.find(Shelf::objects, key, compile_.movable_dirs, style_);
-    if (lookup.entry) return {restore(*lookup.entry), true};
+    if (lookup.entry) return {restore(*lookup.entry, store), true};
 
-    context_.log.detail("building " + label_ + ": " +
-                        store.explain_miss(lookup, key, label_, "the source"));
-    const std::int64_t started = begin_watching_inputs();
+    const Miss why = store.explain_miss(lookup, key, label_, "the source");
+    context_.log.detail("building " + label_ + ": " + why.text);
+    Paths outputs = other_outputs(compile_);
+    outputs.push_back(compile_.output);
+    const Stamps unwritten = stamps_of(outputs);
+    const SearchedFolders folders = searched_folders(compile_, context_.environment);
+    InputWatch watch(folders, store.own().work_folder());
     const Executed executed =
-        execute_as_given(compile_, chosen_launcher({}, context_), store.lasts(), context_);
+        execute_as_given(compile_, chosen_launcher({}, context_), store.lasting(), context_);
     if (executed.outcome.end == Outcome::End::not_started)
       give_up("the compiler " + executed.outcome.ending());
     if (executed.outcome.ok()) {
-      const std::string trouble = trouble_with([&] { keep(store, key, executed, started); });
+      const std::string trouble = trouble_with([&] {
+        if (const Path file = first_unwritten(unwritten); !file.empty())
+          give_up("it did not write " + quote(file.string()));
+        keep(store, key, executed, folders, watch);
+      });
       if (!trouble.empty()) context_.log.detail("not cached: " + trouble);
+      count_run(store.lasting(), trouble.empty() ? counted::miss : counted::uncached,
+                trouble.empty() ? why.kind : trouble, label_, executed.cost);
     }
     return {executed.outcome};
   }
@@ -101,43 +114,46 @@ class CompileServer {
  private:
   Key current_key() const { return key_of(compile_, hash_input(compile_.source), context_); }
 
-  Outcome restore(const Entry& entry) const {
+  Outcome restore(const Entry& entry, const Store& store) const {
     Outcome outcome = stored_outcome(entry);
     restore_companions(entry, other_outputs(compile_));
     copy_into_place(entry.output, compile_.output);
     context_.log.detail(label_ + " is in the cache");
+    count_hit(store.lasting(), counted::hit, entry);
     return outcome;
   }
 
   void keep(const Store& store, const Key& key, const Executed& executed,
-            std::int64_t started) const {
+            const SearchedFolders& folders, InputWatch& watch) const {
     if (!store.lasts()) give_up("the cache is switched off or cannot be written");
     if (!executed.untrackable.empty()) give_up(executed.untrackable);
-    const RecordedInputs inputs = record_inputs(
-        executed.read, true, searched_folders(compile_, context_.environment), started, {});
+    const RecordedInputs inputs = record_inputs(executed.read, true, folders, watch);
     if (!inputs.untrackable.empty()) give_up(inputs.untrackable);
     if (!inputs.reads_clock.empty()) give_up(inputs.reads_clock + " may read the clock");
-    if (!inputs.unsettled.empty())
-      give_up(inputs.unsettled + " may have changed during the compile");
+    for (const auto& path : {watch.unsettled(), first_changed(compile_.helpers.stamps).string()}) {
+      if (!path.empty()) give_up(path + " may have changed during the compile");
+    }
     const ParsedCommand again = parse_command(compile_.tool, compile_.spelling->command,
                                               context_.environment, read_options_from_disk);
     if (current_key().hash() != key.hash() || !again.compile ||
         again.compile->spelling->texts != compile_.spelling->texts)
       give_up("its source or options changed during the compile");
-    if (!written_since(compile_.output, started))
-      give_up("it did not write " + quote(compile_.output.string()));
 
     store.prepare_for_writing();
     const Workspace workspace(store.own());
-    const std::string missing =
-        keep_companions(workspace, executed.outcome, other_outputs(compile_), started);
-    if (!missing.empty()) give_up(missing);
+    keep_companions(workspace, executed.outcome, other_outputs(compile_));
     const std::string name = "object" + std::string(compile_.product.spec->ending);
     copy_into_place(compile_.output, workspace.entry() / name);
     const bool silent = executed.outcome.out.empty() && executed.outcome.err.empty();
-    store.note_added(store.own().publish(Shelf::objects, key.hash(), workspace, name, label_,
-                                         inputs.record, silent ? "" : style_),
-                     key);
+    store.add(Shelf::objects, key, workspace,
+              {{},
+               name,
+               {},
+               label_,
+               inputs.record,
+               {},
+               silent ? "" : style_,
+               executed.cost.milliseconds});
   }
 
   Compile compile_;
@@ -146,9 +162,28 @@ class CompileServer {
   std::string style_;
 };
 
+/// Only the job budget and the statistics take part.
+Outcome run_uncached(const Compile& compile, const Strings& command, const std::string& reason,
+                     const Context& context) {
+  std::optional<Store> store;
+  trouble_with([&] { store.emplace(Store::Use::copy_out, context); });
+  const Cache* cache = store ? store->lasting() : nullptr;
+  Process process = context.process(command);
+  process.in_our_place = true;
+  // Only a view needs the messages, to explain a failure.
+  process.with_our_streams = !context.waits_for_jobs;
+  CostHistory history(compile.source, cache);
+  const std::string label = name_of(compile.source);
+  auto [outcome, cost] =
+      run_job(std::move(process), {label, "compiler", bytes_to_compile(compile)}, history, context);
+  if (outcome.ok()) count_run(cache, counted::uncached, reason, label, cost);
+  return outcome;
+}
+
 }  // namespace
 
 Served serve_compile(const Strings& command, const Context& context, bool in_any_folder) {
+  fast_compile_level(context.environment);  // A wrong one is an error, and no reason not to cache.
   const auto tool = tool_named(command.at(0));
   ParsedCommand parsed{std::nullopt, quote(command[0]) + " is not nvcc, gcc or clang"};
   std::optional<Served> served;
@@ -160,14 +195,10 @@ Served serve_compile(const Strings& command, const Context& context, bool in_any
   if (served) return std::move(*served);
 
   context.log.detail("not cached: " + trouble);
-  const JobSlot slot = JobSlot::for_compile(
-      parsed.compile ? job_limit(bytes_to_compile(*parsed.compile), context) : 0, context);
-  if (parsed.compile && (context.waits_for_jobs || in_any_folder)) {
-    Process process = context.process(command);
-    process.in_our_place = true;
-    if (Outcome outcome = run(process); outcome.end != Outcome::End::not_started) return {outcome};
+  if (parsed.compile) {
+    Outcome outcome = run_uncached(*parsed.compile, command, trouble, context);
+    if (outcome.end != Outcome::End::not_started) return {std::move(outcome)};
   }
-  if (slot) slot.hand_over();
   const int error = become(command);
   // The statuses are a shell's.
   return {{Outcome::End::exited, error == ENOENT ? 127 : 126, "",

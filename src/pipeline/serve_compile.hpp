@@ -10,8 +10,8 @@ struct Served {
 };
 
 /// Does what the command does, through the cache, the job budget and the split passes, and returns
-/// its outcome for the caller to print and end with. For a command that cannot be cached, this
-/// process becomes the compiler, unless it waits for jobs and the command is a compile.
+/// its outcome for the caller to print and end with. For a command that is no compile of one
+/// source, this process becomes the compiler.
 ///
 /// `in_any_folder` says that the project's files are named from the working folder, so that the
 /// result also serves a copy of the project.

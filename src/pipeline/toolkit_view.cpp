@@ -71,8 +71,8 @@ void update_view(const Path& view, const Toolkit& toolkit, Links links) {
 
 Path lasting_folder(const Search& search, const Path& otherwise) {
   const Path& cache = search.context.cache_folder;
-  const bool usable =
-      !search.facts_folder.empty() && is_plain_path(cache) && !prepare_cache_folder(cache);
+  const bool usable = !search.facts_folder.empty() && is_plain_path(cache) &&
+                      !prepare_cache_folder(cache, search.environment);
   return usable ? cache / "v1/toolchains" : otherwise;
 }
 

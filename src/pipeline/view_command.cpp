@@ -151,7 +151,8 @@ void tell_cause(const Outcome& outcome, Stage stage, const View& view, const Con
 
 }  // namespace
 
-Outcome serve_view_command(const View& view, const Strings& words, const Context& context) {
+Outcome serve_view_command(const View& view, const Strings& words, Context context) {
+  context.announce = [&](const std::string& text) { tell(Event::note, text, view, context); };
   const Tool tool = words.at(0) == "nvcc" ? Tool::nvcc : Tool::host;
   Strings command = tool == Tool::nvcc          ? view.nvcc
                     : ends_with(words[0], "++") ? view.cxx_compiler

@@ -114,6 +114,7 @@ Compile finish_cuda_compile(const Options& options, const Toolchain& toolchain, 
     add_once(compile.options, option(Tool::nvcc, "--objdir-as-tempdir"));
   }
   compile.identity = identity_of(toolchain, Tool::nvcc);
+  compile.toolkit_identity = cuda.toolkit.identity;
   compile.builtin_dirs = cuda.nvcc().include_dirs;
   append(compile.builtin_dirs, toolchain.host.include_dirs);
   make_movable(compile, foreign_headers(toolchain));

@@ -6,7 +6,7 @@
 #include "command/nvcc_text.hpp"
 #include "command/render.hpp"
 #include "run/jobs.hpp"
-#include "run/nvcc_split.hpp"
+#include "run/run_compiler.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -42,13 +42,8 @@ Paths existing_named_files(const Options& options) {
   return named.read;
 }
 
-using Stamps = std::map<Path, std::string>;
-
 Stamps stamps_of_named_files(const Options& options) {
-  Stamps stamps;
-  for (const auto& file : existing_named_files(options))
-    stamps[file] = file_status(file.c_str()).value_or(FileStatus{}).stamp();
-  return stamps;
+  return stamps_of(existing_named_files(options));
 }
 
 /// `before` is from before the tool ran. A file that has changed since is one of its outputs.
@@ -56,7 +51,7 @@ void complete_inputs(Executed& executed, const Options& options, const Stamps& b
                      const Path& folder, const Paths& objects) {
   for (const auto& named : stamps_of_named_files(options)) {
     if (std::find(before.begin(), before.end(), named) != before.end()) {
-      executed.read.push_back(named.first);
+      executed.read.files.push_back(named.first);
     } else {
       executed.untrackable = "an option writes " + quote(named.first.string());
     }
@@ -64,8 +59,8 @@ void complete_inputs(Executed& executed, const Options& options, const Stamps& b
   const auto is_own = [&](const Path& file) {
     return is_within(file.string(), folder.string()) || has(objects, file);
   };
-  executed.read.erase(std::remove_if(executed.read.begin(), executed.read.end(), is_own),
-                      executed.read.end());
+  Paths& files = executed.read.files;
+  files.erase(std::remove_if(files.begin(), files.end(), is_own), files.end());
   if (const Option* one = first_with(options, effect::uncacheable))
     executed.untrackable =
         std::string(one->name()) + " reads or writes files that the cache cannot follow";
@@ -108,12 +103,16 @@ Invocation invocation_of(const Compile& compile, const Strings& launcher) {
 }
 
 Executed execute(const Compile& compile, const Strings& launcher, const Path& scratch,
-                 const Path& output, const Context& context) {
+                 const Path& output, const Cache* cache, const Context& context) {
   const PlainFolder plain(scratch, context);
   const Path& folder = plain.path();
   Invocation invocation = invocation_of(compile, launcher);
   Compile& placed = invocation.compile;
   placed.depfile = {folder / "depfile"};
+  // The passes get their cores from the budget instead.
+  if (launcher.empty() && !context.environment.flag("CUDAOP_NO_SPLIT"))
+    placed.options = options_where(
+        placed.options, [](const Option& one) { return !one.is(Tool::nvcc, "--threads"); });
   if (compile.output.empty()) placed.output = folder / "made-object.o";
   make_folders(absolute_path(placed.output).parent_path());
   if (compile.tool == Tool::nvcc &&
@@ -127,12 +126,8 @@ Executed execute(const Compile& compile, const Strings& launcher, const Path& sc
   process.folder = invocation.folder;
 
   const Stamps named = stamps_of_named_files(compile.options);
-  // A compile that finds no slot runs all the same, since the build tool has counted it.
-  const std::size_t jobs = job_limit(bytes_to_compile(compile), context);
-  const JobSlot slot(jobs);
-  auto split =
-      slot && launcher.empty() ? run_split(placed, process, folder, jobs, context) : std::nullopt;
-  Executed executed = split ? std::move(*split) : Executed{run(process)};
+  Executed executed =
+      run_compiler(placed, {process, !launcher.empty(), folder, cache, compile.source}, context);
   if (!executed.outcome.ok()) return executed;
 
   const auto listed = read_file(placed.depfile->file);
@@ -142,17 +137,17 @@ Executed execute(const Compile& compile, const Strings& launcher, const Path& sc
         name_of(compile.compiler) + " did not list the headers of " + name_of(compile.source),
         "remove any -E or -M option from its options");
   }
-  executed.read =
+  executed.read.files =
       whole_paths(compile.tool == Tool::nvcc ? parse_nvcc_depfile(*listed) : parse_depfile(*listed),
                   invocation, compile);
-  executed.read.push_back(compile.source);
+  executed.read.files.push_back(compile.source);
   complete_inputs(executed, compile.options, named, folder, {});
   compile.output.empty() ? move_into_place(placed.output, output)
                          : copy_into_place(placed.output, output);
   return executed;
 }
 
-Executed execute(const Link& link, const Path& scratch, const Path& output,
+Executed execute(const Link& link, const Path& scratch, const Path& output, const Cache* cache,
                  const Context& context) {
   const PlainFolder plain(scratch, context);
   const Path& folder = plain.path();
@@ -164,10 +159,20 @@ Executed execute(const Link& link, const Path& scratch, const Path& output,
     copy_into_place(link.objects[i], placed.objects[i]);
   }
   const Stamps named = stamps_of_named_files(all_options(link));
-  const JobSlot slot(job_limit(bytes_to_link, context));
-  Executed executed{run(planned_process(render(placed), folder, context))};
-  if (link.tool == Tool::host)
-    executed.read = parse_link_trace(std::exchange(executed.outcome.out, {}));
+  const Path list = folder / "depfile";
+  if (link.helpers.lists_inputs)
+    placed.options.insert(placed.options.begin(),
+                          option(Tool::linker, "--dependency-file", list.string()));
+  CostHistory history(link.output, cache);
+  auto [outcome, cost] = run_job(planned_process(render(placed), folder, context),
+                                 {name_of(link.output), "linker"}, history, context);
+  Executed executed{std::move(outcome), cost};
+  if (link.tool == Tool::host) {
+    // The trace leaves out scripts, and the list is new to linkers.
+    executed.read.files = parse_link_trace(std::exchange(executed.outcome.out, {}));
+    append(executed.read.files, parse_link_depfile(read_file(list).value_or("")));
+    sort_unique(executed.read.files);
+  }
   complete_inputs(executed, all_options(link), named, folder, link.objects);
   move_into_place(placed.output, output);
   return executed;

@@ -10,10 +10,12 @@ namespace cudaop::core {
 Invocation invocation_of(const Compile& compile, const Strings& launcher);
 
 // These run a planned command with its temporary files in `scratch`, and leave its result at
-// `output`. A failure of the tool is returned, not thrown.
+// `output`. A failure of the tool is returned, not thrown. `cache`, which may be null, keeps passes
+// and costs.
 
 Executed execute(const Compile& compile, const Strings& launcher, const Path& scratch,
-                 const Path& output, const Context& context);
-Executed execute(const Link& link, const Path& scratch, const Path& output, const Context& context);
+                 const Path& output, const Cache* cache, const Context& context);
+Executed execute(const Link& link, const Path& scratch, const Path& output, const Cache* cache,
+                 const Context& context);
 
 }  // namespace cudaop::core

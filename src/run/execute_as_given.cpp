@@ -3,8 +3,7 @@
 #include "base/files.hpp"
 #include "command/depfile.hpp"
 #include "command/render.hpp"
-#include "run/jobs.hpp"
-#include "run/nvcc_split.hpp"
+#include "run/run_compiler.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -33,9 +32,10 @@ std::string why_files_are_untracked(const Compile& compile) {
 
 }  // namespace
 
-Executed execute_as_given(const Compile& compile, const Strings& launcher, bool list_inputs,
+Executed execute_as_given(const Compile& compile, const Strings& launcher, const Cache* cache,
                           const Context& context) {
   const TemporaryFolder scratch(context.temporary_folder);
+  const bool list_inputs = cache != nullptr;
   const bool lists_all = compile.depfile && compile.depfile->system_headers;
   const bool ask_for_list = list_inputs && !compile.depfile && compile.tool == Tool::host;
   const Path depfile = lists_all ? compile.depfile->file : scratch.path() / "depfile";
@@ -44,21 +44,20 @@ Executed execute_as_given(const Compile& compile, const Strings& launcher, bool 
   append(process.command, render(compile));
   if (ask_for_list) append(process.command, {"-MD", "-MF", depfile.string()});
   process.in_our_place = true;
-  const std::size_t jobs = job_limit(bytes_to_compile(compile), context);
-  const JobSlot slot = JobSlot::for_compile(jobs, context);
-  auto split = slot && launcher.empty() ? run_split(compile, process, scratch.path(), jobs, context)
-                                        : std::nullopt;
-  Executed executed = split ? std::move(*split) : Executed{run(process)};
+  Executed executed = run_compiler(
+      compile, {process, !launcher.empty(), scratch.path(), cache, compile.source, list_inputs},
+      context);
   if (!executed.outcome.ok() || !list_inputs) return executed;
 
-  if (!split && (lists_all || ask_for_list || list_separately(compile, depfile, context))) {
+  Paths& files = executed.read.files;
+  if (files.empty() && (lists_all || ask_for_list || list_separately(compile, depfile, context))) {
     const std::string listed = read_file(depfile).value_or("");
-    executed.read = compile.tool == Tool::nvcc ? parse_nvcc_depfile(listed) : parse_depfile(listed);
+    files = compile.tool == Tool::nvcc ? parse_nvcc_depfile(listed) : parse_depfile(listed);
   }
   executed.untrackable =
-      executed.read.empty() ? "its headers could not be listed" : why_files_are_untracked(compile);
-  executed.read.push_back(compile.source);
-  append(executed.read, named_files(compile.options).read);
+      files.empty() ? "its headers could not be listed" : why_files_are_untracked(compile);
+  files.push_back(compile.source);
+  append(files, named_files(compile.options).read);
   return executed;
 }
 

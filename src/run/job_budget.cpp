@@ -3,74 +3,72 @@
 namespace cudaop::core {
 namespace {
 
-std::optional<std::int64_t> number_in(const ReadFile& read, const Path& file,
-                                      std::size_t word = 0) {
-  const Strings words = split(read(file).value_or(""), " \n");
-  return word < words.size() ? parse_integer(words[word]) : std::nullopt;
-}
-
-std::int64_t field_in(const ReadFile& read, const Path& file, const std::string& name,
-                      std::int64_t otherwise) {
-  const std::string text = "\n" + read(file).value_or("");
-  const auto words = pieces(line_after(text, "\n" + name).value_or(""), " \t");
-  return words.empty() ? otherwise : parse_integer(words[0]).value_or(otherwise);
-}
-
-/// The process's control groups and all their parents, for both versions of the interface.
-Paths control_groups(const ReadFile& read) {
-  Paths groups;
-  for (const auto& line : split(read("/proc/self/cgroup").value_or(""), "\n")) {
-    const auto rest = line_after(line, ":").value_or("");
-    const std::string controllers(rest.substr(0, rest.find(':')));
-    Path group = Path("/sys/fs/cgroup") / controllers;
-    groups.push_back(group);
-    for (const auto& part : split(line_after(rest, ":").value_or(""), "/"))
-      groups.push_back(group /= part);
-  }
-  return groups;
+/// What is left free for everything else.
+std::int64_t reserve(const Memory& memory) {
+  return std::min(memory.total / 16, std::int64_t{512} << 20);
 }
 
 }  // namespace
 
-Resources available_resources(std::int64_t cores, const ReadFile& read) {
-  std::int64_t memory =
-      1024 * field_in(read, "/proc/meminfo", "MemAvailable:", std::int64_t{1} << 40);
-  for (const auto& group : control_groups(read)) {
-    for (const auto& [limit_file, used_file] :
-         {std::pair("memory.max", "memory.current"),
-          std::pair("memory.limit_in_bytes", "memory.usage_in_bytes")}) {
-      const auto limit = number_in(read, group / limit_file);
-      if (!limit) continue;
-      // Cached files count as used, but give way.
-      const auto cached = field_in(read, group / "memory.stat", "inactive_file ", 0) +
-                          field_in(read, group / "memory.stat", "active_file ", 0);
-      memory = std::min(memory,
-                        *limit - std::max<std::int64_t>(
-                                     number_in(read, group / used_file).value_or(0) - cached, 0));
+bool may_start(const Budget& budget, std::uint64_t id, const AskMemory& ask) {
+  std::int64_t running = 0;
+  std::int64_t promised = 0;
+  std::int64_t used = 0;
+  std::vector<const Claim*> waiting;
+  const auto need = [&](const Claim& claim) {
+    return std::max(
+        {claim.expected_bytes, claim.used_bytes,
+         claim.guessed && claim.expected_bytes > small_job_bytes ? budget.least_guess : 0});
+  };
+  for (const Claim& claim : budget.claims) {
+    if (claim.started == 0) {
+      waiting.push_back(&claim);
+      continue;
     }
-    const auto quota = number_in(read, group / "cpu.max")
-                           .value_or(number_in(read, group / "cpu.cfs_quota_us").value_or(0));
-    const auto period = number_in(read, group / "cpu.max", 1)
-                            .value_or(number_in(read, group / "cpu.cfs_period_us").value_or(0));
-    if (quota > 0 && period > 0) cores = std::min(cores, (quota + period - 1) / period);
+    if (claim.alone) return false;
+    ++running;
+    promised += need(claim);
+    used += claim.used_bytes;
   }
-  return {cores, memory};
+  std::sort(waiting.begin(), waiting.end(), [](const Claim* a, const Claim* b) {
+    return std::pair(a->rank, a->id) < std::pair(b->rank, b->id);
+  });
+
+  // Those ahead count as started, and one that lacks memory holds up the rest.
+  std::optional<Memory> memory;
+  for (const Claim* claim : waiting) {
+    if (running >= claim->limit) continue;
+    promised += need(*claim);
+    if (running > 0) {
+      if (!memory) memory = ask();
+      if (claim->alone ||
+          promised + reserve(*memory) > std::min(memory->free, memory->total - used) + used)
+        return false;
+    }
+    if (claim->id == id || claim->alone) return claim->id == id;
+    ++running;
+  }
+  return false;
+}
+
+bool must_stop(const Budget& budget, std::uint64_t id, std::int64_t now, const AskMemory& ask) {
+  const Claim* youngest = nullptr;
+  std::int64_t large = 0;
+  std::int64_t used = 0;
+  for (const Claim& claim : budget.claims) {
+    used += claim.used_bytes;
+    if (claim.used_bytes < small_job_bytes) continue;
+    ++large;
+    if (youngest == nullptr || claim.started > youngest->started) youngest = &claim;
+  }
+  // The last one's memory takes a moment to come back.
+  if (large < 2 || youngest->id != id || now < budget.last_stop + 250) return false;
+  const Memory memory = ask();
+  return std::min(memory.free, memory.total - used) < reserve(memory);
 }
 
 std::int64_t bytes_to_compile(const Compile& compile) {
-  // Compiling torch's headers takes about 2 GiB.
-  return std::int64_t{defines(compile, "TORCH_API_INCLUDE_EXTENSION_H") ? 2560 : 1024} << 20;
-}
-
-std::size_t jobs_within(const Resources& resources, std::int64_t bytes_a_job) {
-  return static_cast<std::size_t>(
-      std::max<std::int64_t>(std::min(resources.cores, resources.memory / bytes_a_job), 1));
-}
-
-std::size_t idle_cores(std::int64_t cores, std::string_view load_average) {
-  const Strings words = split(load_average, " /");
-  const std::int64_t others = words.size() > 3 ? parse_integer(words[3]).value_or(1) - 1 : 0;
-  return static_cast<std::size_t>(std::max<std::int64_t>(cores - others, 0));
+  return usual_job_bytes * (defines(compile, "TORCH_API_INCLUDE_EXTENSION_H") ? 2 : 1);
 }
 
 }  // namespace cudaop::core

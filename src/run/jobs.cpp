@@ -1,64 +1,101 @@
 #include "run/jobs.hpp"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sched.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <csignal>
+
+#include "run/claim.hpp"
+#include "run/process_tree.hpp"
+#include "run/shared_budget.hpp"
 
 namespace cudaop::core {
 namespace {
 
-ReadFile system_files(const Context& context) {
-  return [root = context.environment.get("CUDAOP_SYSTEM_ROOT").value_or("")](const Path& file) {
-    return read_file(root + file.string());
+/// Set for a compiler, so that a CudaOp below it does not wait for the place that it is in.
+constexpr const char* within_job = "CUDAOP_WITHIN_JOB";
+constexpr std::int64_t sampling_ms = 100;
+
+/// Lines that start with a blank quote the user's source.
+bool says_any(const Outcome& outcome, const Strings& signs) {
+  for (const auto line : pieces(outcome.err, "\r\n")) {
+    for (const auto& sign : signs) {
+      if (line[0] != ' ' && contains(line, sign)) return true;
+    }
+  }
+  return false;
+}
+
+struct Attempt {
+  FinishedJob job;
+  bool ran_out = false;
+};
+
+Attempt attempt(Process process, const Job& job, const Claim& wanted, std::int64_t milliseconds,
+                const Context& context) {
+  std::optional<HeldClaim> claim;
+  if (!context.environment.get(within_job)) claim.emplace(wanted, milliseconds, context);
+  if (job.on_change) job.on_change(true);
+  ProcessTree tree;
+  const std::int64_t started = milliseconds_since_boot();
+  std::int64_t sampled = started - sampling_ms / 2;
+  bool unwanted = false;
+  bool stopped = false;
+  process.environment.variables[within_job] = "1";
+  process.while_running = [&](int id) {
+    unwanted = unwanted || (job.goes_on && !job.goes_on());
+    if (unwanted) ::kill(id, SIGKILL);
+    if (milliseconds_since_boot() < sampled + sampling_ms) return;
+    sampled = milliseconds_since_boot();
+    const std::int64_t used = tree.measure(id);
+    if (!claim || claim->renew(used)) return;
+    stopped = true;
+    tree.kill_largest();
   };
+  Attempt result;
+  const Outcome& outcome = result.job.outcome = run(process);
+  result.job.cost = {milliseconds_since_boot() - started, tree.peak()};
+  result.ran_out = claim && !unwanted && !outcome.ok() &&
+                   (stopped || was_killed(outcome) || lacked_processes(outcome));
+  if (claim) claim->report(tree.peak(), result.ran_out);
+  if (result.ran_out && !wanted.alone && job.on_change) job.on_change(false);
+  return result;
 }
 
 }  // namespace
 
-std::size_t job_limit(std::int64_t bytes_a_job, const Context& context) {
-  if (const auto jobs = context.positive("MAX_JOBS")) return static_cast<std::size_t>(*jobs);
-  cpu_set_t allowed;
-  const std::int64_t cores = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                                 ? CPU_COUNT(&allowed)
-                                 : ::sysconf(_SC_NPROCESSORS_ONLN);
-  return jobs_within(available_resources(cores, system_files(context)), bytes_a_job);
-}
-
-std::size_t idle_cores(const Context& context) {
-  return idle_cores(::sysconf(_SC_NPROCESSORS_ONLN),
-                    system_files(context)("/proc/loadavg").value_or(""));
-}
-
-JobSlot::JobSlot(std::size_t limit) {
-  for (std::size_t slot = 0; slot < limit; ++slot) {
-    // An abstract socket's name. Nothing listens on it, and no file is left behind.
-    const std::string name =
-        "cudaop-job-" + std::to_string(::geteuid()) + "-" + std::to_string(slot);
-    sockaddr_un address{AF_UNIX, {}};
-    name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
-    Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    if (::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) continue;
-    name_ = std::move(socket);
-    return;
+FinishedJob run_job(Process process, const Job& job, CostHistory& history, const Context& context) {
+  const auto known = history.of(job.pass);
+  Claim wanted;
+  wanted.guessed = !known;
+  wanted.expected_bytes = known ? known->bytes + known->bytes / 16 : job.guessed_bytes;
+  const std::int64_t milliseconds =
+      (known ? known->milliseconds : unmeasured_milliseconds) + job.milliseconds_after;
+  Attempt last = attempt(process, job, wanted, milliseconds, context);
+  if (last.ran_out) {
+    context.announce((lacked_processes(last.job.outcome) ? "no process was to be had for "
+                                                         : "memory ran out for ") +
+                     job.label + "; running it again alone");
+    wanted.alone = true;
+    last = attempt(std::move(process), job, wanted, milliseconds, context);
   }
+  if (last.job.outcome.ok()) history.remember(job.pass, last.job.cost);
+  return std::move(last.job);
 }
 
-JobSlot JobSlot::awaited(std::size_t limit, const std::function<bool()>& wanted) {
-  for (;;) {
-    JobSlot slot(limit);
-    // Where no socket can be made, no slot will ever be free.
-    if (slot || limit == 0 || errno != EADDRINUSE || !wanted()) return slot;
-    ::poll(nullptr, 0, 25);
-    throw_if_interrupted();
-  }
+bool was_killed(const Outcome& outcome) {
+  // The bare word is what the shell behind nvcc says.
+  return (outcome.end == Outcome::End::signalled && outcome.code == SIGKILL) ||
+         (outcome.end == Outcome::End::exited && outcome.code == 128 + SIGKILL) ||
+         has(pieces(outcome.err, "\r\n"), "Killed") ||
+         says_any(outcome,
+                  {"Killed signal terminated program", "internal compiler error: Killed (program",
+                   "unable to execute command: Killed", "terminated with signal 9",
+                   "died due to signal 9"});
 }
 
-JobSlot JobSlot::for_compile(std::size_t limit, const Context& context) {
-  return awaited(limit, [&] { return context.waits_for_jobs; });
+bool lacked_processes(const Outcome& outcome) {
+  return (outcome.end == Outcome::End::not_started && outcome.code == EAGAIN) ||
+         says_any(outcome, {"fork: Resource temporarily unavailable",
+                            "spawn: Resource temporarily unavailable",
+                            "spawnp: Resource temporarily unavailable", "Cannot fork"});
 }
-
-void JobSlot::hand_over() const { ::fcntl(name_.get(), F_SETFD, 0); }
 
 }  // namespace cudaop::core

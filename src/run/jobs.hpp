@@ -1,33 +1,40 @@
 #pragma once
 
 #include "base/context.hpp"
-#include "base/descriptor.hpp"
+#include "cache/costs.hpp"
 #include "run/job_budget.hpp"
 
 namespace cudaop::core {
 
-/// How many compilers to run at once: MAX_JOBS, else what the cores and the free memory allow.
-std::size_t job_limit(std::int64_t bytes_a_job, const Context& context);
-
-/// How many of the machine's cores no other process is running on at this moment.
-std::size_t idle_cores(const Context& context);
-
-/// One of the `limit` places that all of this user's CudaOp processes on the machine share, if one
-/// is free. It is a name in the kernel, which is released when its holder ends in any way.
-class JobSlot {
- public:
-  explicit JobSlot(std::size_t limit);
-  /// Asks again and again for as long as `wanted` says so.
-  static JobSlot awaited(std::size_t limit, const std::function<bool()>& wanted);
-  /// Waits for one if the context says so.
-  static JobSlot for_compile(std::size_t limit, const Context& context);
-  explicit operator bool() const { return static_cast<bool>(name_); }
-
-  /// Lets the program that this process becomes go on holding it.
-  void hand_over() const;
-
- private:
-  Descriptor name_;
+/// What the budget needs to know of one run of a compiler, a pass or a linker.
+struct Job {
+  /// The file's name, for people.
+  std::string label;
+  /// Its name in the history.
+  std::string pass;
+  std::int64_t guessed_bytes = usual_job_bytes;
+  /// How long the work takes that has to wait for it.
+  std::int64_t milliseconds_after = 0;
+  /// Told when it starts, and when it was stopped and waits again.
+  std::function<void(bool running)> on_change = {};
+  /// Called every few milliseconds. If it returns false, the job is killed and waits no more.
+  std::function<bool()> goes_on = {};
 };
+
+struct FinishedJob {
+  Outcome outcome;
+  Cost cost;
+};
+
+/// Runs the process when the budget has room for it, and measures it. If it is killed for want of
+/// memory or finds no process to be had, it runs once more, alone.
+FinishedJob run_job(Process process, const Job& job, CostHistory& history, const Context& context);
+
+/// What a job that was never measured is taken to last.
+constexpr std::int64_t unmeasured_milliseconds = 30'000;
+
+// Of a compiler that failed: whether it, or a program that it ran, was killed, or could not fork.
+bool was_killed(const Outcome& outcome);
+bool lacked_processes(const Outcome& outcome);
 
 }  // namespace cudaop::core

@@ -31,16 +31,21 @@ class ListingReader {
     if (program == "fatbinary" || (has(words, "-c") && joined_)) {
       joined_ = true;
       finished = program != "fatbinary";
-      listing.lines.push_back({line, std::nullopt});
+      listing.lines.push_back({line, std::nullopt, finished ? "host compiler" : program});
       return true;
     }
-    NvccListing::Line pass{line, std::nullopt};
+    NvccListing::Line pass{line, std::nullopt, program};
     std::optional<std::size_t>& chain = pass.chain;
     if (program == "cudafe++" || program == "cicc" || program == "ptxas") {
       chain = chain_of_input(words);
-      if (program != "ptxas" && !give_own_module_id(pass, words)) return false;
+      for (const auto& word : words) {
+        if (starts_with(word, "compute_") || starts_with(word, "-arch=")) pass.pass += " " + word;
+      }
+      pass.role = NvccListing::Role::assembler;
+      if (program != "ptxas" && !(chain && read_module_id(pass, words))) return false;
     } else if (has(words, "-E")) {
       chain = listing.chains++;
+      pass = {line, chain, "preprocessor", NvccListing::Role::preprocessor};
       listing.preprocessed.emplace_back(value_after(words, "-o"));
     }
     if (!chain || joined_) return false;
@@ -65,21 +70,17 @@ class ListingReader {
     return chains.size() == 1 ? std::optional(*chains.begin()) : std::nullopt;
   }
 
-  bool give_own_module_id(NvccListing::Line& pass, const Strings& words) {
+  /// The first front end must be the one that writes it.
+  bool read_module_id(NvccListing::Line& pass, const Strings& words) {
     const std::string file = value_after(words, "--module_id_file_name");
-    const std::string option = " --module_id_file_name \"" + file + "\"";
-    if (!contains(pass.command, option)) return false;
     const bool writes = has(words, "--gen_module_id_file");
+    pass.role = writes ? NvccListing::Role::writes_id : NvccListing::Role::reads_id;
     if (writes) {
       listing.module_id = file;
-      listing.line_of_module_id = listing.lines.size();
+      listing.chain_of_module_id = *pass.chain;
     }
-    pass.module_id = file + std::to_string(front_ends++);
-    pass.independent =
-        replace_all(pass.command, option,
-                    std::string(writes ? "" : " --gen_module_id_file") +
-                        " --module_id_file_name \"" + pass.module_id.string() + "\"");
-    return true;
+    return writes == (front_ends++ == 0) && listing.module_id == file &&
+           contains(pass.command, "\"" + file + "\"");
   }
 
   std::map<std::string, std::size_t> chain_of_output_;

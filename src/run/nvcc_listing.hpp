@@ -9,15 +9,18 @@ namespace cudaop::core {
 
 /// What `nvcc --dryrun` says that one compile consists of.
 struct NvccListing {
+  /// One front end writes the module id, and the others read it.
+  enum class Role { other, preprocessor, writes_id, reads_id, assembler };
+
   struct Line {
     /// A shell command, as nvcc would run it.
     std::string command;
     /// Lines of one chain run in order, and different chains side by side. The rest follow them
     /// all.
     std::optional<std::size_t> chain;
-    /// For a front end: the same, but working out the module id for itself, into `module_id`.
-    std::string independent = {};
-    Path module_id = {};
+    /// Its program's name, and the architecture if it has one: "cicc compute_90".
+    std::string pass = {};
+    Role role = Role::other;
   };
 
   std::map<std::string, std::string> environment;
@@ -27,9 +30,8 @@ struct NvccListing {
   Paths preprocessed;
   /// How many lines come before that; none without a depfile.
   std::optional<std::size_t> lines_before_depfile;
-  /// In nvcc's own order one front end writes this file, and the others read it.
   Path module_id;
-  std::size_t line_of_module_id = 0;
+  std::size_t chain_of_module_id = 0;
 };
 
 /// Nothing unless every line is of a known kind.

@@ -1,43 +1,47 @@
 #include "run/nvcc_split.hpp"
 
+#include <csignal>
+
 #include "base/files.hpp"
 #include "base/parallel.hpp"
 #include "command/depfile.hpp"
-#include "command/render.hpp"
-#include "run/jobs.hpp"
-#include "run/nvcc_listing.hpp"
+#include "run/claim.hpp"
+#include "run/module_id.hpp"
+#include "run/pass_cache.hpp"
 
 namespace cudaop::core {
 namespace {
 
 class SplitCompile {
  public:
-  SplitCompile(const Compile& compile, Process nvcc, NvccListing listing)
+  SplitCompile(const Compile& compile, Process nvcc, NvccListing listing, CostHistory& history,
+               const Cache* cache, const Context& context)
       : compile_(compile),
         listing_(std::move(listing)),
-        outcomes_(listing_.lines.size()),
+        history_(history),
+        cache_(can_cache_passes(compile) ? cache : nullptr),
+        context_(context),
+        module_id_(listing_.module_id),
+        finished_(listing_.lines.size()),
         shell_(std::move(nvcc)) {
     for (const auto& [name, value] : listing_.environment)
       shell_.environment.variables[name] = value;
   }
 
   /// Nothing if the result might differ from nvcc's own.
-  std::optional<Executed> run_with(std::size_t workers, std::size_t job_limit) {
-    // The first worker has the compile's own slot. The others take any that comes free.
-    std::atomic<std::size_t> next{0};
-    const auto work_is_left = [&] { return next < listing_.chains; };
-    parallel_for(workers, workers, [&](std::size_t worker) {
-      const JobSlot slot = JobSlot::awaited(worker == 0 ? 0 : job_limit, work_is_left);
-      if (worker != 0 && !slot) return;
+  std::optional<Executed> run_on(std::size_t threads) {
+    // The others wait for the chain that writes the module id, so that one starts first.
+    parallel_for(listing_.chains, threads, [&](std::size_t turn) {
       try {
-        for (auto chain = next++; chain < listing_.chains; chain = next++)
-          run_chain(chain, 0, true);
+        run_chain((listing_.chain_of_module_id + turn) % listing_.chains);
       } catch (...) {
-        next = listing_.chains;
+        if (turn == 0) module_id_.writer_has_ended();
         throw;
       }
+      if (turn == 0) module_id_.writer_has_ended();
     });
-    if (!first_failure() && !agree_on_module_id(workers)) return std::nullopt;
+    if (!first_failure() && (!module_id_.value() || !module_id_.is_consistent()))
+      return std::nullopt;
 
     Strings files;
     for (const auto& file : listing_.preprocessed)
@@ -49,56 +53,101 @@ class SplitCompile {
     if (const auto before = listing_.lines_before_depfile;
         before && first_failure().value_or(*before) >= *before)
       write_depfile(files);
-    if (!first_failure()) run_chain(std::nullopt, 0, false);
+    if (!first_failure()) run_chain(std::nullopt);
 
     // nvcc would have stopped at the first failure in its own order.
-    Outcome whole{Outcome::End::exited, 0, {}, {}};
-    for (std::size_t i = 0; i < outcomes_.size() && whole.ok(); ++i) {
-      if (outcomes_[i])
-        whole = {outcomes_[i]->end, outcomes_[i]->code, whole.out + outcomes_[i]->out,
-                 whole.err + outcomes_[i]->err};
+    Executed executed{{Outcome::End::exited, 0, {}, {}}, {}, {{files.begin(), files.end()}}};
+    Outcome& whole = executed.outcome;
+    for (const auto& job : finished_) {
+      if (!job || !whole.ok()) continue;
+      whole = {job->outcome.end, job->outcome.code, whole.out + job->outcome.out,
+               whole.err + job->outcome.err};
+      executed.cost.add(job->cost);
     }
-    // Of a pass that was killed or could not start, nvcc has its own to say.
-    if (whole.end != Outcome::End::exited || (whole.code >= 126 && whole.code != 255))
+    // Killed even when it ran alone. The status and the word are those of nvcc's shell.
+    if (whole.end == Outcome::End::signalled && whole.code == SIGKILL)
+      whole = {Outcome::End::exited, 128 + SIGKILL, whole.out, whole.err + "Killed\n"};
+    // Of a pass that crashed or could not start, nvcc has its own to say.
+    else if (whole.end != Outcome::End::exited || (whole.code >= 126 && whole.code != 255))
       return std::nullopt;
-    return Executed{whole, {files.begin(), files.end()}};
+    return executed;
   }
 
  private:
-  void run_chain(std::optional<std::size_t> chain, std::size_t from, bool independently) {
-    for (std::size_t i = from; i < listing_.lines.size(); ++i) {
-      const NvccListing::Line& line = listing_.lines[i];
-      if (line.chain != chain) continue;
-      Process process = shell_;
-      process.command = {
-          "/bin/sh", "-c",
-          "exec " + (independently && !line.independent.empty() ? line.independent : line.command)};
-      if (!outcomes_[i].emplace(run(process)).ok()) return;
+  using Role = NvccListing::Role;
+
+  void run_chain(std::optional<std::size_t> chain) {
+    for (std::size_t i = 0; i < listing_.lines.size(); ++i) {
+      if (listing_.lines[i].chain != chain) continue;
+      finished_[i] = obtain(i);
+      if (listing_.lines[i].role == Role::writes_id) module_id_.writer_has_ended();
+      if (!finished_[i] || !finished_[i]->outcome.ok()) return;
     }
   }
 
-  std::optional<std::size_t> first_failure() const {
-    for (std::size_t i = 0; i < outcomes_.size(); ++i) {
-      if (outcomes_[i] && !outcomes_[i]->ok()) return i;
+  /// Nothing for a front end that gets no module id, because an earlier pass has failed.
+  std::optional<FinishedJob> obtain(std::size_t index) {
+    const NvccListing::Line& line = listing_.lines[index];
+    std::optional<CachedPass> cached;
+    if (cache_ != nullptr && line.role != Role::other && line.role != Role::preprocessor)
+      cached.emplace(compile_, listing_, line, *cache_);
+    const bool reads_id = line.role == Role::reads_id;
+    const auto id = [&] { return reads_id ? module_id_.value().value_or("") : ""; };
+    if (cached && cached->is_known()) {
+      if (reads_id && !module_id_.await(false)) return std::nullopt;
+      if (auto restored = cached->restore(id())) return restored;
+    }
+    auto job = reads_id ? run_reader(index) : run_line(index, line.command);
+    if (cached && job && job->outcome.ok() && !(reads_id && id().empty())) cached->keep(*job, id());
+    return job;
+  }
+
+  /// It starts before the id is known, and once more if that did not work out.
+  std::optional<FinishedJob> run_reader(std::size_t index) {
+    for (const bool early : {true, false}) {
+      if (!module_id_.await(early)) break;
+      const Path offered = module_id_.offer();
+      if (offered.empty()) continue;
+      bool abandoned = false;
+      FinishedJob job = run_line(
+          index,
+          replace_all(listing_.lines[index].command, listing_.module_id.string(), offered.string()),
+          [&] { return !(abandoned = !module_id_.attend()); });
+      if (!early || !(abandoned || contains(job.outcome.err, offered.string()))) return job;
     }
     return std::nullopt;
   }
 
-  /// The id comes from a source's first external definition, or without one from the process id.
-  /// Front ends that came to another than the first run again, reading it as in nvcc's own order.
-  bool agree_on_module_id(std::size_t threads) {
-    const auto id = read_file(listing_.lines[listing_.line_of_module_id].module_id);
-    if (!id) return false;
-    std::vector<std::size_t> again;
-    for (std::size_t i = 0; i < listing_.lines.size(); ++i) {
-      if (const Path& file = listing_.lines[i].module_id; !file.empty() && read_file(file) != id)
-        again.push_back(i);
+  FinishedJob run_line(std::size_t index, const std::string& command,
+                       std::function<bool()> goes_on = {}) {
+    const NvccListing::Line& line = listing_.lines[index];
+    const bool small = line.role == Role::preprocessor || line.pass == "fatbinary";
+    Job job{name_of(compile_.source) + " (" + line.pass + ")", line.pass,
+            small ? small_job_bytes : bytes_to_compile(compile_)};
+    for (std::size_t i = index + 1; i < listing_.lines.size(); ++i) {
+      if (const auto& later = listing_.lines[i];
+          !later.chain || later.chain == line.chain || line.role == Role::writes_id)
+        job.milliseconds_after +=
+            history_.of(later.pass).value_or(Cost{unmeasured_milliseconds / 10}).milliseconds;
     }
-    write_file(listing_.module_id, *id);
-    parallel_for(again.size(), threads, [&](std::size_t i) {
-      run_chain(listing_.lines[again[i]].chain, again[i], false);
-    });
-    return true;
+    job.goes_on = std::move(goes_on);
+    if (line.role == Role::writes_id) {
+      job.on_change = [&](bool running) { module_id_.writer_runs(running); };
+      job.goes_on = [&] {
+        module_id_.look_for_it();
+        return true;
+      };
+    }
+    Process process = shell_;
+    process.command = {"/bin/sh", "-c", "exec " + command};
+    return run_job(std::move(process), job, history_, context_);
+  }
+
+  std::optional<std::size_t> first_failure() const {
+    for (std::size_t i = 0; i < finished_.size(); ++i) {
+      if (finished_[i] && !finished_[i]->outcome.ok()) return i;
+    }
+    return std::nullopt;
   }
 
   void write_depfile(const Strings& files) const {
@@ -112,7 +161,11 @@ class SplitCompile {
 
   const Compile& compile_;
   NvccListing listing_;
-  std::vector<std::optional<Outcome>> outcomes_;
+  CostHistory& history_;
+  const Cache* cache_;
+  const Context& context_;
+  ModuleId module_id_;
+  std::vector<std::optional<FinishedJob>> finished_;
   Process shell_;
 };
 
@@ -123,12 +176,7 @@ bool can_split(const Compile& compile) {
          first_with(compile.options, effect::uncacheable) == nullptr;
 }
 
-std::optional<NvccListing> list_passes(Compile compile, Process nvcc, const Path& scratch) {
-  // The passes get their cores from the budget instead. A parsed command keeps the option, since it
-  // changes how nvcc prints.
-  compile.options = options_where(
-      compile.options, [](const Option& one) { return !one.is(Tool::nvcc, "--threads"); });
-  nvcc.command = render(compile);
+std::optional<NvccListing> list_passes(Process nvcc, const Path& scratch) {
   nvcc.command.emplace_back("--dryrun");
   nvcc.in_our_place = false;
   const Outcome listed = run(nvcc);
@@ -141,34 +189,26 @@ std::optional<NvccListing> list_passes(Compile compile, Process nvcc, const Path
 }  // namespace
 
 std::optional<Executed> run_split(const Compile& compile, Process nvcc, const Path& scratch,
-                                  std::size_t job_limit, const Context& context) {
-  if (!can_split(compile) || context.environment.flag("CUDAOP_NO_SPLIT") || job_limit < 2 ||
-      (!context.waits_for_jobs && !JobSlot(job_limit)))
+                                  CostHistory& history, const Cache* cache,
+                                  const Context& context) {
+  if (!can_split(compile) || context.environment.flag("CUDAOP_NO_SPLIT") ||
+      (job_limit(context) < 2 && cache == nullptr))
     return std::nullopt;
   nvcc.environment.variables["TMPDIR"] = scratch.string();
-  auto listing = list_passes(compile, nvcc, scratch);
+  auto listing = list_passes(nvcc, scratch);
   if (!listing) {
     context.log.detail("nvcc lists steps that are not known, so it runs as it is");
     return std::nullopt;
   }
 
-  // MAX_JOBS is the user's own word on how many cores are to be had.
-  const std::size_t cores = context.environment.get("MAX_JOBS") ? job_limit : idle_cores(context);
-  std::size_t workers = std::min(listing->chains, job_limit);
-  if (!context.waits_for_jobs) {
-    std::vector<JobSlot> free;
-    while (free.size() + 1 < std::min(listing->chains, cores)) {
-      JobSlot slot(job_limit);
-      if (!slot) break;
-      free.push_back(std::move(slot));
-    }
-    workers = free.size() + 1;
+  const std::size_t threads = std::min(listing->chains, job_limit(context));
+  if (threads > 1) {
+    context.log.detail("running nvcc's " + std::to_string(listing->chains) + " passes on " +
+                       std::to_string(threads) + " cores");
   }
-  if (workers < 2) return std::nullopt;
-  context.log.detail("running nvcc's " + std::to_string(listing->chains) + " passes on " +
-                     std::to_string(workers) + " cores");
   auto executed =
-      SplitCompile(compile, std::move(nvcc), std::move(*listing)).run_with(workers, job_limit);
+      SplitCompile(compile, std::move(nvcc), std::move(*listing), history, cache, context)
+          .run_on(threads);
   if (!executed)
     context.log.detail("the passes may not give nvcc's own result, so it runs as it is");
   return executed;

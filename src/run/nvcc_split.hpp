@@ -6,11 +6,11 @@
 
 namespace cudaop::core {
 
-/// nvcc runs its host pass and each device pass one after the other. Where job slots and cores are
-/// free, this runs them side by side, with the same files, messages and exit status. `nvcc` is the
-/// process for `compile`, and its temporary files go to `scratch`. Returns nothing if nvcc is to
-/// run as it is.
+/// nvcc runs its host pass and each device pass one after the other. This runs them as jobs of
+/// their own, side by side and through `cache`, if there is one, with the same files, messages and
+/// exit status. `nvcc` is the process for `compile`, and its temporary files go to `scratch`.
+/// Returns nothing if nvcc is to run as it is.
 std::optional<Executed> run_split(const Compile& compile, Process nvcc, const Path& scratch,
-                                  std::size_t job_limit, const Context& context);
+                                  CostHistory& history, const Cache* cache, const Context& context);
 
 }  // namespace cudaop::core

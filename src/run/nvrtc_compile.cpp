@@ -116,7 +116,7 @@ Executed compile_with_nvrtc(const KernelCompile& kernel, const Path& output,
   for (const auto& forced : values_of(compile.options, Meaning::forced_include))
     files.emplace_back(forced);
   const ReachableFiles reachable = reachable_files(files, {folders.begin(), folders.end()});
-  Executed executed{outcome, reachable.files, {}};
+  Executed executed{outcome, {}, {reachable.files}};
   for (const auto& file : reachable.with_computed_names) {
     const auto holds = [&](const Path& folder) {
       return is_within(file.string(), folder.string());

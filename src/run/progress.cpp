@@ -1,5 +1,7 @@
 #include "run/progress.hpp"
 
+#include "run/claim.hpp"
+
 namespace cudaop::core {
 
 Progress::~Progress() {
@@ -14,7 +16,12 @@ Progress::~Progress() {
 void Progress::started(const std::string& label) {
   const std::lock_guard<std::mutex> lock(mutex_);
   add_once(running_, label);
-  if (!reporter_.joinable()) reporter_ = std::thread([this] { report_until_done(); });
+  if (reporter_.joinable() || processes_are_scarce(context_)) return;
+  try {
+    reporter_ = std::thread([this] { report_until_done(); });
+  } catch (
+      const std::system_error&) {  // NOLINT(bugprone-empty-catch): the build goes on in silence.
+  }
 }
 
 void Progress::finished(const std::string& label) {
@@ -30,9 +37,9 @@ void Progress::report_until_done() {
   for (seconds elapsed(4); !wake_.wait_until(lock, start + elapsed, [this] { return done_; });
        elapsed += seconds(15)) {
     if (running_.empty()) continue;
-    log_.note("building " + op_ + ": " + join(running_, ", ") + " (" + std::to_string(finished_) +
-              " of " + std::to_string(steps_) + " steps done, " + std::to_string(elapsed.count()) +
-              " s)");
+    context_.log.note("building " + op_ + ": " + join(running_, ", ") + " (" +
+                      std::to_string(finished_) + " of " + std::to_string(steps_) +
+                      " steps done, " + std::to_string(elapsed.count()) + " s)");
   }
 }
 

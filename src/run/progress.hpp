@@ -4,16 +4,15 @@
 #include <mutex>
 #include <thread>
 
-#include "base/log.hpp"
-#include "base/text.hpp"
+#include "base/context.hpp"
 
 namespace cudaop::core {
 
 /// Says what a build is doing once it has taken a few seconds, and again from time to time.
 class Progress {
  public:
-  Progress(std::string op, std::size_t steps, const Log& log)
-      : op_(std::move(op)), steps_(steps), log_(log) {}
+  Progress(std::string op, std::size_t steps, const Context& context)
+      : op_(std::move(op)), steps_(steps), context_(context) {}
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
@@ -27,7 +26,7 @@ class Progress {
 
   std::string op_;
   std::size_t steps_;
-  const Log& log_;
+  const Context& context_;
   std::size_t finished_ = 0;
   Strings running_;
   bool done_ = false;

@@ -8,11 +8,14 @@ namespace {
 Targets buildable_targets(const Targets& given, const Toolkit& toolkit, Strings& notes) {
   const auto& known = toolkit.nvcc->architectures;
   Targets kept;
+  Strings too_old;
   for (const Target target : given) {
     Request request;
     request.arch_hints = {{"the build's own list", cmake_names({target})[0]}};
     const ArchChoice choice = select_architectures(request, toolkit, Machine{});
-    for (const auto& warning : choice.warnings) add_once(notes, warning);
+    if (target.arch < known.front()) add_once(too_old, dotted(target.arch));
+    for (const auto& warning : target.arch < known.front() ? Strings() : choice.warnings)
+      add_once(notes, warning);
     append(kept, choice.targets);
     // That PTX was there for all later GPUs.
     if (target.code == Code::ptx && target.arch.suffix == 0 && target.arch < known.front() &&
@@ -23,6 +26,11 @@ Targets buildable_targets(const Targets& given, const Toolkit& toolkit, Strings&
       add_once(notes, "the PTX for " + dotted(known.front()) + " takes the place of that for " +
                           dotted(target.arch));
     }
+  }
+  if (!too_old.empty()) {
+    notes.insert(notes.begin(), "dropped " + join(too_old, " ") +
+                                    " from the build's own list: the floor of nvcc " +
+                                    major_minor(toolkit.version) + " is " + dotted(known.front()));
   }
   sort_unique(kept);
   return kept;

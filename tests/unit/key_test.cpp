@@ -105,10 +105,10 @@ TEST(Key, OfAnOpStaysWhenTheOpMoves) {
 TEST(Key, SaysWhichPartChanged) {
   Toolchain toolchain = some_toolchain();
   const Strings earlier = key_of_op_in("/a", {}, toolchain).parts();
-  EXPECT_EQ(explain_new_key(earlier, key_of_op_in("/a", {"-w"}, toolchain), "the source"),
+  EXPECT_EQ(explain_new_key(earlier, key_of_op_in("/a", {"-w"}, toolchain), "the source").text,
             "the options or targets changed");
   toolchain.host.identity = "g++ 13";
-  EXPECT_EQ(explain_new_key(earlier, key_of_op_in("/a", {}, toolchain), "the source"),
+  EXPECT_EQ(explain_new_key(earlier, key_of_op_in("/a", {}, toolchain), "the source").text,
             "the toolchain or framework changed");
 }
 

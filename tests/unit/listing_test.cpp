@@ -25,8 +25,8 @@ TEST(NvccListing, FallsIntoChains) {
   for (const auto& line : listing.lines)
     chains.push_back(line.chain ? static_cast<int>(*line.chain) : -1);
   EXPECT_THAT(chains, testing::ElementsAre(0, 1, 1, 0, 0, -1, -1));
-  EXPECT_THAT(listing.lines[3].independent,
-              testing::HasSubstr(R"(--gen_module_id_file --module_id_file_name "id1")"));
+  EXPECT_EQ(listing.chain_of_module_id, 1U);
+  EXPECT_EQ(listing.lines[3].role, NvccListing::Role::reads_id);
   EXPECT_EQ(listing.environment.at("PATH"), "/cuda/bin:/bin");
 }
 
