@@ -40,8 +40,10 @@ Attempt attempt(Process process, const Job& job, const Claim& wanted, std::int64
   bool stopped = false;
   process.environment.variables[within_job] = "1";
   process.while_running = [&](int id) {
-    unwanted = unwanted || (job.goes_on && !job.goes_on());
-    if (unwanted) ::kill(id, SIGKILL);
+    const auto action = job.attend ? job.attend() : Job::Action::none;
+    unwanted = unwanted || action == Job::Action::kill;
+    if (action != Job::Action::none) tree.signal_all(id, unwanted ? SIGKILL : SIGSTOP);
+    if (action == Job::Action::restart_system_calls) tree.signal_all(id, SIGCONT);
     if (milliseconds_since_boot() < sampled + sampling_ms) return;
     sampled = milliseconds_since_boot();
     const std::int64_t used = tree.measure(id);

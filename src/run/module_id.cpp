@@ -1,18 +1,11 @@
 #include "run/module_id.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include "base/descriptor.hpp"
 #include "base/files.hpp"
 
 namespace cudaop::core {
-namespace {
-
-/// A reader is given a link to its pipe, which later leads to a plain file.
-Path link_to(const Path& pipe) { return pipe.string() + ".link"; }
-
-}  // namespace
 
 void ModuleId::writer_runs(bool running) {
   const std::lock_guard<std::mutex> lock(mutex_);
@@ -37,19 +30,9 @@ void ModuleId::look() {
   if (text.empty()) return;
   const Path copy = file_.string() + ".known";
   write_file(copy, text);
-  for (const auto& pipe : unfed_) replace_link(link_to(pipe), copy);
+  if (is_offered_) replace_link(link(), copy);
   value_ = text;
   changed_.notify_all();
-  feed();
-}
-
-void ModuleId::feed() {
-  const auto is_fed = [&](const Path& pipe) {
-    // This opens only while a reader is there.
-    const Descriptor end(::open(pipe.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
-    return end && end.write_all(*value_);
-  };
-  unfed_.erase(std::remove_if(unfed_.begin(), unfed_.end(), is_fed), unfed_.end());
 }
 
 bool ModuleId::is_consistent() const {
@@ -73,17 +56,15 @@ bool ModuleId::await(bool early) {
 Path ModuleId::offer() {
   const std::lock_guard<std::mutex> lock(mutex_);
   if (value_) return file_.string() + ".known";
-  const Path pipe = file_.string() + ".pipe" + std::to_string(offers_++);
-  if (::mkfifo(pipe.c_str(), 0600) != 0 || ::symlink(pipe.c_str(), link_to(pipe).c_str()) != 0)
-    return {};
-  unfed_.push_back(pipe);
-  return link_to(pipe);
+  const Path pipe = file_.string() + ".pipe";
+  is_offered_ = is_offered_ ||
+                (::mkfifo(pipe.c_str(), 0600) == 0 && ::symlink(pipe.c_str(), link().c_str()) == 0);
+  return is_offered_ ? link() : Path();
 }
 
-bool ModuleId::attend() {
+bool ModuleId::is_out_of_reach() const {
   const std::lock_guard<std::mutex> lock(mutex_);
-  if (value_) feed();
-  return value_ || writer_ == Writer::runs;
+  return !value_ && writer_ != Writer::runs;
 }
 
 }  // namespace cudaop::core

@@ -10,7 +10,9 @@ namespace cudaop::core {
 
 /// The name that a source's private symbols get. One of nvcc's front ends writes it into a file,
 /// and the others read that; each does so only after it has parsed the source. So they can run side
-/// by side, if those that come too early wait at a named pipe.
+/// by side, if those that come too early wait. They do so in opening a link to a named pipe, which
+/// nobody ever opens for writing. Once the link leads to the id, a stop and a continue signal make
+/// the kernel start that call anew. A reader thus gets the whole id or none.
 class ModuleId {
  public:
   explicit ModuleId(Path file) : file_(std::move(file)) {}
@@ -27,21 +29,20 @@ class ModuleId {
   /// Waits until it is known, or with `early` only until the writer runs. False if it never will
   /// be.
   bool await(bool early);
-  /// A new path from which one reader gets it as soon as it is known; empty if none can be made.
+  /// The path for the readers; empty if none can be made.
   Path offer();
-  /// To be called while a reader runs. False if it would wait for a writer that does not.
-  bool attend();
+  /// Whether a reader would wait for a writer that does not run.
+  bool is_out_of_reach() const;
 
  private:
   enum class Writer { waits, runs, ended };
   void look();
-  void feed();
+  Path link() const { return file_.string() + ".link"; }
 
   Path file_;
   Writer writer_ = Writer::waits;
   std::optional<std::string> value_;
-  Paths unfed_;
-  std::size_t offers_ = 0;
+  bool is_offered_ = false;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
 };

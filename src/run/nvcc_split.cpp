@@ -106,20 +106,30 @@ class SplitCompile {
   std::optional<FinishedJob> run_reader(std::size_t index) {
     for (const bool early : {true, false}) {
       if (!module_id_.await(early)) break;
+      const bool may_wait = !module_id_.value();
       const Path offered = module_id_.offer();
       if (offered.empty()) continue;
       bool abandoned = false;
+      unsigned calls = 0;
+      const auto attend = [&, may_wait] {
+        if (module_id_.is_out_of_reach()) abandoned = true;
+        if (abandoned) return Job::Action::kill;
+        // Once should do. It is repeated ever more rarely, since a miss would mean a wait for ever.
+        if (may_wait && module_id_.value()) ++calls;
+        return calls > 0 && (calls & (calls - 1)) == 0 ? Job::Action::restart_system_calls
+                                                       : Job::Action::none;
+      };
       FinishedJob job = run_line(
           index,
           replace_all(listing_.lines[index].command, listing_.module_id.string(), offered.string()),
-          [&] { return !(abandoned = !module_id_.attend()); });
+          attend);
       if (!early || !(abandoned || contains(job.outcome.err, offered.string()))) return job;
     }
     return std::nullopt;
   }
 
   FinishedJob run_line(std::size_t index, const std::string& command,
-                       std::function<bool()> goes_on = {}) {
+                       std::function<Job::Action()> attend = {}) {
     const NvccListing::Line& line = listing_.lines[index];
     const bool small = line.role == Role::preprocessor || line.pass == "fatbinary";
     Job job{name_of(compile_.source) + " (" + line.pass + ")", line.pass,
@@ -130,12 +140,12 @@ class SplitCompile {
         job.milliseconds_after +=
             history_.of(later.pass).value_or(Cost{unmeasured_milliseconds / 10}).milliseconds;
     }
-    job.goes_on = std::move(goes_on);
+    job.attend = std::move(attend);
     if (line.role == Role::writes_id) {
       job.on_change = [&](bool running) { module_id_.writer_runs(running); };
-      job.goes_on = [&] {
+      job.attend = [&] {
         module_id_.look_for_it();
-        return true;
+        return Job::Action::none;
       };
     }
     Process process = shell_;

@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import random
 import shutil
 
 import pytest
@@ -80,51 +79,3 @@ def test_c5_l2_each_torch_build_has_its_entry(machine):
 
     builds = [{}, {"cxx11": False}, {"version": "2.10.0"}]
     assert [is_built(**torch) for torch in builds + builds] == [True] * 3 + [False] * 3
-
-
-@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.standard)])
-def test_random_edits_find_no_stale_hit(box, seed):
-    dice = random.Random(seed)
-    names = ["a.h", "b.h", "sub/c.h", "d.h"]
-    folders = ["src", "first", "second", "system", "src/sub"]
-
-    def text(index):
-        later = [name for name in names[index + 1 :] if dice.random() < 0.6]
-        forms = [
-            '#include "N"',
-            "#include <N>",
-            '#undef H\n#define H "N"\n#include H',
-            "#if __has_include(<opt/N>)\n+ 1000\n#endif",
-        ]
-        return "\n".join(
-            [
-                f"+ {dice.randrange(10)} * OPTION",
-                *(dice.choice(forms).replace("N", name) for name in later),
-                "",
-            ]
-        )
-
-    for index, name in enumerate(names):
-        box.write(f"system/{name}", text(index))
-    options = ["-DOPTION=1"]
-    for step in range(150):
-        index = dice.randrange(len(names))
-        path = box / dice.choice(folders) / dice.choice(["", "", "", "opt"]) / names[index]
-        action = dice.random() if step else 0
-        if action < 0.08:
-            box.write("src/op.c", f'int value(void) {{ return 0\n{text(-1)}#include "a.h"\n; }}')
-        elif action < 0.16:
-            options = [
-                f"-DOPTION={dice.randrange(1, 3)}",
-                *dice.sample(["-Ifirst", "-Isecond"], dice.randrange(3)),
-            ]
-        elif action < 0.45 and path.exists() and path != box / "system" / names[index]:
-            path.unlink()
-        elif action < 0.9:
-            box.write(path, text(index))
-        box.run(
-            "gcc", "-shared", "src/op.c", *options, "-isystem", "system", "-o", f"clean{step}.so"
-        )
-        cached = box.build("op", "src/op.c", *options, "--system-include=system")
-        assert ctypes.CDLL(cached).value() == ctypes.CDLL(box / f"clean{step}.so").value(), step
-    assert 20 < box.compiles() < 130

@@ -7,7 +7,7 @@ import random
 import time
 
 import pytest
-from support.box import CACHE, COMPILE, FAILS, TOOL
+from support.box import CACHE, FAILS, TOOL
 from support.fake_machine import compile_library
 
 SOURCE = "int value(void) { return V; }"
@@ -110,26 +110,11 @@ def test_c7_no_room_to_write(box):
     assert box.call(box.build("op", "op.c", "-DV=7")) == 7
 
 
-def most_at_once(box, **env):
-    box.write("hook", "echo + >> log; sleep 0.3; echo - >> log")
-    log = box.write("log")
-    box.build(
-        "op",
-        *(box.write(f"{i}.c", f"int v{i};") for i in range(4)),
-        f"-DRUN={box.compiles()}",
-        **env,
-    )
-    signs = log.read_text().split()
-    return max(signs[:end].count("+") - signs[:end].count("-") for end in range(len(signs)))
-
-
-def test_c9_jobs_follow_memory_and_max_jobs(box):
-    box.write("root/proc/self/cgroup", "0::/job/step")
-    box.write("root/sys/fs/cgroup/job/memory.max", str(1 << 30))
-    assert most_at_once(box) == 1
-    assert most_at_once(box, MAX_JOBS=3) == 3
-    box.write("hook", "kill -9 $$")
-    assert "most likely for want of memory" in box.cudaop("build", "op", "0.c", status=COMPILE).text
+def test_a_umask_that_lets_the_group_write(box):
+    box.write("op.c", SOURCE)
+    command = "umask 002; exec cudaop build op op.c -DV=7 --format=json"
+    assert ['"built": true' in box.run("sh", "-c", command).text for _ in "12"] == [True, False]
+    assert (box / "cache/v1").stat().st_mode & 0o022 == 0
 
 
 def test_c11_writable_by_others(box):

@@ -203,8 +203,7 @@ def test_the_time_of_the_source(box):
 def test_a_file_that_the_assembler_includes(box):
     box.write("op.c", r'__asm__(".incbin \"data\"");')
     box.write("data", "1111")
-    before, said = agree(box, *GCC)
-    assert "cudaop: not cached: " in said
+    before = cached(box, *GCC)
     box.write("data", "2222")
     assert differs(box, before, *GCC)
 

@@ -134,6 +134,18 @@ TEST(IncludeScan, FindsNamesInMacrosAmidNoise) {
   }
 }
 
+TEST(IncludeScan, FindsTheNamesOfLineDirectivesAmidNoise) {
+  Dice dice(12);
+  const Strings forms = {"#line 7 \"N\"", " # 1 \"N\" 3", "#\tline 1\t\"N\" // \"other\""};
+  for (int i = 0; i < 3000; ++i) {
+    const std::string name = dice.text("ab/. #", 6) + "j2";
+    const std::string source = dice.text("ab \"'", 30) + "\r\n#include \"a.h\"\n" +
+                               replace_all(dice.pick(forms), "N", name) + "\n" +
+                               dice.text("ab \"'", 30);
+    ASSERT_THAT(names_in_line_directives(source), ElementsAre(name)) << source;
+  }
+}
+
 TEST(Size, Units) {
   EXPECT_EQ(parse_size(" 1.5 GiB"), std::int64_t{3} << 29);
   EXPECT_EQ(parse_size("500m"), std::int64_t{500} << 20);

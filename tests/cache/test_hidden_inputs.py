@@ -1,0 +1,145 @@
+"""What a compile or a link reads beside its sources and headers."""
+
+import shutil
+
+import pytest
+from support.fake_machine import compile_library
+
+SOURCE = "#include <a.h>\nint value(void) { return V; }"
+CALLS = "int other(void); int value(void) { return other(); }"
+CLOCK = """
+    #define _GNU_SOURCE
+    #include <dlfcn.h>
+    #include <time.h>
+    int clock_gettime(clockid_t clock, struct timespec* time) {
+      int status = ((int (*)(clockid_t, struct timespec*))dlsym(RTLD_NEXT, "clock_gettime"))(clock, time);
+      if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE) time->tv_sec += SKEW;
+      return status;
+    }
+    """
+
+
+def value(box, *arguments, **options):
+    return box.call(box.build("op", "op.c", *arguments, **options))
+
+
+def two_objects(box):
+    for number in "12":
+        box.run("gcc", "-fPIC", "-c", box.write(f"{number}.c", f"int other() {{return {number};}}"))
+
+
+@pytest.mark.parametrize("tool", ["as", "ld"])
+def test_a_new_or_edited_assembler_or_linker(box, tool):
+    box.write("op.c", "int value(void) { return 1; }")
+    value(box)
+    for mark in ("one", "two"):
+        box.write(
+            f"bin/{tool}",
+            f'#!/bin/sh\n[ "$1" = --help ] || touch {box / mark}\nexec /usr/bin/{tool} "$@"',
+        )
+        value(box)
+        assert (box / mark).exists()
+
+
+def test_edited_specs(box):
+    box.write("op.c", "int value(void) { return V; }")
+    for number in (1, 2):
+        box.write("own/specs", f"*cpp:\n+ -DV={number}\n\n")
+        assert value(box, f"--cxx-option=-specs={box / 'own/specs'}") == number
+
+
+@pytest.mark.parametrize("directive", ["incbin", "include"])
+def test_a_file_that_the_assembler_reads(box, directive):
+    box.write(
+        "op.c",
+        rf"""
+        __asm__(".section .rodata\nblob: .{directive} \"{box / "data"}\"\n.text");
+        extern const char blob[] __attribute__((visibility("hidden")));
+        int value(void) {{ return blob[0] - 48; }}
+        """,
+    )
+    for number in (1, 2):
+        box.write("data", str(number) if directive == "incbin" else f".byte {48 + number}\n")
+        assert value(box, CUDAOP_LAUNCHER="") == number
+        assert not box.json("build", "op", "op.c", CUDAOP_LAUNCHER="")["built"]
+    box.write("data", "3" if directive == "incbin" else ".byte 51\n")
+    assert value(box) == 3
+
+
+@pytest.mark.parametrize("name", ["flags", "job@2/flags.rsp"])
+def test_files_of_options_within_each_other(box, name):
+    box.write("op.c", SOURCE)
+    box.write("outer", f"@{name}")
+    for number in (1, 2):
+        box.write(f"{number}/a.h", f"#define V {number}")
+        box.write(name, f"-I{box / 'empty'} -I{box / str(number)}")
+        assert value(box, "--cxx-option=@outer") == number
+    box.write("empty/a.h", "#define V 3")
+    assert value(box, "--cxx-option=@outer") == 3
+
+
+@pytest.mark.parametrize("option", ["-Tscript", "-Wl,-T,script", "-Wl,--script=script"])
+def test_a_linker_script_and_what_it_names(box, option):
+    box.write("op.c", CALLS)
+    two_objects(box)
+    for number in (1, 2):
+        box.write(
+            "script", f"INPUT({box / f'{number}.o'}) SECTIONS {{ .x : {{}} }} INSERT AFTER .text;"
+        )
+        assert value(box, f"--link-option={option}") == number
+    shutil.copy(box / "1.o", box / "2.o")
+    assert value(box, f"--link-option={option}") == 1
+
+
+def test_a_version_script(box):
+    box.write("op.c", "int value(void) { return 1; }")
+    for exported, text in [(True, "{ global: value; };"), (False, "{ local: *; };")]:
+        box.write("exports", text)
+        library = box.build("op", "op.c", "--link-option=-Wl,--version-script=exports")
+        assert (" value" in box.run("nm", "-D", library).stdout) == exported
+
+
+def test_a_member_of_a_thin_archive(box):
+    box.write("op.c", CALLS)
+    two_objects(box)
+    box.run("ar", "rcT", "libthin.a", "1.o")
+    options = [f"--link-option=-L{box.folder}", "--library=thin"]
+    assert value(box, *options) == 1
+    shutil.copy(box / "2.o", box / "1.o")
+    assert value(box, *options) == 2
+
+
+def test_what_native_stands_for(box):
+    box.write("op.c", "int value(void) { return\n#ifdef __AVX2__\n2\n#else\n1\n#endif\n; }")
+    # The variable stands in for the processor of another node.
+    compiler = box.write(
+        "node++",
+        f"""
+        #!/bin/bash
+        exec {shutil.which("g++")} "${{@/-march=native/-march=$NODE}}"
+        """,
+    )
+    options = ["--host-compiler", compiler, "--cxx-option=-march=native"]
+    assert [value(box, *options, NODE=node) for node in ("haswell", "core2")] == [2, 1]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "ln -sfn 2 current",
+        "mv 1 3; mv 2 1",
+        "ln -sf ../2/a.h 1/a.h",
+        "echo '#define V 2' > 1/a.h",
+        "mkdir before; cp 2/a.h before",
+    ],
+)
+@pytest.mark.parametrize("skew", [0, 5, -5])
+def test_a_change_during_the_compile(box, change, skew):
+    box.write("op.c", SOURCE)
+    for number in "12":
+        box.write(f"{number}/a.h", f"#define V {number}")
+    box.link("current", "1")
+    box.write("hook", f"cd {box.folder}; : > hook; {change}")
+    clock = compile_library(box / "clock.so", CLOCK, f"-DSKEW={skew}") if skew else ""
+    options = ["-Ibefore", "-Icurrent"]
+    assert value(box, *options, LD_PRELOAD=clock) == value(box, *options) == 2
