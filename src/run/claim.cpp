@@ -62,7 +62,7 @@ HeldClaim::HeldClaim(const Claim& wanted, std::int64_t expected_milliseconds,
   claim_.process = ::getpid();
   claim_.id = static_cast<std::uint64_t>(claim_.process) << 32U | count++;
   claim_.rank = milliseconds_since_boot() - expected_milliseconds;
-  const auto limit = static_cast<std::int64_t>(job_limit(context));
+  const std::int64_t limit = claim_.setting = static_cast<std::int64_t>(job_limit(context));
   // Otherwise whoever started us has counted the cores, and may know of other machines.
   const bool counts_all = context.waits_for_jobs || context.environment.get("MAX_JOBS");
   const std::int64_t first_limit = counts_all ? limit : jobs_by_processes(context);

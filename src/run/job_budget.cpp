@@ -11,7 +11,7 @@ std::int64_t reserve(const Memory& memory) {
 }  // namespace
 
 bool may_start(const Budget& budget, std::uint64_t id, const AskMemory& ask) {
-  std::int64_t running = 0;
+  std::vector<const Claim*> running;
   std::int64_t promised = 0;
   std::int64_t used = 0;
   std::vector<const Claim*> waiting;
@@ -26,7 +26,7 @@ bool may_start(const Budget& budget, std::uint64_t id, const AskMemory& ask) {
       continue;
     }
     if (claim.alone) return false;
-    ++running;
+    running.push_back(&claim);
     promised += need(claim);
     used += claim.used_bytes;
   }
@@ -37,16 +37,17 @@ bool may_start(const Budget& budget, std::uint64_t id, const AskMemory& ask) {
   // Those ahead count as started, and one that lacks memory holds up the rest.
   std::optional<Memory> memory;
   for (const Claim* claim : waiting) {
-    if (running >= claim->limit) continue;
+    const auto counts = [&](const Claim* other) { return other->setting <= claim->setting; };
+    if (std::count_if(running.begin(), running.end(), counts) >= claim->limit) continue;
     promised += need(*claim);
-    if (running > 0) {
+    if (!running.empty()) {
       if (!memory) memory = ask();
       if (claim->alone ||
           promised + reserve(*memory) > std::min(memory->free, memory->total - used) + used)
         return false;
     }
     if (claim->id == id || claim->alone) return claim->id == id;
-    ++running;
+    running.push_back(claim);
   }
   return false;
 }

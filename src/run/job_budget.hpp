@@ -23,6 +23,9 @@ struct Claim {
   std::int64_t started = 0;
   std::int64_t last_seen = 0;
   std::int64_t process = 0;
+  /// MAX_JOBS, or the cores. Jobs of a build with a higher one do not count towards `limit`, since
+  /// they would never leave room.
+  std::int64_t setting = 0;
   /// The expectation is no measurement.
   bool guessed = false;
   bool alone = false;

@@ -41,7 +41,7 @@ def in_python(box, timed, before="import torch", after="", **env):
 
 def empty_cache(box):
     """Drops what was built, but not what is known of the toolchain."""
-    for shelf in ("objects", "libraries"):
+    for shelf in ("objects", "libraries", "passes"):
         shutil.rmtree(box / "cache/v1" / shelf, ignore_errors=True)
 
 
@@ -220,6 +220,38 @@ def compile_miss(box):
         "": lambda run: timed(TOOL, "compile", CUDAOP_CACHE_DIR=box / f"cache{run}"),
         "plain nvcc": lambda _: timed(),
     }
+
+
+@row("torch", slow=True)
+def compile_4(box):
+    """the same on a miss, four architectures"""
+    box.env["TORCH_CUDA_ARCH_LIST"] = "8.0 8.6 8.9 9.0"
+    folder, command = torch_command(box)
+
+    def ours(_):
+        empty_cache(box)
+        return seconds(box.cudaop, "compile", *command, cwd=folder)
+
+    return {"": ours, "plain nvcc": lambda _: seconds(box.run, *command, cwd=folder)}
+
+
+@row("torch", slow=True)
+def host_option(box):
+    """processor time of that with another `-Xcompiler` warning option"""
+    box.env["TORCH_CUDA_ARCH_LIST"] = "8.0 8.6 8.9 9.0"
+    folder, command = torch_command(box)
+
+    def used(*options):
+        before = os.times()
+        box.cudaop("compile", *command, *options, cwd=folder)
+        return sum(os.times()[2:4]) - sum(before[2:4])
+
+    @functools.lru_cache
+    def both(_):
+        empty_cache(box)
+        return used(), used("-Xcompiler=-Wshadow")
+
+    return {"": lambda run: both(run)[1], "the first build": lambda run: both(run)[0]}
 
 
 @row("torch", slow=True)

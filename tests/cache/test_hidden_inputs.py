@@ -103,7 +103,7 @@ def test_a_member_of_a_thin_archive(box):
     box.write("op.c", CALLS)
     two_objects(box)
     box.run("ar", "rcT", "libthin.a", "1.o")
-    options = [f"--link-option=-L{box.folder}", "--library=thin"]
+    options = [f"--link-option=-L{box.folder}", "--link=thin"]
     assert value(box, *options) == 1
     shutil.copy(box / "2.o", box / "1.o")
     assert value(box, *options) == 2

@@ -49,7 +49,7 @@ def test_max_jobs_holds_across_processes(box):
 
 def test_the_longest_starts_first(box):
     box.write(
-        "hook", 'case "$*" in *s2.c*) echo slow >> log; sleep .4;; *) echo quick >> log; esac'
+        "hook", 'case "$*" in *s2.c*) echo slow >> log; sleep 1.1;; *) echo quick >> log; esac'
     )
     for run, place in [("-DFIRST", 2), ("-DSECOND", 0)]:
         log = box.write("log")
@@ -108,7 +108,7 @@ def test_the_jobserver(box, pool):
     build = ["cudaop", "build", "op", *sources(box, 6)]
     if pool == "make":
         box.write("Makefile", f"all:\n\t+{' '.join(build)}\n")
-        assert "jobserver" not in box.run("make", "-j3", MAX_JOBS=6).text
+        assert "make:" not in box.run("make", "-j3", MAX_JOBS=6).stderr
     else:
         os.mkfifo(box / "pool")
         with open(box / "pool", "r+b", buffering=0) as tokens:

@@ -9,7 +9,7 @@ from support.fake_machine import compile_library
 
 def age(box, days):
     then = time.time() - days * 86400
-    for entry in (box / "cache/v1").glob("*/*/*"):
+    for entry in [*(box / "cache/v1").glob("*/*/*"), *(box / "cache/v1").glob("sources/*")]:
         os.utime(entry, (then, then))
 
 
@@ -60,7 +60,7 @@ def test_clear_touches_only_what_cudaop_wrote(box):
 
 
 @pytest.mark.parametrize(
-    "removal", ["cudaop cache clear", 'touch -d "-11 min" "$CUDAOP_CACHE_DIR"/v1/objects/*/*']
+    "removal", ["cudaop cache clear", 'touch -c -d "-11 min" "$CUDAOP_CACHE_DIR"/v1/objects/*/*']
 )
 def test_objects_stay_until_they_are_linked(box, removal):
     box.write("hook", f"{removal} > /dev/null")

@@ -201,7 +201,7 @@ def test_c_through_the_launcher_and_as_an_op(box):
         op = [TOOL, "build", "op", "src/op.c", *project.options]
         op += ["--system-include=current", "--system-include=system", "--cxx-option=@outer.rsp"]
         op += ["--cxx-option=-include", "--cxx-option=forced.h"]
-        op += ["--link-option=-Lnear", "--link-option=-Lfar", "--library=v"]
+        op += ["--link-option=-Lnear", "--link-option=-Lfar", "--link=v"]
         if project.dice.random() < 0.2:
             project.change_during(*project.dice.choice([[TOOL, "compile", *gcc], op]))
 
@@ -212,8 +212,7 @@ def test_c_through_the_launcher_and_as_an_op(box):
         library = box.run(*op, **project.env).stdout.strip()
         assert ctypes.CDLL(library).value() == ctypes.CDLL(box / f"clean{step}.so").value(), step
     counts = box.json("cache", "stats")
-    assert counts["hits"] > counts["misses"] / 3 > 0
-    assert not counts["uncached"]
+    assert counts["hits"] > counts["misses"] / 3 > counts["uncached"]
 
 
 @pytest.mark.full

@@ -112,6 +112,9 @@ def test_c7_no_room_to_write(box):
 
 def test_a_umask_that_lets_the_group_write(box):
     box.write("op.c", SOURCE)
+    groups = {100} if os.geteuid() == 0 else set(os.getgroups()) - {os.geteuid()}
+    os.chown(box.folder, -1, min(groups) if groups else pytest.skip("needs a shared group"))
+    box.folder.chmod(0o2700)
     command = "umask 002; exec cudaop build op op.c -DV=7 --format=json"
     assert ['"built": true' in box.run("sh", "-c", command).text for _ in "12"] == [True, False]
     assert (box / "cache/v1").stat().st_mode & 0o022 == 0

@@ -45,7 +45,7 @@ def test_the_view_is_stable_and_outlives_the_cache(box):
     "given, order, built, said",
     [
         (gencode(80, 90), "", "80-real 90-real", ""),
-        (gencode(35, 80), "", "80-real", "below the floor"),
+        (gencode(35, 80), "", "80-real", "dropped 3.5"),
         (["-arch=sm_35", *gencode(86)], "", "86-real {floor}-virtual", "takes the place"),
         (gencode(35), "", "80-real", "in place of 3.5"),
         (gencode(80, 86, 90), "8.9", "86-real", "narrowed 8.0 8.6 9.0 to 8.6"),
@@ -86,7 +86,7 @@ def test_make_draws_on_one_budget_and_hears_each_note_once(box):
         f"all: k1.o k2.o k3.o k4.o\n%.o: %.cu\n\tnvcc -ccbin $(CXX) --threads 4 {flags} -c $<\n",
     )
     script = f'eval "$(cudaop env --host-compiler {compiler})"; setsid -w make -j4'
-    assert box.run("sh", "-ec", script, MAX_JOBS=1).text.count("below the floor") == 1
+    assert box.run("sh", "-ec", script, MAX_JOBS=1).text.count("dropped 3.5") == 1
 
 
 @pytest.mark.standard

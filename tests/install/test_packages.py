@@ -45,7 +45,7 @@ def test_a_package_with_its_own_list_and_builder(torch_box, package):
     )
     second = shutil.copytree(first, box / "deeper/and longer")
     text = install(box, first)
-    assert text.count("7.0 (from the build's own list) is below the floor of nvcc 13.0") == 1
+    assert text.count("dropped 7.0 from the build's own list") == 1
     assert "files compiled: 2, from the cache: 0" in text
     assert box.targets(installed(box)[1]) == ["80-real", "90-real"]
 

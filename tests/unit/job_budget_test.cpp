@@ -52,6 +52,12 @@ TEST(JobBudget, AJobWithALowLimitHoldsUpNoOther) {
               ElementsAre(3));
 }
 
+TEST(JobBudget, ABuildWithMoreJobsStarvesNoneWithFewer) {
+  Budget budget{{running_claim(1, 10, 10), waiting_claim(2, 10, 1), waiting_claim(3, 10, 1)}};
+  for (Claim& claim : budget.claims) claim.setting = claim.limit;
+  EXPECT_THAT(starting(budget), ElementsAre(2));
+}
+
 TEST(JobBudget, AloneMeansAlone) {
   Claim alone = waiting_claim(2, 10);
   alone.alone = true;
