@@ -73,6 +73,8 @@ const std::vector<KnownSetting>& known_settings() {
       {"CUDAOP_PINNED", Role::pinned, Given::in_both},
       {"CUDAOP_CACHE_LAYERS", Role::other, Given::in_environment},
       {"CUDAOP_NO_SPLIT", Role::other, Given::in_environment},
+      {"CUDAOP_FAST_COMPILE", Role::other, Given::in_environment},
+      {"CUDAOP_WITHIN_JOB", Role::other, Given::in_environment},
       {"CUDAOP_CACHE_DIR", Role::other, Given::in_environment},
       {"CUDAOP_CACHE_DAYS", Role::other, Given::in_environment},
       {"CUDAOP_CACHE_SHARED", Role::other, Given::in_environment},

@@ -27,6 +27,11 @@ ReadFile system_files(const Context& context) {
       [root = system_root(context)](const Path& file) { return read_file(root + file.string()); };
 }
 
+std::string budget_name(const Context& context) {
+  const Path group = available_memory(system_files(context)).group;
+  return hash_list({system_root(context), group.string()}).substr(0, 16);
+}
+
 std::int64_t jobs_by_processes(const Context& context) {
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
   if (::geteuid() != 0) ::getrlimit(RLIMIT_NPROC, &limit);
@@ -52,11 +57,17 @@ std::size_t job_limit(const Context& context) {
 
 bool processes_are_scarce(const Context& context) { return jobs_by_processes(context) < 2; }
 
+bool has_idle_core(const Context& context) {
+  std::size_t jobs = 0;
+  with_budget(budget_name(context), [&](Budget& budget) { jobs = budget.claims.size(); });
+  return jobs < job_limit(context);
+}
+
 HeldClaim::HeldClaim(const Claim& wanted, std::int64_t expected_milliseconds,
                      const Context& context)
     : claim_(wanted),
       ask_([read = system_files(context)] { return available_memory(read); }),
-      budget_(hash_list({system_root(context), ask_().group.string()}).substr(0, 16)),
+      budget_(budget_name(context)),
       jobserver_(context.environment) {
   static std::atomic<std::uint32_t> count{0};
   claim_.process = ::getpid();

@@ -10,6 +10,8 @@ namespace cudaop::core {
 /// the limit of processes allows.
 std::size_t job_limit(const Context& context);
 bool processes_are_scarce(const Context& context);
+/// Whether fewer jobs run or wait than the limit allows.
+bool has_idle_core(const Context& context);
 
 /// A place in the budget, and in that of Make or Ninja.
 class HeldClaim {

@@ -32,7 +32,6 @@ Attempt attempt(Process process, const Job& job, const Claim& wanted, std::int64
                 const Context& context) {
   std::optional<HeldClaim> claim;
   if (!context.environment.get(within_job)) claim.emplace(wanted, milliseconds, context);
-  if (job.on_change) job.on_change(true);
   ProcessTree tree;
   const std::int64_t started = milliseconds_since_boot();
   std::int64_t sampled = started - sampling_ms / 2;
@@ -40,10 +39,8 @@ Attempt attempt(Process process, const Job& job, const Claim& wanted, std::int64
   bool stopped = false;
   process.environment.variables[within_job] = "1";
   process.while_running = [&](int id) {
-    const auto action = job.attend ? job.attend() : Job::Action::none;
-    unwanted = unwanted || action == Job::Action::kill;
-    if (action != Job::Action::none) tree.signal_all(id, unwanted ? SIGKILL : SIGSTOP);
-    if (action == Job::Action::restart_system_calls) tree.signal_all(id, SIGCONT);
+    unwanted = unwanted || (job.goes_on && !job.goes_on());
+    if (unwanted) ::kill(id, SIGKILL);
     if (milliseconds_since_boot() < sampled + sampling_ms) return;
     sampled = milliseconds_since_boot();
     const std::int64_t used = tree.measure(id);
@@ -57,7 +54,6 @@ Attempt attempt(Process process, const Job& job, const Claim& wanted, std::int64
   result.ran_out = claim && !unwanted && !outcome.ok() &&
                    (stopped || was_killed(outcome) || lacked_processes(outcome));
   if (claim) claim->report(tree.peak(), result.ran_out);
-  if (result.ran_out && !wanted.alone && job.on_change) job.on_change(false);
   return result;
 }
 

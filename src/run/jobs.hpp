@@ -15,11 +15,8 @@ struct Job {
   std::int64_t guessed_bytes = usual_job_bytes;
   /// How long the work takes that has to wait for it.
   std::int64_t milliseconds_after = 0;
-  /// Told when it starts, and when it was stopped and waits again.
-  std::function<void(bool running)> on_change = {};
-  enum class Action { none, restart_system_calls, kill };
-  /// Asked every few milliseconds. A job that is killed waits no more.
-  std::function<Action()> attend = {};
+  /// Called every few milliseconds. If it returns false, the job is killed and waits no more.
+  std::function<bool()> goes_on = {};
 };
 
 struct FinishedJob {

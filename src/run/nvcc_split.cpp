@@ -80,7 +80,10 @@ class SplitCompile {
     for (std::size_t i = 0; i < listing_.lines.size(); ++i) {
       if (listing_.lines[i].chain != chain) continue;
       finished_[i] = obtain(i);
-      if (listing_.lines[i].role == Role::writes_id) module_id_.writer_has_ended();
+      if (listing_.lines[i].role == Role::writes_id) {
+        module_id_.look_for_it();
+        module_id_.writer_has_ended();
+      }
       if (!finished_[i] || !finished_[i]->outcome.ok()) return;
     }
   }
@@ -94,7 +97,7 @@ class SplitCompile {
     const bool reads_id = line.role == Role::reads_id;
     const auto id = [&] { return reads_id ? module_id_.value().value_or("") : ""; };
     if (cached && cached->is_known()) {
-      if (reads_id && !module_id_.await(false)) return std::nullopt;
+      if (reads_id && !module_id_.await()) return std::nullopt;
       if (auto restored = cached->restore(id())) return restored;
     }
     auto job = reads_id ? run_reader(index) : run_line(index, line.command);
@@ -102,34 +105,27 @@ class SplitCompile {
     return job;
   }
 
-  /// It starts before the id is known, and once more if that did not work out.
+  /// On an idle core it starts before the id is known, and works out one of its own.
   std::optional<FinishedJob> run_reader(std::size_t index) {
-    for (const bool early : {true, false}) {
-      if (!module_id_.await(early)) break;
-      const bool may_wait = !module_id_.value();
-      const Path offered = module_id_.offer();
-      if (offered.empty()) continue;
+    const auto command = [&](const Path& file) {
+      return replace_all(listing_.lines[index].command, listing_.module_id.string(), file.string());
+    };
+    if (!module_id_.value() && has_idle_core(context_)) {
+      const Path own = listing_.module_id.string() + std::to_string(index);
       bool abandoned = false;
-      unsigned calls = 0;
-      const auto attend = [&, may_wait] {
-        if (module_id_.is_out_of_reach()) abandoned = true;
-        if (abandoned) return Job::Action::kill;
-        // Once should do. It is repeated ever more rarely, since a miss would mean a wait for ever.
-        if (may_wait && module_id_.value()) ++calls;
-        return calls > 0 && (calls & (calls - 1)) == 0 ? Job::Action::restart_system_calls
-                                                       : Job::Action::none;
-      };
-      FinishedJob job = run_line(
-          index,
-          replace_all(listing_.lines[index].command, listing_.module_id.string(), offered.string()),
-          attend);
-      if (!early || !(abandoned || contains(job.outcome.err, offered.string()))) return job;
+      FinishedJob job = run_line(index,
+                                 replace_all(command(own), " --module_id_file_name ",
+                                             " --gen_module_id_file --module_id_file_name "),
+                                 [&] { return !(abandoned |= module_id_.rules_out(own)); });
+      if (!module_id_.await()) return std::nullopt;
+      if (!abandoned && (!job.outcome.ok() || read_file(own) == module_id_.value())) return job;
     }
-    return std::nullopt;
+    if (!module_id_.await()) return std::nullopt;
+    return run_line(index, command(module_id_.file_for_readers()));
   }
 
   FinishedJob run_line(std::size_t index, const std::string& command,
-                       std::function<Job::Action()> attend = {}) {
+                       std::function<bool()> goes_on = {}) {
     const NvccListing::Line& line = listing_.lines[index];
     const bool small = line.role == Role::preprocessor || line.pass == "fatbinary";
     Job job{name_of(compile_.source) + " (" + line.pass + ")", line.pass,
@@ -140,12 +136,11 @@ class SplitCompile {
         job.milliseconds_after +=
             history_.of(later.pass).value_or(Cost{unmeasured_milliseconds / 10}).milliseconds;
     }
-    job.attend = std::move(attend);
+    job.goes_on = std::move(goes_on);
     if (line.role == Role::writes_id) {
-      job.on_change = [&](bool running) { module_id_.writer_runs(running); };
-      job.attend = [&] {
+      job.goes_on = [&] {
         module_id_.look_for_it();
-        return Job::Action::none;
+        return true;
       };
     }
     Process process = shell_;

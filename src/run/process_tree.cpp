@@ -53,11 +53,6 @@ std::int64_t ProcessTree::measure(int root) {
   return sum;
 }
 
-void ProcessTree::signal_all(int root, int signal) {
-  measure(root);
-  for (const int id : members_) ::kill(id, signal);
-}
-
 void ProcessTree::kill_largest() const {
   if (largest_ > 0) ::kill(largest_, SIGKILL);
 }

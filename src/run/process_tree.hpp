@@ -15,7 +15,6 @@ class ProcessTree {
 
   /// As the kernel would for want of memory. Those above it then clean up and fail.
   void kill_largest() const;
-  void signal_all(int root, int signal);
 
  private:
   void find_members(int root);
