@@ -62,6 +62,11 @@ Outcome run_in_view(const RunOptions& options, const Context& context) {
   if (outcome.ok() && journal.compiled + journal.hits > 0 && !journal.with_cuda)
     context.log.warning(
         "none of them was CUDA; some packages leave their kernels out where no GPU is visible");
+  if (outcome.ok() && journal.compiled + journal.hits == 0 && installs_packages(options.command))
+    context.log.note(
+        "if that was meant to compile, an earlier build or a prebuilt wheel was used instead, "
+        "with its own architectures\nfix: remove the package's build folder, and add "
+        "--no-cache-dir --force-reinstall --no-deps");
   if (outcome.ok()) return outcome;
   if (!journal.cause.empty()) {
     context.log.note("cause: " + journal.cause);

@@ -268,7 +268,7 @@ TemporaryFolder::TemporaryFolder(const Path& parent) : path_(parent / ("cudaop-"
 
 bool is_plain_path(const Path& path) {
   return shell_quote(path.string()) == path.string() &&
-         path.string().find_first_of(",=") == std::string::npos;
+         path.string().find_first_of(",=:") == std::string::npos;
 }
 
 }  // namespace cudaop::core

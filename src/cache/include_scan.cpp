@@ -73,7 +73,7 @@ IncludeScan scan_includes(std::string_view source) {
     if (end == 0) {
       scan.computed = true;
     } else if (end != std::string_view::npos && end > 1 && rest[end] != '\n') {
-      scan.names.push_back({rest.substr(1, end - 1), quoted});
+      scan.names.push_back({rest.substr(1, end - 1), quoted, directive});
     }
   }
   return scan;
@@ -109,7 +109,7 @@ ReachableFiles reachable_files(const Paths& sources, const Paths& folders) {
     const std::string text = read_file(file).value_or("");
     const IncludeScan scan = scan_includes(text);
     if (scan.computed) reachable.with_computed_names.push_back(file);
-    for (const auto& [name, quoted] : scan.names) {
+    for (const auto& [name, quoted, included] : scan.names) {
       if (name[0] == '/') {
         reach(std::string(name));
         continue;

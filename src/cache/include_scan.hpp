@@ -14,6 +14,8 @@ struct IncludeScan {
     std::string_view text;
     /// In quotes, and so looked for beside the file first.
     bool quoted = false;
+    /// In an #include, and not just asked for.
+    bool included = false;
   };
   std::vector<Name> names;
   /// Some name comes from a macro.

@@ -27,7 +27,7 @@ class InputRecorder {
     for (const auto& name : folders.forced) watch_for_precompiled(name, ".");
     for (const auto& definition : folders.definitions) {
       const std::string line = "#define M " + std::string(line_after(definition, "=").value_or(""));
-      for (const auto& name : header_names_in_macros(line)) add_name(name.text);
+      for (const auto& name : header_names_in_macros(line)) add_probed(name.text);
     }
   }
 
@@ -43,12 +43,12 @@ class InputRecorder {
       if (tested.quoted) tested_.insert(folder + "/" + std::string(tested.text));
     }
     if (scan.computed) watched_.insert(folder);
-    for (const auto& [name, quoted] : scan.names) {
+    for (const auto& [name, quoted, included] : scan.names) {
       if (file == source_) watch_for_precompiled(std::string(name), folder);
       if (name[0] == '/') {
         absolute_.emplace(name);
       } else {
-        add_name(name);
+        included ? add_name(name) : add_probed(name);
         if (quoted) beside_.insert(folder + "/" + std::string(name));
       }
     }
@@ -97,7 +97,9 @@ class InputRecorder {
       if (status) add_if_skipped(path, *status);
       add_lines(std::string("exists\t") + (status ? "1" : "0") + "\t-", path);
     }
+    append(names_, probed_);
     sort_unique(names_);
+    sort_unique(probed_);
     for (const auto& folder : watched_) {
       watch_.check_way(folder);
       if (real_path(folder) != absolute_path(folder)) add_link(folder, folder);
@@ -135,7 +137,7 @@ class InputRecorder {
       Strings places = {name[0] == '/' ? file : beside + "/" + file};
       beside_.insert(places[0]);
       if (name[0] != '/') {
-        add_name(file);
+        add_probed(file);
         for (const auto& folder : watched_) places.push_back(folder + "/" + file);
       }
       for (const auto& place : places) {
@@ -158,10 +160,13 @@ class InputRecorder {
       result_.untrackable = quote(file.string()) + " depends on the time of another file";
   }
 
-  void add_name(std::string_view name) {
+  static void add_to(Strings& names, std::string_view name) {
     if (!contains(name, "\t"))
-      names_.push_back(contains(name, "//") ? join(split(name, "/"), "/") : std::string(name));
+      names.push_back(contains(name, "//") ? join(split(name, "/"), "/") : std::string(name));
   }
+
+  void add_name(std::string_view name) { add_to(names_, name); }
+  void add_probed(std::string_view name) { add_to(probed_, name); }
 
   /// A stamp proves nothing if another change could fall within the same tick of the clock.
   std::string trusted_stamp(const FileStatus& status) const {
@@ -207,7 +212,8 @@ class InputRecorder {
     const bool changed_meanwhile = status && watch_.is_fresh(*status);
     if (changed_meanwhile) {
       Strings absent;
-      for (const auto part : wanted) {
+      // Any other file that was there meanwhile would be among those that the tool read.
+      for (const auto part : parts_below(probed_, prefix)) {
         if (!has(present, part)) absent.emplace_back(part.substr(0, part.find('/')));
       }
       watch_.check_absent(folder, absent);
@@ -260,6 +266,8 @@ class InputRecorder {
   /// Paths that stay as they are when the movable folders move.
   std::set<std::string> absolute_;
   Strings names_;
+  /// Names whose presence counts although the tool does not list them.
+  Strings probed_;
   std::string movable_lines_;
   std::string fixed_lines_;
   RecordedInputs result_;

@@ -89,7 +89,10 @@ Targets targets_named(const Options& options) {
   for (const auto& one : options) {
     if (one.meaning() != Meaning::gpu_code) continue;
     const bool is_arch = one.name() == "-arch";
-    if (is_arch && has_option(options, Tool::nvcc, "-code")) continue;
+    const auto is_another_arch = [](const Option& other) { return other.is(Tool::nvcc, "-arch"); };
+    if (is_arch && (has_option(options, Tool::nvcc, "-code") ||
+                    std::any_of(&one + 1, options.data() + options.size(), is_another_arch)))
+      continue;
     const std::string codes =
         replace_all(line_after(one.value, "code=").value_or(one.value), "lto_", "sm_");
     for (const Target target : parse_arch_list(codes).targets) {

@@ -104,6 +104,15 @@ Paths parse_link_depfile(std::string_view text) {
   return files;
 }
 
+std::string with_prerequisite(std::string depfile, const Path& file) {
+  if (!ends_with(depfile, "\n")) depfile += '\n';
+  std::size_t end = depfile.find('\n');
+  while (end > 0 && end + 1 < depfile.size() && depfile[end - 1] == '\\')
+    end = depfile.find('\n', end + 1);
+  const std::string name = escape_for_make(file.string());
+  return depfile.insert(end, " \\\n    " + name) + "\n" + name + ":\n";
+}
+
 std::string format_depfile(const std::string& target, const Paths& prerequisites) {
   std::string text = escape_for_make(target) + ":";
   for (const auto& path : prerequisites)

@@ -20,6 +20,9 @@ Paths parse_link_trace(std::string_view text);
 /// The files in a linker's --dependency-file. Some linkers escape names, and some only end lines.
 Paths parse_link_depfile(std::string_view text);
 
+/// The depfile with one more file in its first rule. Make goes on if that file is gone.
+std::string with_prerequisite(std::string depfile, const Path& file);
+
 /// A rule that Make, Ninja and CMake read.
 std::string format_depfile(const std::string& target, const Paths& prerequisites);
 

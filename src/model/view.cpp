@@ -5,6 +5,12 @@
 
 namespace cudaop::core {
 
+ViewTargets view_targets(const Environment& environment) {
+  const std::string text = environment.get(view_targets_variable).value_or("");
+  const bool narrows = starts_with(text, "only ");
+  return {text.substr(narrows ? 5 : 0), narrows};
+}
+
 Path view_file(const Path& folder) { return folder / "view.json"; }
 
 std::string view_text(const View& view) {

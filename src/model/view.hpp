@@ -16,16 +16,28 @@ struct View {
   Strings cxx_compiler;
 
   Path bin() const { return folder / "bin"; }
+  /// Changes when the targets to which builds are narrowed do.
+  Path narrowing_file() const { return folder / "narrowing"; }
 };
 
 // The variables through which a view's compilers learn the rest.
 
 /// The view's folder.
 constexpr const char* view_variable = "CUDAOP_VIEW";
-/// The targets of a `TargetPolicy`, after "only " if it narrows.
+/// A `ViewTargets`.
 constexpr const char* view_targets_variable = "CUDAOP_VIEW_TARGETS";
 /// The file in which they tell `cudaop run` what they did.
 constexpr const char* journal_variable = "CUDAOP_VIEW_JOURNAL";
+
+struct ViewTargets {
+  /// In CMake's spelling.
+  std::string list;
+  bool narrows = false;
+
+  std::string text() const { return (narrows ? "only " : "") + list; }
+};
+
+ViewTargets view_targets(const Environment& environment);
 
 Path view_file(const Path& folder);
 std::string view_text(const View& view);

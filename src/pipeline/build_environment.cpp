@@ -136,15 +136,23 @@ std::string torch_spelling(const Targets& targets) {
 }
 
 void add_targets(BuildEnvironment& build, const Request& request, const Machine& machine,
-                 const Environment& environment) {
+                 const View& view, const Environment& environment) {
   Variables& variables = build.variables;
   const Targets& targets = build.selection.toolchain.cuda->targets;
   const bool ordered = !request.arch_orders.empty() && !build.selection.portable_targets;
   if (!request.arch_orders.empty() && !ordered)
     build.notes.push_back(request.arch_orders[0].said() + " narrows nothing, as no GPU is visible");
-  variables[view_targets_variable] = (ordered ? "only " : "") + join(cmake_names(targets), ";");
+  const ViewTargets policy{join(cmake_names(targets), ";"), ordered};
+  variables[view_targets_variable] = policy.text();
+  update_file(view.narrowing_file(), ordered ? policy.list : "");
   if (targets.empty()) return;
-  if (ordered) variables["CUDAARCHS"] = join(short_cmake_names(targets), ";");
+  if (ordered) {
+    variables["CUDAARCHS"] = join(short_cmake_names(targets), ";");
+    // They would hand a wheel that they had kept to an install for other GPUs.
+    for (const char* name : {"PIP_NO_CACHE_DIR", "UV_NO_CACHE"}) {
+      if (!environment.get(name)) variables[name] = "1";
+    }
+  }
   if (request.framework != FrameworkKind::torch) return;
   // Some packages take this variable for leave to narrow their list, so it is set only where torch
   // would fail or disobey without it.
@@ -153,6 +161,13 @@ void add_targets(BuildEnvironment& build, const Request& request, const Machine&
     variables["TORCH_CUDA_ARCH_LIST"] = torch_spelling(targets);
   // With no GPU in sight, many would silently leave their kernels out.
   if (no_gpu && !environment.get("FORCE_CUDA")) variables["FORCE_CUDA"] = "1";
+}
+
+bool has_word(const Strings& command, const Strings& starts) {
+  return std::any_of(command.begin(), command.end(), [&](const std::string& word) {
+    return std::any_of(starts.begin(), starts.end(),
+                       [&](const std::string& start) { return starts_with(name_of(word), start); });
+  });
 }
 
 }  // namespace
@@ -178,12 +193,16 @@ BuildEnvironment prepare_build_environment(Request request, bool find_framework,
     std::stable_partition(request.arch_hints.begin(), request.arch_hints.end(),
                           [](const Setting& hint) { return hint.name == "TORCH_CUDA_ARCH_LIST"; });
   }
+  // A setup.py that calls activate() must not undo the `cudaop run --arch` around it.
+  if (const auto outer = view_targets(context.environment);
+      outer.narrows && request.arch_orders.empty())
+    request.arch_orders = {{view_targets_variable, outer.list}};
   build.selection = resolve(request, machine, search);
   for (const auto& warning : build.selection.warnings) build.notes.push_back("warning: " + warning);
   warn_of_fast_compile(context);
-  add_places(build.variables, make_view(build.selection.toolchain, machine.driver, search),
-             context.environment);
-  add_targets(build, request, machine, context.environment);
+  const View view = make_view(build.selection.toolchain, machine.driver, search);
+  add_places(build.variables, view, context.environment);
+  add_targets(build, request, machine, view, context.environment);
   return build;
 }
 
@@ -208,17 +227,14 @@ std::optional<Path> python_of_command(const Strings& command, const Environment&
   return find_program("python3", folders);
 }
 
+bool installs_packages(const Strings& command) {
+  return has_word(command, {"pip", "uv", "setup.py"}) &&
+         has_word(command, {"install", "wheel", "sync", "add", "build", "develop", "bdist_wheel"});
+}
+
 bool builds_in_isolation(const Strings& command, const Environment& environment) {
-  const auto any = [&](const Strings& starts) {
-    return std::any_of(command.begin(), command.end(), [&](const std::string& word) {
-      return std::any_of(starts.begin(), starts.end(), [&](const std::string& start) {
-        return starts_with(name_of(word), start);
-      });
-    });
-  };
-  return any({"pip", "uv"}) && any({"install", "wheel", "sync", "add", "build"}) &&
-         !any({"--no-build-isolation"}) && !environment.get("PIP_NO_BUILD_ISOLATION") &&
-         !environment.flag("UV_NO_BUILD_ISOLATION");
+  return installs_packages(command) && !has_word(command, {"--no-build-isolation", "setup.py"}) &&
+         !environment.get("PIP_NO_BUILD_ISOLATION") && !environment.flag("UV_NO_BUILD_ISOLATION");
 }
 
 }  // namespace cudaop::core

@@ -24,4 +24,6 @@ std::optional<Path> python_of_command(const Strings& command, const Environment&
 /// Whether the command is one of pip's or uv's that builds in an environment of its own.
 bool builds_in_isolation(const Strings& command, const Environment& environment);
 
+bool installs_packages(const Strings& command);
+
 }  // namespace cudaop::core

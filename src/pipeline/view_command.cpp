@@ -3,6 +3,7 @@
 #include "arch/arch_list.hpp"
 #include "base/error.hpp"
 #include "check/diagnose.hpp"
+#include "command/depfile.hpp"
 #include "command/parse_command.hpp"
 #include "command/render.hpp"
 #include "discover/frameworks.hpp"
@@ -32,25 +33,38 @@ void add_options(Arguments& arguments, Tool tool, const Options& options) {
   for (const auto& one : options) arguments.push_back({render(tool, {one}), {one}});
 }
 
-TargetPolicy target_policy(const Environment& environment) {
-  const std::string text = environment.get(view_targets_variable).value_or("");
-  const bool narrows = starts_with(text, "only ");
-  return {parse_arch_list(text.substr(narrows ? 5 : 0)).targets, narrows};
+void open_options_files(Arguments& arguments) {
+  Arguments opened;
+  for (const auto& one : arguments) {
+    if (starts_with(one.words[0], "--options-file") || starts_with(one.words[0], "-optf")) {
+      add_options(opened, Tool::nvcc, one.options);
+    } else {
+      opened.push_back(one);
+    }
+  }
+  arguments = std::move(opened);
 }
 
 /// Entries that stay keep their own words.
 void fit_targets(Arguments& arguments, const View& view, const Context& context) {
-  const TargetPolicy policy = target_policy(context.environment);
   Options code = options_of(arguments);
+  // Such a file holds one target, and the build has chosen it for a use of its own.
+  if (has_option(code, Tool::nvcc, "-cubin")) return;
+  const bool one_target =
+      has_option(code, Tool::nvcc, "-ptx") || has_option(code, Tool::nvcc, "-optix-ir");
+  const auto [listed, ordered] = view_targets(context.environment);
+  const TargetPolicy policy{parse_arch_list(listed).targets, ordered && !one_target};
   code = take_options(code, Meaning::gpu_code);
   const Targets given = targets_named(code);
   // nvcc's default and its words "all" and "native" are what it can make.
   if (given.empty() && (!policy.narrows || policy.targets.empty())) return;
   Strings notes;
   Targets targets = fit_given_targets(given, policy, view.toolchain.cuda->toolkit, notes);
+  if (one_target && targets.size() > 1) return;
   for (const auto& note : notes) tell(Event::note, note, view, context);
   if (targets == given || targets.empty()) return;
 
+  open_options_files(arguments);
   remove_arguments(arguments, [&](const Option& one) {
     if (one.meaning() != Meaning::gpu_code) return false;
     const Targets own = targets_named({one});
@@ -141,10 +155,27 @@ void check_framework(const Options& options, const View& view, const Context& co
   }
 }
 
+/// The command that installs into the environment in which a toolkit of wheels lies.
+std::string pip_beside(const Toolkit& toolkit) {
+  const Path site = toolkit.root.parent_path().parent_path();
+  const Path python = (site / "../../../bin/python").lexically_normal();
+  if (!is_program(python)) return "pip install";
+  return is_folder(site / "pip") ? shell_quote(python.string()) + " -m pip install"
+                                 : "uv pip install --python " + shell_quote(python.string());
+}
+
+/// The build's own command line does not show narrowing, so its depfile must.
+void depend_on_narrowing(const Strings& command, const View& view, const Context& context) {
+  const auto compile =
+      parse_command(Tool::nvcc, command, context.environment, read_options_from_disk).compile;
+  if (!compile || !compile->depfile || !is_file(compile->depfile->file)) return;
+  const Path& file = compile->depfile->file;
+  replace_file(file, with_prerequisite(read_file(file).value_or(""), view.narrowing_file()));
+}
+
 void tell_cause(const Outcome& outcome, Stage stage, const View& view, const Context& context) {
-  Machine machine;
-  machine.python = view.toolchain.python;
-  auto cause = missing_component(outcome.err, view.toolchain.cuda->toolkit, machine);
+  const Toolkit& toolkit = view.toolchain.cuda->toolkit;
+  auto cause = missing_component(outcome.err, toolkit, pip_beside(toolkit));
   if (!cause) cause = diagnose(outcome, stage, Audience::installer);
   if (cause) tell(Event::cause, *cause, view, context);
 }
@@ -183,6 +214,7 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
   if (!served.outcome.ok()) {
     tell_cause(served.outcome, links ? Stage::link : Stage::compile, view, context);
   } else if (compiles) {
+    if (tool == Tool::nvcc) depend_on_narrowing(command, view, context);
     tell(served.from_cache ? Event::hit : Event::compiled, words[0], view, context);
   }
   return served.outcome;

@@ -36,17 +36,15 @@ const std::vector<Component>& components() {
 }
 
 std::string install_component(const Component& component, bool is_archive, const Toolkit& toolkit,
-                              const Machine& machine) {
+                              const std::string& pip) {
   const std::string version = major_minor(toolkit.version);
   const std::string package =
       is_archive ? replace_all(component.conda, "-dev", "-static") : component.conda;
   const std::string from = " -c conda-forge cuda-version=" + version + " ";
   if (toolkit.layout == Layout::conda)
     return "conda install -y -p " + shell_quote(toolkit.root.string()) + from + package;
-  if (toolkit.layout == Layout::wheels && !component.extra.empty() && !is_archive) {
-    return (machine.python ? shell_quote(machine.python->executable.string()) + " -m " : "") +
-           "pip install \"cuda-toolkit[" + component.extra + "]==" + version + ".*\"";
-  }
+  if (toolkit.layout == Layout::wheels && !component.extra.empty() && !is_archive)
+    return pip + " \"cuda-toolkit[" + component.extra + "]==" + version + ".*\"";
   return "conda create -y -p ~/cuda-" + version + from + "cuda-nvcc cuda-cudart-dev " + package +
          " && export CUDAOP_CUDA_ROOT=~/cuda-" + version;
 }
@@ -63,7 +61,7 @@ std::string name_after(std::string_view line, const Strings& markers) {
 }  // namespace
 
 std::optional<std::string> missing_component(const std::string& messages, const Toolkit& toolkit,
-                                             const Machine& machine) {
+                                             const std::string& pip) {
   for (const auto line : pieces(messages, "\r\n")) {
     const std::string header = name_after(line, {"fatal error: "});
     const std::string library = name_after(line, {"cannot find -l", "unable to find library -l"});
@@ -75,8 +73,8 @@ std::optional<std::string> missing_component(const std::string& messages, const 
       };
       const bool linked = begins(library, component.libraries);
       if (!linked && !begins(header, component.headers)) continue;
-      return "the toolkit lacks " + (linked ? "lib" + library : header) + "\nfix: " +
-             install_component(component, ends_with(library, "_static"), toolkit, machine);
+      return "the toolkit lacks " + (linked ? "lib" + library : header) +
+             "\nfix: " + install_component(component, ends_with(library, "_static"), toolkit, pip);
     }
   }
   return std::nullopt;

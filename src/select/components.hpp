@@ -5,8 +5,8 @@
 namespace cudaop::core {
 
 /// If a compiler's or linker's messages say that a header or library of CUDA's is missing: which,
-/// and the command that installs it.
+/// and the command that installs it. `pip` is how one for wheels starts.
 std::optional<std::string> missing_component(const std::string& messages, const Toolkit& toolkit,
-                                             const Machine& machine);
+                                             const std::string& pip);
 
 }  // namespace cudaop::core

@@ -143,3 +143,19 @@ def test_a_change_during_the_compile(box, change, skew):
     clock = compile_library(box / "clock.so", CLOCK, f"-DSKEW={skew}") if skew else ""
     options = ["-Ibefore", "-Icurrent"]
     assert value(box, *options, LD_PRELOAD=clock) == value(box, *options) == 2
+
+
+def test_other_objects_written_meanwhile_beside_the_headers(box):
+    box.write("op.c", SOURCE.replace("a.h", "part/a.h"))
+    box.write("inc/part/a.h", "#define V 1")
+    box.write("out/part/first.o")
+    box.write("hook", f": > {box / 'out/part/other.o'}")
+    assert value(box, "-Iout", "-Iinc") == value(box, "-Iout", "-Iinc") == 1
+    assert box.compiles() == 1
+
+
+@pytest.mark.parametrize("name", ["a.h", "part/a.h"])
+def test_a_header_that_was_asked_for_and_left_during_the_compile(box, name):
+    box.write("op.c", f"int value(void) {{ return\n#if __has_include(<{name}>)\n1+\n#endif\n2; }}")
+    box.write("hook", f"rm -f {box.write(f'inc/{name}')}")
+    assert value(box, "-Iinc") == value(box, "-Iinc") == 2

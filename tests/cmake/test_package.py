@@ -106,7 +106,7 @@ def test_way_in_moved_prefix(box):
     assert f"{moved}/bin/cudaop" in (box / "build/build.ninja").read_text()
 
 
-@pytest.mark.standard
+@pytest.mark.full
 def test_way_in_fetch_content(box):
     repository = box.checkout()
     box.env.update(resources.without_optimiser(box))

@@ -53,15 +53,61 @@ def test_the_view_is_stable_and_outlives_the_cache(box):
         (gencode("90a"), "8.0", "90a-real", "which a GPU of 8.0 cannot run"),
         (gencode(80, 90), "native", "80-real 90-real", "narrows nothing"),
         ([], "8.6", "86-real", ""),
+        (["-arch=sm_35", "-arch=sm_80"], "", "80-real 80-virtual", "redefinition"),
+        (["--options-file", "flags"], "", "80-real 90-real", "dropped 3.5"),
+        (["-optf=flags"], "9.0", "90-real", "narrowed 8.0 9.0 to 9.0"),
     ],
 )
 def test_targets(box, given, order, built, said):
     box.write("k.cu", KERNEL)
+    box.write("flags", " ".join(["-O2", *gencode(35, 80, 90)]))
     floor = box.probe("--arch=all")["architectures"][0].split("-")[0]
     text = box.cudaop("run", f"--arch={order}", "--", "nvcc", "-c", "k.cu", *given).text
     assert set(box.targets("k.o")) == set(built.format(floor=floor).split())
     assert said in text
     assert said or text.count("cudaop:") == 2
+
+
+def test_files_of_one_target_keep_it(box):
+    box.write("k.cu", KERNEL)
+    for job in (["-cubin", "-arch=sm_80"], ["-ptx", "-arch=sm_80"], ["-ptx"]):
+        box.cudaop("run", "--arch=8.6;9.0", "--", "nvcc", *job, "k.cu", "-o", "ours")
+        box.run(box.probe()["cuda"]["nvcc"], *job, "k.cu", "-o", "stock")
+        assert (box / "ours").read_bytes() == (box / "stock").read_bytes()
+    box.cudaop("run", "--", "nvcc", "-ptx", "-arch=sm_35", "k.cu")
+    assert ".target sm_" in (box / "k.ptx").read_text()
+
+
+@pytest.mark.parametrize("builder", ["ninja", "make"])
+def test_other_architectures_in_the_same_folder(box, builder):
+    box.own_cache()
+    box.write("k.cu", KERNEL)
+    command = " ".join(["nvcc -c k.cu -o k.o -MD -MF k.d", *gencode(80, 90)])
+    box.write("Makefile", f"k.o: k.cu\n\t{command}\n-include k.d\n")
+    box.write(
+        "build.ninja", f"rule r\n command = {command}\n depfile = k.d\n deps = gcc\nbuild k.o: r\n"
+    )
+    for order, built in [("8.0", "80-real"), ("9.0", "90-real"), ("", "80-real 90-real")]:
+        box.cudaop("run", f"--arch={order}", "--", builder)
+        assert box.targets("k.o") == built.split()
+    assert "files compiled: 0, from the cache: 0" in box.cudaop("run", "--", builder).text
+
+
+def test_narrowing_holds_inside_and_is_kept_from_the_caches_of_installers(box):
+    inner = box.cudaop("run", "--arch=9.0", "--", "sh", "-c", "cudaop run -- env").stdout
+    assert {"CUDAOP_VIEW_TARGETS=only 90-real", "PIP_NO_CACHE_DIR=1"} <= set(inner.splitlines())
+    assert "PIP_NO_CACHE_DIR" not in box.json("env")["variables"]
+
+
+def test_a_cache_folder_that_no_path_variable_can_name(box):
+    box.write("k.cu", KERNEL)
+    text = box.cudaop("run", "--", "nvcc", "-c", "k.cu", CUDAOP_CACHE_DIR=box / "a:b").text
+    assert "files compiled: 1" in text
+
+
+def test_an_install_that_compiles_nothing(box):
+    pip = box.write("tools/pip", "#!/bin/sh")
+    assert "a prebuilt wheel was used" in box.cudaop("run", "--", pip, "install", ".").text
 
 
 def test_make_draws_on_one_budget_and_hears_each_note_once(box):

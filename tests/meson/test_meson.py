@@ -67,6 +67,7 @@ def test_same_as_the_runtime_path(box, meson):
     )
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("arrange", setups.TWELVE)
 def test_twelve_set_ups(box, meson, arrange):
     outcome = arrange(box)

@@ -91,7 +91,7 @@ def install_with_the_tool(box, folder):
 
 @pytest.mark.parametrize("install", [install_with_cmake, install_with_the_tool])
 @pytest.mark.parametrize(
-    "toolkit", [resources.TOOLKITS[0], pytest.param("conda-12.4", marks=pytest.mark.standard)]
+    "toolkit", [resources.TOOLKITS[0], pytest.param("conda-12.4", marks=pytest.mark.full)]
 )
 def test_a_package_is_reproducible_relocatable_and_whole(box, install, toolkit):
     resources.use_toolkit(box, toolkit)

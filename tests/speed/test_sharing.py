@@ -75,7 +75,7 @@ def test_ccache(box, way):
 
 
 @pytest.mark.standard
-@pytest.mark.parametrize("way", ["cmake", "run time"])
+@pytest.mark.parametrize("way", [pytest.param("cmake", marks=pytest.mark.full), "run time"])
 def test_sccache_with_redis(box, way):
     sccache = resources.conda("sccache", "sccache") / "bin/sccache"
     redis_server = resources.conda("redis", "redis-server") / "bin/redis-server"
