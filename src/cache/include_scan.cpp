@@ -22,6 +22,22 @@ std::string_view logical_line(std::string_view text) {
 
 bool is_path_character(char c) { return is_word_character(c) || contains("./+-", {&c, 1}); }
 
+/// Names that stand bare, for a macro to put in quotes.
+void add_bare_names(std::vector<IncludeScan::Name>& names, std::string_view line) {
+  static const Strings endings = {"h", "hh", "hpp", "hxx", "cuh", "inc", "inl"};
+  for (auto dot = line.find('.'); dot != std::string_view::npos; dot = line.find('.', dot + 1)) {
+    auto end = dot + 1;
+    while (end < line.size() && is_word_character(line[end])) ++end;
+    if (!has(endings, line.substr(dot + 1, end - dot - 1)) ||
+        (end < line.size() &&
+         (is_path_character(line[end]) || contains("\">", line.substr(end, 1)))))
+      continue;
+    auto start = dot;
+    while (start > 0 && is_path_character(line[start - 1])) --start;
+    names.push_back({line.substr(start, end - start), true});
+  }
+}
+
 }  // namespace
 
 std::vector<IncludeScan::Name> header_names_in_macros(std::string_view source) {
@@ -33,6 +49,7 @@ std::vector<IncludeScan::Name> header_names_in_macros(std::string_view source) {
     if (!defines && !starts_with(source, "if") && !starts_with(source, "elif")) continue;
     const std::string_view line = logical_line(source);
     source.remove_prefix(line.size());
+    add_bare_names(names, line);
     for (std::size_t open = 1; open < line.size(); ++open) {
       const bool quoted = line[open] == '"';
       if ((!quoted && line[open] != '<') || is_word_character(line[open - 1])) continue;

@@ -24,7 +24,8 @@ struct IncludeScan {
 
 IncludeScan scan_includes(std::string_view source);
 
-/// The names that may reach __has_include through a macro: `#if HAS(<a.h>)`, `#define NAME "a.h"`.
+/// The names that may reach __has_include through a macro: `#if HAS(<a.h>)`, `#define NAME "a.h"`,
+/// `#define NAME a.h`.
 std::vector<IncludeScan::Name> header_names_in_macros(std::string_view source);
 
 /// The file names in `#line 1 "name"` and `# 1 "name"`.

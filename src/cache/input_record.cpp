@@ -50,6 +50,11 @@ std::string shared_library_hash(const FileStatus& status) {
   return hash_list({std::to_string(status.size), std::to_string(status.modified_ns)});
 }
 
+std::string presence(const std::optional<FileStatus>& status) {
+  if (!status) return "0";
+  return status->folder ? "folder" : "1";
+}
+
 std::string link_hash(const Path& place) { return hash_text(real_path(place).string()); }
 
 Strings present_parts(const std::string& folder, const std::set<std::string_view>& parts) {
@@ -70,8 +75,7 @@ std::optional<std::string> find_change(std::string_view record, const Paths& mov
   for_each_line(record, movable, [&](const RecordLine& line) {
     const auto status = file_status(line.path.c_str());
     if (line.kind == "exists") {
-      if (status.has_value() != (line.hash == "1"))
-        change = line.path + (status ? " appeared" : " is gone");
+      if (presence(status) != line.hash) change = line.path + (status ? " appeared" : " is gone");
     } else if (line.kind == "link") {
       if (link_hash(line.path) != line.hash) change = line.path + " leads elsewhere";
     } else if (line.stamp == (status ? status->stamp() : "absent")) {

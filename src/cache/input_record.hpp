@@ -33,6 +33,9 @@ Paths recorded_files(std::string_view record, const Paths& movable);
 std::string shared_library_hash(const FileStatus& status);
 std::string link_hash(const Path& place);
 
+/// Whether nothing, a file or a folder is there.
+std::string presence(const std::optional<FileStatus>& status);
+
 /// The first parts of the sorted names that start with `prefix`. A folder's ends in a slash.
 template <typename Names>
 std::set<std::string_view> parts_below(const Names& names, std::string_view prefix) {

@@ -95,7 +95,7 @@ class InputRecorder {
       if (!status && tested_.count(path) != 0)
         watch_.check_absent(Path(path).parent_path().string(), {name_of(path)});
       if (status) add_if_skipped(path, *status);
-      add_lines(std::string("exists\t") + (status ? "1" : "0") + "\t-", path);
+      add_lines("exists\t" + presence(status) + "\t-", path);
     }
     append(names_, probed_);
     sort_unique(names_);
@@ -137,7 +137,8 @@ class InputRecorder {
       Strings places = {name[0] == '/' ? file : beside + "/" + file};
       beside_.insert(places[0]);
       if (name[0] != '/') {
-        add_probed(file);
+        // A folder below a searched one often receives objects while the compiler runs.
+        contains(file, "/") ? add_name(file) : add_probed(file);
         for (const auto& folder : watched_) places.push_back(folder + "/" + file);
       }
       for (const auto& place : places) {
@@ -224,10 +225,16 @@ class InputRecorder {
       if (is_link(path)) add_link(root, path);
       if (part.back() == '/') {
         add_folder(root, prefix + part);
-      } else if (const auto entry = file_status(path.c_str()); entry && !entry->folder) {
-        if (changed_meanwhile) watch_.check_file(path, *entry, "");
-        add_if_skipped(path, *entry);
+        continue;
       }
+      const auto entry = file_status(path.c_str());
+      // The folder's listing shows only the name.
+      if (!entry || entry->folder ||
+          std::binary_search(probed_.begin(), probed_.end(), prefix + part))
+        add_lines("exists\t" + presence(entry) + "\t-", path);
+      if (!entry || entry->folder) continue;
+      if (changed_meanwhile) watch_.check_file(path, *entry, "");
+      add_if_skipped(path, *entry);
     }
   }
 

@@ -1,5 +1,6 @@
 #include "cache/key.hpp"
 
+#include "base/files.hpp"
 #include "base/hash.hpp"
 
 namespace cudaop::core {
@@ -14,6 +15,18 @@ std::string hash_variables(const Strings& names, const Environment& environment)
     values.push_back(found == environment.variables.end() ? "" : "=" + found->second);
   }
   return hash_list(values);
+}
+
+/// The texts of the files of options that a text names, and of those that they name.
+void add_options_files(Strings& texts, const std::string& text, Strings& seen) {
+  if (!contains(text, "@") && !contains(text, "-optf") && !contains(text, "-options-file")) return;
+  for (const auto& word : split(text, " \t\r\n@=,\"'")) {
+    if (has(seen, word) || !is_file(word)) continue;
+    seen.push_back(word);
+    const std::string inner = read_file(word).value_or("");
+    texts.push_back(inner);
+    add_options_files(texts, inner, seen);
+  }
 }
 
 std::string hash_options(const Options& options, const Paths& movable = {}) {
@@ -42,11 +55,15 @@ void add_listed_folders(Paths& folders, const std::string& variable,
 
 std::string hash_tool_variables(Tool tool, Strings names, const Environment& environment) {
   append(names, {"GCC_EXEC_PREFIX", "COMPILER_PATH", "SOURCE_DATE_EPOCH"});
-  if (tool == Tool::nvcc) {
-    append(names, {"INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "NVVM_FLAGS",
-                   "PTXAS_FLAGS", "OCG_FLAGS", "NVLINK_FLAGS", "NV_NVVM_VERSION"});
+  if (tool != Tool::nvcc) return hash_variables(names, environment);
+  Strings texts;
+  Strings seen;
+  for (const char* name : {"INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "NVVM_FLAGS",
+                           "PTXAS_FLAGS", "OCG_FLAGS", "NVLINK_FLAGS", "NV_NVVM_VERSION"}) {
+    names.emplace_back(name);
+    add_options_files(texts, environment.get(name).value_or(""), seen);
   }
-  return hash_variables(names, environment);
+  return hash_variables(names, environment) + (texts.empty() ? "" : hash_list(texts));
 }
 
 std::string Key::hash() const { return hash_list(parts()); }
@@ -102,7 +119,7 @@ Miss explain_new_key(const Strings& earlier, const Key& key, const std::string& 
     if (kind.empty()) kind = parts[i].kind;
     changed.push_back(parts[i].text);
   }
-  if (changed.empty()) return {"removed", "its entry was removed"};
+  if (changed.empty()) return {"removed", "its entry was removed, or could not be kept"};
   return {kind, join(changed, " and ") + " changed"};
 }
 

@@ -16,8 +16,6 @@ struct View {
   Strings cxx_compiler;
 
   Path bin() const { return folder / "bin"; }
-  /// Changes when the targets to which builds are narrowed do.
-  Path narrowing_file() const { return folder / "narrowing"; }
 };
 
 // The variables through which a view's compilers learn the rest.

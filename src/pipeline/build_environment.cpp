@@ -9,6 +9,7 @@
 #include "pipeline/fast_compile.hpp"
 #include "pipeline/resolve.hpp"
 #include "pipeline/toolkit_view.hpp"
+#include "pipeline/view_settings.hpp"
 #include "plan/usage.hpp"
 
 namespace cudaop::core {
@@ -144,7 +145,9 @@ void add_targets(BuildEnvironment& build, const Request& request, const Machine&
     build.notes.push_back(request.arch_orders[0].said() + " narrows nothing, as no GPU is visible");
   const ViewTargets policy{join(cmake_names(targets), ";"), ordered};
   variables[view_targets_variable] = policy.text();
-  update_file(view.narrowing_file(), ordered ? policy.list : "");
+  Environment inside = environment;
+  inside.variables[view_targets_variable] = policy.text();
+  outdate_other_settings(view, inside);
   if (targets.empty()) return;
   if (ordered) {
     variables["CUDAARCHS"] = join(short_cmake_names(targets), ";");

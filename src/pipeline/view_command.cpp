@@ -9,6 +9,7 @@
 #include "discover/frameworks.hpp"
 #include "pipeline/any_folder.hpp"
 #include "pipeline/journal.hpp"
+#include "pipeline/view_settings.hpp"
 #include "plan/nvcc.hpp"
 #include "select/components.hpp"
 #include "select/given_targets.hpp"
@@ -164,13 +165,13 @@ std::string pip_beside(const Toolkit& toolkit) {
                                  : "uv pip install --python " + shell_quote(python.string());
 }
 
-/// The build's own command line does not show narrowing, so its depfile must.
-void depend_on_narrowing(const Strings& command, const View& view, const Context& context) {
+void depend_on_settings(const Strings& command, const View& view, const Context& context) {
   const auto compile =
       parse_command(Tool::nvcc, command, context.environment, read_options_from_disk).compile;
   if (!compile || !compile->depfile || !is_file(compile->depfile->file)) return;
   const Path& file = compile->depfile->file;
-  replace_file(file, with_prerequisite(read_file(file).value_or(""), view.narrowing_file()));
+  replace_file(file, with_prerequisite(read_file(file).value_or(""),
+                                       settings_mark(view, context.environment)));
 }
 
 void tell_cause(const Outcome& outcome, Stage stage, const View& view, const Context& context) {
@@ -214,7 +215,7 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
   if (!served.outcome.ok()) {
     tell_cause(served.outcome, links ? Stage::link : Stage::compile, view, context);
   } else if (compiles) {
-    if (tool == Tool::nvcc) depend_on_narrowing(command, view, context);
+    if (tool == Tool::nvcc) depend_on_settings(command, view, context);
     tell(served.from_cache ? Event::hit : Event::compiled, words[0], view, context);
   }
   return served.outcome;

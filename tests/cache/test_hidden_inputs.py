@@ -159,3 +159,14 @@ def test_a_header_that_was_asked_for_and_left_during_the_compile(box, name):
     box.write("op.c", f"int value(void) {{ return\n#if __has_include(<{name}>)\n1+\n#endif\n2; }}")
     box.write("hook", f"rm -f {box.write(f'inc/{name}')}")
     assert value(box, "-Iinc") == value(box, "-Iinc") == 2
+
+
+@pytest.mark.parametrize("place", ["first/a.h", "a.h"])
+@pytest.mark.parametrize("before", ["ln -s $PWD/later.h {}", "mkdir {}"])
+def test_a_name_that_becomes_a_header(box, place, before):
+    box.write("op.c", SOURCE.replace("<a.h>", '"a.h"'))
+    box.write("last/a.h", "#define V 1")
+    box.run("sh", "-ec", "mkdir first; " + before.format(place))
+    assert value(box, "-Ifirst", "-Ilast") == 1
+    box.run("sh", "-ec", f"rmdir {place} || true; echo '#define V 2' > {place}")
+    assert value(box, "-Ifirst", "-Ilast") == 2

@@ -81,14 +81,20 @@ def test_a_link_to_a_system_header_that_leads_elsewhere(box, link, target, name,
         ("FOUND \\\n  __has_include(NAME)\n#define NAME <new.h>", "FOUND"),
         ('NAME "new.h"', "__has_include(NAME)"),
         ("UNUSED", "__has_include(GIVEN)"),
+        ("S(x) #x", "__has_include(S(new.h))"),
+        ("S(x) #x\n#define T(x) S(x)\n#define NAME new.h", "__has_include(T(NAME))"),
+        ("S(x) #x\n#define T(x) S(x)", "__has_include(T(BARE))"),
     ],
 )
 def test_a_header_that_a_macro_asks_for(box, definition, test):
     box.write("macros/a.h", f"#define {definition}\n")
     box.write("op.c", f'#include "macros/a.h"\n#if {test}\nint found;\n#endif\n')
     command = [*GCC, "-Iinc", *["-DGIVEN=<new.h>"] * ("GIVEN" in test)]
+    command += ["-DBARE=new.h"] * ("BARE" in test)
     without = cached(box, *command)
-    header = box.write("new.h" if '"new' in definition + test else "inc/new.h")
+    header = box.write(
+        "new.h" if '"new' in definition + test or "#x" in definition else "inc/new.h"
+    )
     assert differs(box, without, *command)
     box.own_cache().rename(box / "earlier")
     found = cached(box, *command)

@@ -91,6 +91,13 @@ def test_other_architectures_in_the_same_folder(box, builder):
         box.cudaop("run", f"--arch={order}", "--", builder)
         assert box.targets("k.o") == built.split()
     assert "files compiled: 0, from the cache: 0" in box.cudaop("run", "--", builder).text
+    # Another value is in use elsewhere, from before this build until after it.
+    box.cudaop("run", "--arch=8.0", "--", "sh", "-c", f"cudaop env --arch=9.0; {builder}")
+    box.cudaop("run", "--arch=9.0", "--", builder, CUDAOP_FAST_COMPILE=1)
+    assert box.targets("k.o") == ["90-real"]
+    assert b"-split-compile" in (box / "k.o").read_bytes()
+    box.cudaop("run", "--arch=9.0", "--", builder)
+    assert b"-split-compile" not in (box / "k.o").read_bytes()
 
 
 def test_narrowing_holds_inside_and_is_kept_from_the_caches_of_installers(box):

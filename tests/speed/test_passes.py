@@ -81,3 +81,13 @@ def test_host_and_device_agree_on_a_module_id_that_comes_from_the_process_id(box
         names = re.findall(rb"_ZN\d+_GLOBAL__N__\w*?1kEv", library)
         assert len(names) > 2
         assert len(set(names)) == 1
+
+
+def test_a_file_of_options_in_a_variable_of_nvccs_profile(box):
+    box.own_cache()
+    box.write("op.cu", SOURCE)
+    box.write("a.h", "#define V 1\n#define HOST 1")
+    box.env["PTXAS_FLAGS"] = f"-optf {box / 'flags'}"
+    for level in "03":
+        box.write("flags", f"-O{level}\n")
+        assert PTXAS not in reused(box)

@@ -122,7 +122,7 @@ TEST(IncludeScan, FindsEveryNameAmidNoise) {
 TEST(IncludeScan, FindsNamesInMacrosAmidNoise) {
   Dice dice(11);
   const Strings forms = {"#if HAS(<N>)", "# elif A && HAS( \"N\" )", "#define H <N>",
-                         "#define H \\\r\n \"N\""};
+                         "#define H N",  "#if HAS(TEXT(N))",         "#define H \\\r\n \"N\""};
   for (int i = 0; i < 3000; ++i) {
     const std::string name = dice.text("ab/-", 6) + ".h";
     const std::string source = dice.text(awkward, 30) + "\n#if A < B\n" +
