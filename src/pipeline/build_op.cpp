@@ -19,6 +19,7 @@ std::vector<std::size_t> longest_first(const std::vector<Compile>& compiles,
   std::iota(order.begin(), order.end(), 0);
   if (order.size() <= job_limit(builder.context())) return order;
   std::vector<std::int64_t> times;
+  times.reserve(compiles.size());
   for (const auto& compile : compiles) times.push_back(builder.expected_milliseconds(compile));
   // In whole seconds, so that small files keep their order.
   std::stable_sort(order.begin(), order.end(),

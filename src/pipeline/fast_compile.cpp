@@ -7,7 +7,7 @@
 namespace cudaop::core {
 
 std::string fast_compile_level(const Environment& environment) {
-  const std::string level = lower_case(environment.get("CUDAOP_FAST_COMPILE").value_or("0"));
+  std::string level = lower_case(environment.get("CUDAOP_FAST_COMPILE").value_or("0"));
   if (!is_true(level)) return {};
   if (has(Strings{"1", "on", "yes", "true"}, level)) return "split";
   if (has(Strings{"split", "min", "mid", "max"}, level)) return level;

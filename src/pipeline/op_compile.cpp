@@ -185,7 +185,7 @@ Outcome run_through(const Strings& launcher, const Strings& command, const Conte
 }
 
 Path empty_source_for(const Path& object) {
-  const Path source = absolute_path(object.string() + ".empty.cpp");
+  Path source = absolute_path(object.string() + ".empty.cpp");
   update_file(source, "");
   return source;
 }

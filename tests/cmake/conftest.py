@@ -7,7 +7,7 @@ SET_UPS = [
     pytest.param("newest Ninja Multi-Config", marks=pytest.mark.standard),
     pytest.param("Ninja Multi-Config", marks=pytest.mark.full),
     pytest.param("newest Ninja", marks=pytest.mark.full),
-    pytest.param("newest Unix Makefiles", marks=pytest.mark.standard),
+    pytest.param("newest Unix Makefiles", marks=pytest.mark.full),
 ]
 
 

@@ -80,6 +80,9 @@ class Box:
         self.env["CUDAOP_CACHE_DIR"] = str(shared / "cache")
         self.env["CMAKE_PREFIX_PATH"] = str(PREFIX)
         self.env["PATH"] = f"{TOOL.parent}:{self.env['PATH']}"
+        # Importing torch takes four times as long without its bytecode.
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)
+        self.env["PYTHONPYCACHEPREFIX"] = str(shared / "bytecode")
         if not gpu:
             # The same on every machine, and one architecture is quicker than the portable list.
             self.env.update(CUDA_VISIBLE_DEVICES="", CUDAARCHS="80-real")
