@@ -49,7 +49,7 @@ def test_c10_changed_while_compiling(box, changed):
     assert value(box) == value(box) == 6
 
 
-@pytest.mark.standard
+@pytest.mark.full
 def test_c5_each_toolchain_has_its_entry(box):
     box.write("op.cu", KERNEL)
     box.env["CUDA_HOME"] = resources.conda_toolkit("12.4")

@@ -67,7 +67,7 @@ def test_c1_a_compiler_that_outlives_its_builder(box):
         os.kill(int((box / "pid").read_text()), 9)
 
 
-@pytest.mark.standard
+@pytest.mark.full
 def test_killed_at_200_random_moments(box):
     dice = random.Random(4)
     box.write("op.c", SOURCE)

@@ -94,7 +94,7 @@ def comparable(box, way, words, ignored):
     return sorted(kept, key=lambda word: re.match(r"-[DU]|-I|-isystem|-O|-std|", word)[0] or word)
 
 
-@pytest.mark.parametrize("newest", [False, True])
+@pytest.mark.parametrize("newest", [False, pytest.param(True, marks=pytest.mark.full)])
 def test_commands_agree_with_add_library(box, newest):
     if newest:
         box.on_path(resources.build_tools())

@@ -16,6 +16,7 @@ print(*before)
 """
 
 
+@pytest.mark.full
 def test_the_example_needs_torchs_own_cudart(box):
     python = resources.torch_python()
     project = box.example("torch")

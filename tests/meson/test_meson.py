@@ -118,6 +118,7 @@ def test_native_file_for_mesons_own_cuda(box, meson, arrange):
         setups.check_library(box, box / f"build/lib{name}.so", outcome)
 
 
+@pytest.mark.full
 def test_torch_as_a_dependency(box, meson):
     python = resources.torch_python()
     box.write("cuda.ini", box.cudaop("probe", "--format=meson", "--python", python).stdout)

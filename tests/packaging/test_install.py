@@ -89,7 +89,9 @@ def install_with_the_tool(box, folder):
     return box / folder / "pkg"
 
 
-@pytest.mark.parametrize("install", [install_with_cmake, install_with_the_tool])
+@pytest.mark.parametrize(
+    "install", [pytest.param(install_with_cmake, marks=pytest.mark.full), install_with_the_tool]
+)
 @pytest.mark.parametrize(
     "toolkit", [resources.TOOLKITS[0], pytest.param("conda-12.4", marks=pytest.mark.full)]
 )

@@ -53,7 +53,8 @@ def test_meson_python_and_auditwheel(box):
     assert box.json("packaged", "axpy", "repaired/plain_axpy")["variant"] == "."
 
 
-@pytest.mark.parametrize("system", [pytest.param("cmake", marks=pytest.mark.full), "meson"])
+@pytest.mark.full
+@pytest.mark.parametrize("system", ["cmake", "meson"])
 def test_init(box, system):
     printed = box.cudaop("init", "my-op", f"--build-system={system}").stdout
     assert "already exists" in box.cudaop("init", "my-op", status=INPUT).text

@@ -148,6 +148,7 @@ def test_flags_and_the_build_directory(box):
     }
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("version", VERSIONS)
 def test_module_names(box, version):
     script = """

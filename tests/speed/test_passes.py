@@ -26,7 +26,9 @@ def reused(box, *options):
     return sorted(re.findall(r"reusing op.cu \((.*)\)", said))
 
 
-@pytest.mark.parametrize("toolkit", resources.TOOLKITS[:2] + resources.TOOLKITS[3:])
+@pytest.mark.parametrize(
+    "toolkit", ["own", pytest.param("conda-12.4", marks=pytest.mark.full), *resources.TOOLKITS[3:]]
+)
 def test_only_what_a_change_reaches_runs_again(box, toolkit):
     box.own_cache()
     resources.use_toolkit(box, toolkit)

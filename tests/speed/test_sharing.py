@@ -59,7 +59,9 @@ def wait_for(port):
 
 
 @pytest.mark.standard
-@pytest.mark.parametrize("way", ["cmake", "as Meson calls it", "run time"])
+@pytest.mark.parametrize(
+    "way", [pytest.param("cmake", marks=pytest.mark.full), "as Meson calls it", "run time"]
+)
 def test_ccache(box, way):
     box.env["CCACHE_DIR"] = box / "ccache"
     for name in ("one", "two"):

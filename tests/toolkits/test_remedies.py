@@ -46,7 +46,7 @@ def test_t12_cuda_12_wheels(box):
     assert version == "12.4"
 
 
-@pytest.mark.standard
+@pytest.mark.full
 def test_t13_nvcc_newer_than_its_headers(box):
     environment_with(
         box,

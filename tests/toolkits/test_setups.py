@@ -11,9 +11,13 @@ CONDA = [
     pytest.param(version, marks=[] if version == "12.4" else pytest.mark.full)
     for version in resources.CONDA_VERSIONS
 ]
+DAILY = [setups.t2, setups.t6, setups.t7, setups.t8, setups.h1, setups.a3]
 
 
-@pytest.mark.parametrize("arrange", setups.TWELVE)
+@pytest.mark.parametrize(
+    "arrange",
+    [pytest.param(one, marks=[] if one in DAILY else pytest.mark.full) for one in setups.TWELVE],
+)
 def test_twelve_set_ups(box, arrange):
     outcome = arrange(box)
     said, library = build_with_cmake(box, outcome)
