@@ -80,7 +80,7 @@ class Box:
         self.env["CUDAOP_CACHE_DIR"] = str(shared / "cache")
         self.env["CMAKE_PREFIX_PATH"] = str(PREFIX)
         self.env["PATH"] = f"{TOOL.parent}:{self.env['PATH']}"
-        # Importing torch takes four times as long without its bytecode.
+        # Without bytecode, each import of torch compiles it again.
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
         self.env["PYTHONPYCACHEPREFIX"] = str(shared / "bytecode")
         if not gpu:
