@@ -43,6 +43,11 @@ function(cudaop_install)
     if(NOT TARGET ${op} OR NOT is_op)
       _cudaop_fail("cudaop_install(): '${op}' is not an op" "name targets that add_cuda_op() has added")
     endif()
+    _cudaop_read_constants()
+    set_property(TARGET ${op} APPEND PROPERTY BUILD_RPATH "${CudaOp_RESERVED_RUN_PATH}")
+    set_property(TARGET ${op} APPEND PROPERTY INSTALL_RPATH "${CudaOp_RESERVED_RUN_PATH}")
+    # A refusal must come before CMake replaces the library that is there.
+    _cudaop_install_seal(${op} --trial)
     install(
       TARGETS ${op} ${export}
       LIBRARY DESTINATION "${folder}"
@@ -50,7 +55,7 @@ function(cudaop_install)
       PUBLIC_HEADER DESTINATION include
       ${component}
     )
-    _cudaop_install_seal(${op})
+    _cudaop_install_seal(${op} "")
   endforeach()
   get_property(exported GLOBAL PROPERTY CUDAOP_EXPORTED_${arg_EXPORT})
   if(export AND NOT exported)
@@ -67,11 +72,7 @@ endfunction()
 
 # Has the tool rewrite the installed library's run path and write its manifest. Uses the variables of
 # cudaop_install().
-function(_cudaop_install_seal op)
-  _cudaop_read_constants()
-  set_property(TARGET ${op} APPEND PROPERTY BUILD_RPATH "${CudaOp_RESERVED_RUN_PATH}")
-  set_property(TARGET ${op} APPEND PROPERTY INSTALL_RPATH "${CudaOp_RESERVED_RUN_PATH}")
-
+function(_cudaop_install_seal op trial)
   # In a wheel, the install prefix is site-packages.
   set(packages "${arg_SITE_PACKAGES}")
   cmake_path(ABSOLUTE_PATH packages BASE_DIRECTORY /prefix NORMALIZE OUTPUT_VARIABLE packages)
@@ -85,6 +86,9 @@ function(_cudaop_install_seal op)
   if(arg_WITH_SOURCES)
     string(APPEND options " --with-sources")
   endif()
+  if(NOT "${arg_VARIANT}" STREQUAL "")
+    string(APPEND options " --variant")
+  endif()
   get_target_property(tool CudaOp::cudaop IMPORTED_LOCATION)
   install(
     CODE
@@ -93,14 +97,16 @@ function(_cudaop_install_seal op)
         if(NOT IS_ABSOLUTE \"\${library}\")
           set(library \"\${CMAKE_INSTALL_PREFIX}/\${library}\")
         endif()
-        message(STATUS \"Installing: \$ENV{DESTDIR}\${library}.cudaop.json\")
         execute_process(
-          COMMAND [==[${tool}]==] seal ${options} \"--library=\$ENV{DESTDIR}\${library}\"
+          COMMAND [==[${tool}]==] seal ${trial} ${options} \"--library=\$ENV{DESTDIR}\${library}\"
             [==[--built=$<TARGET_FILE:${op}>]==] [==[--op=$<TARGET_PROPERTY:${op},CUDAOP_FILE>]==]
             [==[--name=${op}]==] [==[--configuration=$<CONFIG>]==]
           COMMAND_ERROR_IS_FATAL ANY
         )
-        set(CMAKE_INSTALL_MANIFEST_FILES \${CMAKE_INSTALL_MANIFEST_FILES} \"\${library}.cudaop.json\" PARENT_SCOPE)
+        if(\"${trial}\" STREQUAL \"\")
+          message(STATUS \"Installing: \$ENV{DESTDIR}\${library}.cudaop.json\")
+          set(CMAKE_INSTALL_MANIFEST_FILES \${CMAKE_INSTALL_MANIFEST_FILES} \"\${library}.cudaop.json\" PARENT_SCOPE)
+        endif()
       endblock()"
     ${component}
   )

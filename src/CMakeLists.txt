@@ -27,4 +27,7 @@ cudaop_layer(package cudaop_check cudaop_select)
 cudaop_layer(pipeline cudaop_package)
 
 install(DIRECTORY runtime/cudaop DESTINATION include)
+if(NOT SKBUILD)
+  install(DIRECTORY python DESTINATION share/cudaop PATTERN __pycache__ EXCLUDE)
+endif()
 install(DIRECTORY starter DESTINATION share/cudaop PATTERN __pycache__ EXCLUDE)

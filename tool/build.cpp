@@ -4,11 +4,13 @@
 #include "command/depfile.hpp"
 #include "discover/discover.hpp"
 #include "model/recipe_json.hpp"
+#include "package/run_path.hpp"
 #include "package/seal.hpp"
 #include "pipeline/fast_compile.hpp"
 #include "pipeline/like_torch.hpp"
 #include "pipeline/plan_op.hpp"
 #include "pipeline/provide.hpp"
+#include "pipeline/provide_here.hpp"
 #include "pipeline/resolve.hpp"
 #include "recipe_options.hpp"
 #include "toolchain_options.hpp"
@@ -64,15 +66,35 @@ void print_commands(const Recipe& recipe, const Request& request, const BuildOpt
   for (const auto& command : commands) print(shell_line(command) + "\n");
 }
 
-/// A build tool must not take a library that was left unsealed for a finished one.
-void seal_or_remove(const Path& library, const Recipe& recipe, const Toolchain& toolchain,
-                    const SealOptions& options, const Log& log) {
-  try {
-    seal(library, recipe, toolchain, options, log);
-  } catch (const Error&) {
-    remove_tree(library);
-    throw;
+/// `-o DIR/NAME/` is one of several builds in DIR, unless NAME is a Python package of its own.
+bool is_variant_folder(const Path& folder, const Context& context) {
+  const Path real = real_path(folder);
+  return !is_within(real_path(context.working_folder).string(), real.parent_path().string()) &&
+         !is_file(real / "__init__.py");
+}
+
+LoadableOp build_ahead_of_time(const Recipe& recipe, const Request& request, BuildOptions& options,
+                               Paths dependencies, const Builder& builder) {
+  const Context& context = builder.context();
+  const auto [selection, op] =
+      provide_op(recipe, request, builder, options.seal.with_sources || !options.depfile.empty());
+  const Path output = options.output;
+  const Path library =
+      absolute_path(is_folder(output) ? output / op.library.entry.output.filename() : output);
+  append(dependencies, op.dependencies);
+  // First, so that the library stays as it was if this cannot be written.
+  if (!options.depfile.empty())
+    replace_file(options.depfile, format_depfile(options.output, dependencies));
+  if (options.package) {
+    const TemporaryFolder scratch(context.temporary_folder);
+    builder.deliver(op.library, scratch.path() / "op");
+    options.seal.in_variant_folder = is_variant_folder(library.parent_path(), context);
+    seal(scratch.path() / "op", library, {recipe, selection.toolchain, op.read}, options.seal,
+         context);
+  } else {
+    builder.deliver(op.library, library);
   }
+  return {library, op.built, selection.toolchain.cuda.has_value()};
 }
 
 void build(BuildOptions& options, const Context& context) {
@@ -97,22 +119,14 @@ void build(BuildOptions& options, const Context& context) {
   const Builder builder({request.run_here ? Store::Use::load_in_place : Store::Use::copy_out,
                          options.no_compile, shell_words(options.launcher)},
                         context);
-  const auto [selection, op] = provide_op(recipe, request, builder, !options.depfile.empty());
-  Path library = op.library.entry.output;
-  if (!request.run_here) {
-    library = absolute_path(is_folder(options.output) ? Path(options.output) / library.filename()
-                                                      : Path(options.output));
-    builder.deliver(op.library, library);
-    if (options.package)
-      seal_or_remove(library, recipe, selection.toolchain, options.seal, context.log);
-    append(dependencies, op.dependencies);
-    if (!options.depfile.empty())
-      replace_file(options.depfile, format_depfile(options.output, dependencies));
-  }
-  if (options.format == "text") return print(library.string() + "\n");
-  Json answer = library_answer(ElfFile(library), recipe);
+  const LoadableOp op = request.run_here
+                            ? provide_here(recipe, request, builder)
+                            : build_ahead_of_time(recipe, request, options, dependencies, builder);
+  if (options.format == "text") return print(op.library.string() + "\n");
+  Json answer = is_file(op.library) ? library_answer(ElfFile(op.library), recipe)
+                                    : Json{{"schema", 1}, {"library", op.library}};
   answer["built"] = op.built;
-  answer["with_cuda"] = selection.toolchain.cuda.has_value();
+  answer["with_cuda"] = op.with_cuda;
   print(to_text(answer));
 }
 

@@ -1,7 +1,7 @@
 #include "cmake_script.hpp"
 
 #include "base/files.hpp"
-#include "package/seal.hpp"
+#include "package/run_path.hpp"
 #include "plan/given.hpp"
 #include "plan/usage.hpp"
 #include "report.hpp"

@@ -53,6 +53,8 @@ void add_inspect(Command tool);
 void add_devices(Command tool);
 void add_kernel(Command tool);
 void add_packaged(Command tool);
+void add_bundle(Command tool);
+void add_matrix(Command tool);
 void add_init(Command tool);
 void add_seal(Command tool);
 void add_cache(Command tool);

@@ -3,8 +3,9 @@
 #include "command.hpp"
 #include "discover/driver.hpp"
 #include "inspect/coverage.hpp"
+#include "inspect/system_needs.hpp"
 #include "model/settings.hpp"
-#include "package/seal.hpp"
+#include "package/run_path.hpp"
 #include "select/select.hpp"
 
 namespace cudaop::core {
@@ -76,6 +77,15 @@ void inspect(InspectOptions& options, const Context& context) {
   };
   text += "gencode:  " + or_none(gencode_options(targets)) + "cudart:   " + cudart +
           "\nneeds:    " + or_none(info.needed) + "rpath:    " + or_none(info.search_path);
+  const SystemNeeds needs = system_needs(file);
+  Strings oldest;
+  for (const auto& [key, label, version] : {std::tuple("glibc", "glibc ", needs.glibc),
+                                            {"glibcxx", "libstdc++ with GLIBCXX_", needs.glibcxx},
+                                            {"cxxabi", "libstdc++ with CXXABI_", needs.cxxabi}}) {
+    json[key] = version.known() ? Json(symbol_version(version)) : Json();
+    if (version.known()) oldest.push_back(label + symbol_version(version));
+  }
+  text += "oldest:   " + (oldest.empty() ? "any glibc" : join(oldest, ", ")) + "\n";
 
   const Driver driver = driver_to_check(options, context);
   if (driver.gpus.empty())

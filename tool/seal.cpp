@@ -3,13 +3,13 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "command.hpp"
+#include "pipeline/fast_compile.hpp"
 #include "pipeline/meson.hpp"
 #include "pipeline/op_link.hpp"
 #include "pipeline/recorded_op.hpp"
 #include "pipeline/released_folder.hpp"
 
 // Making a library that a build system linked fit to be shipped.
-#include "pipeline/fast_compile.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -25,30 +25,36 @@ struct SealCommandOptions {
   SealOptions seal;
 };
 
-void seal_op(const SealCommandOptions& options, const Context& context,
-             const std::function<ConfiguredOp(Strings&)>& read_op) {
+Path only_library(const SealCommandOptions& options) {
   if (options.libraries.size() != 1)
     throw Error(Failure::input, "package takes one library", "write: cudaop package libop.so");
-  Strings warnings;
-  const ConfiguredOp op = read_op(warnings);
-  for (const auto& warning : options.seal.with_sources ? warnings : Strings())
-    context.log.warning(warning);
-  warn_of_fast_compile(context);
-  seal(options.libraries[0], op.recipe, op.toolchain, options.seal, context.log);
+  return absolute_path(options.libraries[0]);
 }
 
 void seal_installed(SealCommandOptions& options, const Context& context) {
-  seal_op(options, context, [&](Strings& warnings) {
-    return options.op_file.empty()
-               ? described_op(options.toolchain_file, options.descriptions)
-               : recorded_op(cmake_link_record(options.op_file, options.built), options.name,
-                             build_type_named(options.configuration), warnings);
-  });
+  const Path library = only_library(options);
+  Provenance op;
+  if (options.op_file.empty()) {
+    const ConfiguredOp described = described_op(options.toolchain_file, options.descriptions);
+    op = {described.recipe, described.toolchain};
+  } else {
+    op = recorded_op(cmake_link_record(options.op_file, options.built), options.name,
+                     build_type_named(options.configuration));
+  }
+  if (options.seal.trial) {
+    Context quiet = context;
+    quiet.log.level = Log::Level::silent;
+    const TemporaryFolder scratch(context.temporary_folder);
+    return seal(options.built, scratch.path() / library.filename(), op, options.seal, quiet);
+  }
+  warn_of_fast_compile(context);
+  seal(library, library, op, options.seal, context);
 }
 
 void seal_in_place(SealCommandOptions& options, const Context& context) {
-  seal_op(options, context,
-          [&](Strings& warnings) { return op_built_by_meson(options.libraries[0], warnings); });
+  const Path library = only_library(options);
+  warn_of_fast_compile(context);
+  seal(library, library, op_built_by_meson(library), options.seal, context);
 }
 
 }  // namespace
@@ -67,6 +73,8 @@ void add_seal(Command tool) {
   command.option("--op", "FILE", "What cmake-probe saved", options->op_file);
   command.option("--name", "NAME", "The target", options->name);
   command.option("--configuration", "NAME", "The build type", options->configuration);
+  command.flag("--variant", "Its folder is one of several", options->seal.in_variant_folder);
+  command.flag("--trial", "Only fail where sealing would", options->seal.trial);
   // These two are for the build folders of release da65bb1.
   command.option("--toolchain", "FILE", "What the probe saved", options->toolchain_file);
   command.option("--description", "FILE", "The properties of the target", options->descriptions);

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "pipeline/fetch.hpp"
 #include "pipeline/resolve.hpp"
 
 namespace cudaop::core {
@@ -20,6 +21,8 @@ void ToolchainOptions::declare(Command& command) {
   setting("--cudart", "auto|static|shared", "How to link the CUDA runtime");
   setting("--python", "FILE", "The interpreter whose framework and wheels count");
   setting("--target", "CPU", "Cross build for x86_64, aarch64, sbsa or jetson");
+  command.option("--glibc", "2.28",
+                 "Build for systems as old as this, with a g++ that is downloaded once", glibc);
   command.option("--framework", "none|torch|jax", "The framework that the op is for", framework);
   command.option("--stable-abi", "VERSION", "Keep to the stable ABI of this torch version",
                  stable_abi);
@@ -51,7 +54,9 @@ Request ToolchainOptions::request(Recipe& recipe, const Context& context) const 
   recipe.python_module = recipe.python_module || python_module;
   recipe.cuda_optional = recipe.cuda_optional || cuda_optional;
   validate(recipe);
-  Request request = request_for(recipe, settings, context.environment);
+  Settings all = settings;
+  if (!glibc.empty()) all.push_back({"--glibc", fetch_compiler_for_glibc(glibc, context).string()});
+  Request request = request_for(recipe, all, context.environment);
   for (const auto& setting : settings) {
     if (setting.name == "--arch") recipe.architectures = setting.value;
   }

@@ -14,6 +14,7 @@ struct ToolchainOptions {
   Request request(Recipe& recipe, const Context& context) const;
 
   Settings settings;
+  std::string glibc;
   std::string framework;
   std::string stable_abi;
   std::string abi3;

@@ -27,15 +27,9 @@ namespace {
 /// Lets `write` make a sibling of `path`, then renames it over `path`.
 template <typename Write>
 void through_sibling(const Path& path, const Write& write) {
-  make_folders(absolute_path(path).parent_path());
-  const Path sibling = path.parent_path() / (".cudaop-" + random_name());
-  try {
-    write(sibling);
-    if (::rename(sibling.c_str(), path.c_str()) != 0) fail_on("write", path, errno);
-  } catch (...) {
-    ::unlink(sibling.c_str());
-    throw;
-  }
+  StagedFiles staged;
+  write(staged.add(path));
+  staged.commit();
 }
 
 std::optional<FileStatus> status_of(const char* path, int flags) {
@@ -212,6 +206,7 @@ void write_file(const Path& path, std::string_view contents) {
 }
 
 void replace_file(const Path& path, std::string_view contents) {
+  if (is_stream(path)) return write_file(path, contents);
   through_sibling(path, [&](const Path& sibling) { write_file(sibling, contents); });
 }
 
@@ -237,8 +232,8 @@ void copy_into_place(const Path& from, const Path& to) {
   const Descriptor source(::open(from.c_str(), O_RDONLY | O_CLOEXEC));
   if (!source) fail_on("read", from, errno);
   const mode_t mode = ::access(from.c_str(), X_OK) == 0 ? 0777 : 0666;
-  through_sibling(to, [&](const Path& sibling) {
-    Descriptor copy(::open(sibling.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  const auto write = [&](const Path& file) {
+    Descriptor copy(::open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));
     if (!copy) fail_on("write", to, errno);
     std::string buffer(std::size_t{1} << 18, '\0');
     while (const auto count = ::read(source.get(), buffer.data(), buffer.size())) {
@@ -247,7 +242,38 @@ void copy_into_place(const Path& from, const Path& to) {
         fail_on("write", to, errno);
     }
     if (!copy.close()) fail_on("write", to, errno);
-  });
+  };
+  is_stream(to) ? write(to) : through_sibling(to, write);
+}
+
+bool is_stream(const Path& path) {
+  const auto status = file_status(path.c_str());
+  if (!status || status->folder) return false;
+  if (!is_file(path)) return true;
+  if (!is_link(path)) return false;
+  const Path folder = real_path(absolute_path(path).parent_path());
+  return folder == "/dev" || is_within(folder.string(), "/proc");
+}
+
+StagedFiles::~StagedFiles() {
+  for (const auto& move : moves_) ::unlink(move.first.c_str());
+}
+
+Path StagedFiles::add(const Path& path) {
+  make_folders(absolute_path(path).parent_path());
+  return moves_.emplace_back(path.parent_path() / (".cudaop-" + random_name()), path).first;
+}
+
+void StagedFiles::commit() {
+  // The one obstacle that writing the siblings has not ruled out.
+  for (const auto& move : moves_) {
+    if (link_status(move.second.c_str()).value_or(FileStatus{}).folder)
+      fail_on("write", move.second, EISDIR);
+  }
+  for (const auto& [sibling, path] : moves_) {
+    if (::rename(sibling.c_str(), path.c_str()) != 0) fail_on("write", path, errno);
+  }
+  moves_.clear();
 }
 
 void remove_tree(const Path& path) {

@@ -68,7 +68,7 @@ std::string read_input(const Path& path, std::size_t limit);
 
 void make_folders(const Path& folder);
 void write_file(const Path& path, std::string_view contents);
-/// Readers see the old contents or the new, never a part.
+/// Readers see the old contents or the new, never a part. A device or a pipe is written to.
 void replace_file(const Path& path, std::string_view contents);
 /// Leaves the file and its time alone if it already has these contents.
 void update_file(const Path& path, std::string_view contents);
@@ -80,6 +80,25 @@ void copy_into_place(const Path& from, const Path& to);
 void replace_link(const Path& link, const Path& target);
 /// Best effort.
 void remove_tree(const Path& path);
+
+/// Whether writing there goes to a device or a pipe, or to an open file as /dev/stdout does.
+bool is_stream(const Path& path);
+
+/// Files that take their places together, or not at all if this object ends before `commit`.
+class StagedFiles {
+ public:
+  StagedFiles() = default;
+  ~StagedFiles();
+  StagedFiles(const StagedFiles&) = delete;
+  StagedFiles& operator=(const StagedFiles&) = delete;
+
+  /// Where to write what is to become `path`.
+  Path add(const Path& path);
+  void commit();
+
+ private:
+  std::vector<std::pair<Path, Path>> moves_;
+};
 
 /// Letters and digits that no other process will pick.
 std::string random_name();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,8 @@ std::string hash_text(std::string_view text);
 /// Different lists give different hashes, even where their items run together the same way.
 std::string hash_list(const Strings& items);
 std::optional<std::string> hash_file(const Path& path);
+
+using FileHashes = std::map<Path, std::string>;
 
 bool is_hash(std::string_view text);
 

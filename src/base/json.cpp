@@ -10,6 +10,10 @@ std::string to_text(const Json& value) {
 }
 
 Json read_document(const Path& path, const std::string& what, int newest) {
+  return parse_document(read_input(path, largest_document), path, what, newest);
+}
+
+Json parse_document(std::string_view text, const Path& path, const std::string& what, int newest) {
   const std::string subject = "the " + what + " " + path.string();
   const std::string fix = "correct the file, or write it again with cudaop";
   const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
@@ -19,7 +23,7 @@ Json read_document(const Path& path, const std::string& what, int newest) {
   };
   Json document;
   try {
-    document = Json::parse(read_input(path, largest_document), limit_depth);
+    document = Json::parse(text, limit_depth);
   } catch (const Json::exception& error) {
     throw Error(Failure::input, subject + " is not valid JSON: " + error.what(), fix);
   }

@@ -44,5 +44,7 @@ constexpr std::size_t largest_document = std::size_t{128} << 20;
 /// Reads a stored document whose "format" is at most `newest`. `what` names it in errors.
 /// Documents above `largest_document` or 32 levels of nesting are refused.
 Json read_document(const Path& path, const std::string& what, int newest);
+/// The same for a text that was read from `path`.
+Json parse_document(std::string_view text, const Path& path, const std::string& what, int newest);
 
 }  // namespace cudaop::core

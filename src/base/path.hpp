@@ -20,6 +20,10 @@ inline Strings to_strings(const Paths& paths) {
 
 inline std::string name_of(const Path& path) { return path.filename().string(); }
 
+inline bool is_shared_library(const Path& file) {
+  return ends_with(name_of(file), ".so") || contains(name_of(file), ".so.");
+}
+
 /// Whether `path` is `folder` or is spelled as lying below it.
 inline bool is_within(std::string_view path, std::string_view folder) {
   return starts_with(path, folder) &&

@@ -106,4 +106,13 @@ Paths recorded_files(std::string_view record, const Paths& movable) {
   return {files.begin(), files.end()};
 }
 
+FileHashes recorded_hashes(std::string_view record, const Paths& movable) {
+  FileHashes hashes;
+  for_each_line(record, movable, [&](const RecordLine& line) {
+    if (line.kind == "file") hashes.emplace(line.path, line.hash);
+    return true;
+  });
+  return hashes;
+}
+
 }  // namespace cudaop::core

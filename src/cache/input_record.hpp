@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "base/hash.hpp"
 
 // A record of everything that one compile or link read: the files' contents, and enough about the
 // searched folders to notice a new file that would now be found first. Its lines, with tabs between
@@ -27,6 +28,9 @@ std::optional<std::string> find_change(std::string_view record, const Paths& mov
 
 /// The recorded files, where they now are.
 Paths recorded_files(std::string_view record, const Paths& movable);
+
+/// The same without shared libraries, with the hashes of their contents as they were read.
+FileHashes recorded_hashes(std::string_view record, const Paths& movable);
 
 // What the hashes of the lines are made of.
 

@@ -10,10 +10,6 @@
 namespace cudaop::core {
 namespace {
 
-bool is_shared_library(const Path& file) {
-  return ends_with(name_of(file), ".so") || contains(name_of(file), ".so.");
-}
-
 class InputRecorder {
  public:
   InputRecorder(const SearchedFolders& folders, bool knows_embedded, InputWatch& watch)

@@ -1,7 +1,5 @@
 #include "check/link_check.hpp"
 
-#include <set>
-
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "discover/search.hpp"
@@ -32,7 +30,8 @@ Paths folders_known_to_the_linker(const Options& options, const Context& context
   return folders;
 }
 
-/// Empty also if a library that could define them is not to be found.
+}  // namespace
+
 std::set<std::string, std::less<>> unresolved_symbols(const Path& library, const Paths& folders) {
   std::set<std::string, std::less<>> open;
   const SymbolTable own = ElfFile(library).dynamic_symbols();
@@ -64,8 +63,6 @@ std::set<std::string, std::less<>> unresolved_symbols(const Path& library, const
   }
   return open;
 }
-
-}  // namespace
 
 void check_undefined_symbols(const Path& library, const Link& link, Outcome& outcome,
                              const Context& context) {

@@ -1,20 +1,19 @@
 #include "check/load_check.hpp"
 
 #include "base/error.hpp"
+#include "inspect/system_needs.hpp"
 #include "plan/usage.hpp"
 
 namespace cudaop::core {
 namespace {
 
-/// The highest version among the dynamic names that start with `prefix`.
-Version newest_version(const ElfFile& file, const std::string& prefix) {
-  Version newest;
-  for (const auto& name : file.dynamic_strings(prefix)) {
-    newest = std::max(
-        newest,
-        parse_version(replace_all(name.substr(prefix.size()), "_", ".")).value_or(Version{}));
-  }
-  return newest;
+void check_glibc(const ElfFile& library, const Version& glibc) {
+  const Version needed = system_needs(library).glibc;
+  if (!glibc.known() || !(glibc < needed.release())) return;
+  throw Error(Failure::incompatible,
+              name_of(library.path()) + " needs glibc " + major_minor(needed) +
+                  ", but this system has " + major_minor(glibc),
+              "build it with --glibc 2.28");
 }
 
 void check_libstdcxx(const ElfFile& library, const Path& libstdcxx) {
@@ -61,6 +60,7 @@ Strings check_gpus(const ElfFile& library, const Driver& driver) {
 }  // namespace
 
 Strings check_before_loading(const ElfFile& library, const Machine& machine, const Paths& loaded) {
+  check_glibc(library, machine.glibc);
   for (const auto& libstdcxx : loaded) {
     if (starts_with(name_of(libstdcxx), "libstdc++.so")) check_libstdcxx(library, libstdcxx);
   }

@@ -125,12 +125,19 @@ DynamicInfo ElfFile::dynamic_info() const {
   for (const auto& entry : read_array<Elf64_Dyn>(section->offset, section->size)) {
     if (entry.d_tag == DT_NULL) break;
     const auto text = [&] { return string_at(strings, entry.d_un.d_val); };
-    if (entry.d_tag == DT_NEEDED) info.needed.emplace_back(text());
+    const std::uint64_t offset = sections_[section->link].offset + entry.d_un.d_val;
+    if (entry.d_tag == DT_NEEDED) {
+      info.needed.emplace_back(text());
+      info.needed_offsets.push_back(offset);
+    }
     if (entry.d_tag == DT_SONAME) info.soname = text();
     if (entry.d_tag == DT_RUNPATH || (entry.d_tag == DT_RPATH && !has_runpath)) {
       info.search_path = split(text(), ":");
-      info.search_path_offset = sections_[section->link].offset + entry.d_un.d_val;
-      info.search_path_size = text().size();
+      info.search_path_offset = offset;
+      // The table in memory has one null more than that in the file.
+      std::size_t end = entry.d_un.d_val + text().size();
+      while (end + 2 < strings.size() && strings[end + 1] == '\0') ++end;
+      info.search_path_size = end - entry.d_un.d_val;
       has_runpath = entry.d_tag == DT_RUNPATH;
     }
     if (info.needed.size() > most_needed) corrupt("it needs more than 4096 libraries");

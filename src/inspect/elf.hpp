@@ -16,7 +16,8 @@ struct DynamicInfo {
   Strings needed;
   /// RUNPATH or RPATH, as written.
   Strings search_path;
-  /// Where that text lies in the file.
+  /// Where these texts lie in the file, and how long the search path may become there.
+  std::vector<std::uint64_t> needed_offsets;
   std::uint64_t search_path_offset = 0;
   std::size_t search_path_size = 0;
 };

@@ -73,6 +73,7 @@ void validate(const Recipe& recipe) {
   validate_name(recipe);
   for (const auto& source : recipe.sources) {
     validate_text({source.path.string()}, "the source");
+    validate_text(source.options, "the option");
     if (!language_of(source.path) && !is_header(source.path) &&
         !contains(name_of(source.path), ".so") &&
         !has(Strings{".o", ".a"}, source.path.extension().string())) {

@@ -20,6 +20,8 @@ struct Source {
   std::string architectures = {};
   /// If it has such a list, the file is built only for these among the op's architectures.
   std::string supported_architectures = {};
+  /// For this file alone, after the op's: nvcc's for a CUDA source, else the host compiler's.
+  Strings options = {};
 };
 
 /// What to build. It says nothing about the machine, so it means the same everywhere.

@@ -30,7 +30,7 @@ void plain_fields(AnyRecipe& recipe, const Visit& visit) {
 Source read_source(const Json& json) {
   if (json.is_string()) return {json.get<Path>()};
   return {json.at("path").get<Path>(), json.value("architectures", ""),
-          json.value("supported_architectures", "")};
+          json.value("supported_architectures", ""), json.value("options", Strings())};
 }
 
 Json source_json(const Source& source) {
@@ -38,6 +38,7 @@ Json source_json(const Source& source) {
   if (!source.architectures.empty()) json["architectures"] = source.architectures;
   if (!source.supported_architectures.empty())
     json["supported_architectures"] = source.supported_architectures;
+  if (!source.options.empty()) json["options"] = source.options;
   return json.size() == 1 ? json["path"] : json;
 }
 
@@ -97,7 +98,12 @@ Recipe recipe_from_json(const Json& json, const Path& origin) {
                   "see docs/formats.md");
     }
   }
-  const Path folder = absolute_path(origin).parent_path();
+  return recipe;
+}
+
+Recipe read_recipe(const Path& file) {
+  Recipe recipe = recipe_from_json(read_document(file, "recipe", recipe_format), file);
+  const Path folder = absolute_path(file).parent_path();
   const auto anchor = [&](Path& path) {
     path = absolute_path(path.is_absolute() ? path : folder / path);
   };
@@ -109,10 +115,6 @@ Recipe recipe_from_json(const Json& json, const Path& origin) {
       library = (folder / library).string();
   }
   return recipe;
-}
-
-Recipe read_recipe(const Path& file) {
-  return recipe_from_json(read_document(file, "recipe", recipe_format), file);
 }
 
 }  // namespace cudaop::core

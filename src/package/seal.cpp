@@ -1,140 +1,142 @@
 #include "package/seal.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 
-#include <cstring>
+#include <boost/filesystem/operations.hpp>
 
 #include "base/error.hpp"
-#include "discover/toolkit.hpp"
-#include "inspect/fatbin.hpp"
 #include "package/manifest.hpp"
-#include "package/shipped_sources.hpp"
-#include "plan/usage.hpp"
+#include "package/recipe_paths.hpp"
+#include "package/run_path.hpp"
 
 namespace cudaop::core {
 namespace {
 
-/// "cublas" for "libcublas.so.13".
-std::string short_name(const std::string& file) {
-  return starts_with(file, "lib") ? file.substr(3, file.find('.') - 3) : file;
+/// `text`, the package as it is, with this op's target added or replaced.
+std::string cmake_package_text(std::string text, const Path& library, const std::string& target) {
+  const std::string opening = "if(NOT TARGET " + target + ")\n";
+  const std::string closing = "endif()\n";
+  if (const auto start = text.find(opening); start != std::string::npos) {
+    const auto end = text.find(closing, start);
+    text.erase(start, end == std::string::npos ? end : end + closing.size() - start);
+  }
+  if (!text.empty() && text.back() != '\n') text += '\n';
+  return text + opening + "  add_library(" + target + " SHARED IMPORTED)\n  set_property(TARGET " +
+         target + " PROPERTY IMPORTED_LOCATION \"${CMAKE_CURRENT_LIST_DIR}/" +
+         cmake_escaped(name_of(library)) + "\")\n" + closing;
 }
 
-bool is_torch_library(const std::string& name) {
-  return starts_with(name, "torch") || starts_with(name, "c10");
-}
-
-/// The folder, below site-packages, of the wheel that holds a library. Empty if none does.
-std::string wheel_folder(const std::string& name, int cuda_major) {
-  static const std::map<std::string, std::string> cuda_12_wheels = {
-      {"cudart", "cuda_runtime"}, {"nvrtc", "cuda_nvrtc"}, {"cupti", "cuda_cupti"},
-      {"cublasLt", "cublas"},     {"cufftw", "cufft"},     {"cusolverMg", "cusolver"},
-      {"nvToolsExt", "nvtx"}};
-  if (is_torch_library(name)) return "torch/lib";
-  if (!is_toolkit_library(name)) return {};
-  if (cuda_major >= 13 && !has_own_wheel(lower_case(name)))
-    return "nvidia/cu" + std::to_string(cuda_major) + "/lib";
-  const auto renamed = cuda_12_wheels.find(name);
-  return "nvidia/" +
-         (renamed != cuda_12_wheels.end() ? renamed->second
-          : starts_with(name, "npp")      ? "npp"
-                                          : lower_case(name)) +
-         "/lib";
-}
-
-void rewrite_run_path(const Path& library, const DynamicInfo& info, int cuda_major,
-                      const std::string& site_packages) {
-  Strings entries = {"$ORIGIN"};
-  for (const auto& entry : info.search_path) {
-    if (contains(entry, "ORIGIN") && entry != reserved_run_path()) add_once(entries, entry);
-  }
-  for (const auto& file : info.needed) {
-    const std::string folder = wheel_folder(short_name(file), cuda_major);
-    if (!folder.empty()) add_once(entries, "$ORIGIN/" + site_packages + "/" + folder);
-  }
-  std::string text = join(entries, ":");
-  if (info.search_path.empty() && entries.size() == 1) return;
-  if (text.size() > info.search_path_size) {
-    throw Error(Failure::input, library.string() + " has no room for the run path " + text,
-                "in CMake, do not set CMAKE_SKIP_RPATH; in Meson, give it a build_rpath that long");
-  }
-  text.resize(info.search_path_size, '\0');
-  const Descriptor file(::open(library.c_str(), O_WRONLY | O_CLOEXEC));
-  if (::lseek(file.get(), static_cast<off_t>(info.search_path_offset), SEEK_SET) < 0 ||
-      !file.write_all(text)) {
-    throw Error(Failure::system, "cannot write " + library.string() + ": " + std::strerror(errno),
-                "check its permissions");
+std::optional<Manifest> manifest_if_whole(const Path& file) {
+  try {
+    return read_manifest(file);
+  } catch (const Error&) {
+    return std::nullopt;
   }
 }
 
-void write_cmake_package(const Path& library, const std::string& package, const std::string& op) {
-  if (!std::all_of(package.begin(), package.end(), is_word_character)) {
-    throw Error(Failure::input, quote(package) + " cannot be the name of a CMake package",
-                "use letters, digits and '_'");
+bool holds_sources(const std::optional<Manifest>& manifest) {
+  return manifest && !manifest->sources_hash.empty() && manifest->shares.empty();
+}
+
+/// The manifest of another variant of the op that holds sources; empty if there is none.
+Path holder_of_sources(const Path& manifest_file, const std::string& name) {
+  // Others may rely on this one.
+  if (holds_sources(manifest_if_whole(manifest_file))) return {};
+  const Path folder = real_path(manifest_file.parent_path());
+  for (const auto& file : manifests_in(folder.parent_path())) {
+    const auto other = manifest_if_whole(file);
+    if (holds_sources(other) && other->recipe.name == name && other->in_variant_folder) return file;
   }
-  const std::string target = package + "::" + op;
-  replace_file(library.parent_path() / (package + "Config.cmake"),
-               "if(NOT TARGET " + target + ")\n  add_library(" + target +
-                   " SHARED IMPORTED)\n  set_property(TARGET " + target +
-                   " PROPERTY IMPORTED_LOCATION \"${CMAKE_CURRENT_LIST_DIR}/" +
-                   cmake_escaped(name_of(library)) + "\")\nendif()\n");
+  return {};
+}
+
+/// Adds the library and its manifest to `staged`. Returns the manifest whose sources it shares.
+Path stage_op(StagedFiles& staged, const Path& from, const Path& library, const Strings& run_path,
+              const Manifest& manifest, const Shipment& shipment) {
+  const Path manifest_file = library.string() + manifest_ending;
+  const Path base = manifest.in_variant_folder && !shipment.sources.empty()
+                        ? holder_of_sources(manifest_file, shipment.recipe.name)
+                        : Path();
+  const Path copy = staged.add(library);
+  copy_into_place(from, copy);
+  write_run_path(copy, run_path, library);
+  if (from == library)
+    boost::filesystem::permissions(copy, boost::filesystem::status(from).permissions());
+  const Path text = staged.add(manifest_file);
+  write_file(text, manifest_text(manifest, shipment, base));
+  return read_manifest(text).shares.empty() ? Path() : base;
+}
+
+void warn_of_missing_libraries(const Provenance& op, const Manifest& manifest, const Path& library,
+                               const Strings& run_path, const Log& log) {
+  DynamicInfo sealed;
+  sealed.search_path = run_path;
+  const Strings folders = to_strings(search_folders(sealed, library));
+  for (const auto& [name, file] : own_shared_libraries(op)) {
+    if (!has(manifest.needed, name) || find_library(":" + name, folders)) continue;
+    log.warning(manifest.library + " needs " + name + ", which is not in its package; copy " +
+                file.string() + " beside it under that name");
+  }
 }
 
 }  // namespace
 
-std::string reserved_run_path() {
-  return "$ORIGIN/room-for-the-run-path-that-cudaop-writes-next" + std::string(200, '_') + "/" +
-         std::string(250, '_');
-}
-
-void seal(const Path& library, Recipe recipe, const Toolchain& toolchain,
-          const SealOptions& options, const Log& log) {
-  if (options.site_packages.empty() || options.site_packages[0] == '/' ||
-      contains(options.site_packages, ":")) {
-    throw Error(Failure::input,
-                quote(options.site_packages) + " cannot be the way to site-packages",
-                "give a relative path, as in ../..");
+void seal(const Path& built, const Path& library, const Provenance& op, const SealOptions& options,
+          const Context& context) {
+  const std::string& package = options.cmake_package;
+  if (!std::all_of(package.begin(), package.end(), is_word_character)) {
+    throw Error(Failure::input, quote(package) + " cannot be the name of a CMake package",
+                "use letters, digits and '_'");
   }
-  const ElfFile file(library);
-  const DynamicInfo info = file.dynamic_info();
-  Manifest manifest;
-  manifest.sources = make_relocatable(recipe, options.with_sources, log);
-  manifest.recipe = recipe;
+  if (is_stream(library))
+    throw Error(Failure::input, "an op cannot be packaged into " + library.string(),
+                "name a file or a folder");
+  const ElfFile file(built);
+  Manifest manifest = describe_library(file, op.recipe, op.toolchain);
   manifest.library = name_of(library);
-  manifest.content_hash = content_hash(file);
-  manifest.cpu = toolchain.host.cpu;
-  manifest.host_compiler =
-      (toolchain.host.family == CompilerFamily::gcc ? "g++" : name_of(toolchain.host.path)) + " " +
-      to_string(toolchain.host.version);
-  manifest.cuda = toolchain.cuda ? toolchain.cuda->toolkit.version : Version{};
-  manifest.shared_cudart = toolchain.cuda && toolchain.cuda->shared_cudart;
-  manifest.targets = all_targets(read_fatbins(file));
-  manifest.framework = toolchain.framework;
-  manifest.python_suffix = module_suffix(recipe, toolchain);
-  manifest.needed = info.needed;
-  manifest.torch_namespaces = torch_namespaces(file);
+  manifest.in_variant_folder = options.in_variant_folder;
+  const Strings run_path =
+      portable_run_path(file.dynamic_info(), manifest.cuda.major, options.site_packages);
+  const Shipment shipment = make_shipment(op, options.with_sources, context);
 
-  const std::string text = manifest_text(manifest);
-  if (text.size() > largest_document) {
-    throw Error(Failure::input,
-                "the sources of " + recipe.name + " are larger than a manifest may be",
-                "package the op without its sources");
+  // Ops that are built side by side may write one CMake package.
+  const Path folder = absolute_path(library).parent_path();
+  make_folders(folder);
+  const Descriptor lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  ::flock(lock.get(), LOCK_EX);
+  StagedFiles staged;
+  const Path base = stage_op(staged, built, absolute_path(library), run_path, manifest, shipment);
+  if (!package.empty()) {
+    const Path config = folder / (package + "Config.cmake");
+    write_file(staged.add(config), cmake_package_text(read_file(config).value_or(""), library,
+                                                      package + "::" + op.recipe.name));
   }
-  rewrite_run_path(library, info, manifest.cuda.major, options.site_packages);
-  replace_file(library.string() + manifest_ending, text);
-  if (!options.cmake_package.empty())
-    write_cmake_package(library, options.cmake_package, recipe.name);
+  if (options.trial) return;
+  staged.commit();
+
+  const Log& log = context.log;
+  warn_of_missing_libraries(op, manifest, library, run_path, log);
+  if (!base.empty())
+    log.note("the sources of " + op.recipe.name + " are shared with the variant " +
+             base.parent_path().string() + ", so ship the two together");
   log.note("for a wheel with " + manifest.library + ": auditwheel repair " +
-           join(auditwheel_options(info.needed), " "));
+           join(auditwheel_options(manifest.needed), " "));
 }
 
-Strings auditwheel_options(const Strings& needed) {
-  Strings options = {"--exclude", "libcuda.so.1"};
-  for (const auto& file : needed) {
-    const std::string name = short_name(file);
-    if (is_torch_library(name) || is_toolkit_library(name) || name == "nvidia-ml")
-      append(options, {"--exclude", file});
-  }
-  return options;
+Path add_variant(const Path& manifest_file, const Path& package) {
+  Manifest manifest = read_manifest(manifest_file);
+  const Path from = manifest_file.parent_path() / manifest.library;
+  const DynamicInfo info = ElfFile(from).dynamic_info();
+  const Strings run_path =
+      manifest.in_variant_folder ? info.search_path : run_path_from_below(info);
+  manifest.in_variant_folder = true;
+  const Path library = absolute_path(package / variant_name(manifest) / manifest.library);
+  StagedFiles staged;
+  stage_op(staged, from, library, run_path.empty() ? Strings{"$ORIGIN"} : run_path, manifest,
+           read_shipment(manifest_file));
+  staged.commit();
+  return library.string() + manifest_ending;
 }
 
 }  // namespace cudaop::core

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "base/log.hpp"
-#include "model/toolchain.hpp"
+#include "package/own_files.hpp"
 
 namespace cudaop::core {
 
@@ -11,18 +10,21 @@ struct SealOptions {
   std::string site_packages = "..";
   /// If set, a CMake package of this name is written beside the library.
   std::string cmake_package;
+  /// The folders beside the library's may hold other builds of the op, whose sources it then
+  /// shares.
+  bool in_variant_folder = false;
+  /// Only throw what sealing would throw.
+  bool trial = false;
 };
 
-/// An entry for the run path of a library that will be sealed. It leads to the library's own
-/// folder, and is long enough to make room for the entries that sealing writes.
-std::string reserved_run_path();
+/// Makes `built` fit to be shipped as `library`, which may be the same file: leaves only $ORIGIN
+/// entries in its run path, adds those that reach the wheels it needs, and writes its manifest. A
+/// failure leaves all files as they were.
+void seal(const Path& built, const Path& library, const Provenance& op, const SealOptions& options,
+          const Context& context);
 
-/// Makes a linked library fit to be shipped: leaves only $ORIGIN entries in its run path, adds
-/// those that reach the wheels it needs, and writes its manifest.
-void seal(const Path& library, Recipe recipe, const Toolchain& toolchain,
-          const SealOptions& options, const Log& log);
-
-/// The options that keep `auditwheel repair` from bundling the driver, CUDA's libraries or torch's.
-Strings auditwheel_options(const Strings& needed);
+/// Copies a packaged op into the folder below `package` that is named after what it was built for.
+/// Returns the new manifest.
+Path add_variant(const Path& manifest_file, const Path& package);
 
 }  // namespace cudaop::core

@@ -1,9 +1,8 @@
 #include "package/variants.hpp"
 
 #include "base/error.hpp"
+#include "check/link_check.hpp"
 #include "check/load_check.hpp"
-#include "command/parse_options.hpp"
-#include "command/render.hpp"
 #include "discover/search.hpp"
 #include "select/toolkit_fit.hpp"
 
@@ -56,7 +55,7 @@ std::string stated_objection(const Manifest& manifest, const Machine& machine) {
            ", but the driver supports only " + major_minor(driver.version);
   }
   const bool gpu_usable = !manifest.framework || machine.framework->cuda.known();
-  return !manifest.cuda.known() && uses_cuda(manifest.recipe) && gpu_usable
+  return !manifest.cuda.known() && manifest.uses_cuda && gpu_usable
              ? "it was built without CUDA, but a GPU is visible"
              : "";
 }
@@ -76,33 +75,33 @@ std::string missing_library(const ElfFile& library, const Request& request,
   return {};
 }
 
+/// torch promises no binary compatibility even between patch releases, or between its builds.
+void check_torch_symbols(const Variant& variant, const Machine& machine) {
+  const Manifest& manifest = *variant.manifest;
+  if (manifest.recipe.framework != FrameworkKind::torch) return;
+  const Framework& installed = *machine.framework;
+  const Framework& built = *manifest.framework;
+  // An op on the stable ABI says which releases it fits.
+  if (built.identity == installed.identity || manifest.recipe.stable_abi) return;
+  Paths folders = {installed.root / "lib", "/usr/lib/" + machine.cpu + "-linux-gnu", "/usr/lib64"};
+  if (installed.cudart) folders.push_back(installed.cudart->path.parent_path());
+  for (const auto& library : installed.cuda_libraries)
+    add_once(folders, library.second.parent_path());
+  const auto open = unresolved_symbols(variant.library(), folders);
+  if (open.empty()) return;
+  throw Error(Failure::incompatible, "it was built for " + describe(built) + ", but this is " +
+                                         describe(installed) + ", which lacks " +
+                                         demangled(*open.begin()));
+}
+
 /// Lower is better.
 using Rank = std::tuple<bool, Coverage::Kind, bool, bool, bool, int>;
+constexpr Rank unfit = {true, {}, {}, {}, {}, {}};
 
-Rank judge(Variant& variant, const Machine& machine, const Request& request,
-           const Context& context) {
-  const Rank unfit = {true, {}, {}, {}, {}, {}};
-  if (!variant.manifest) return unfit;
-  const Manifest& manifest = *variant.manifest;
-  variant.objection = stated_objection(manifest, machine);
-  if (!variant.objection.empty()) return unfit;
+Rank rank_of(const Manifest& manifest, const FatbinGroups& groups, const Machine& machine) {
   Coverage::Kind worst = Coverage::Kind::machine_code;
-  try {
-    const ElfFile library(variant.library());
-    variant.warnings = check_before_loading(library, machine, request.loaded);
-    const std::string missing =
-        manifest.framework ? "" : missing_library(library, request, context);
-    if (!missing.empty())
-      throw Error(Failure::incompatible, "it needs " + missing + ", which is not installed");
-    if (content_hash(library) != manifest.content_hash)
-      throw Error(Failure::input, "its contents are not those that were packaged");
-    const FatbinGroups groups = read_fatbins(library);
-    for (const auto& gpu : machine.driver.gpus)
-      worst = std::max(worst, coverage_of(groups, gpu.capability, machine.driver.version).kind);
-  } catch (const Error& error) {
-    variant.objection = error.cause();
-    return unfit;
-  }
+  for (const auto& gpu : machine.driver.gpus)
+    worst = std::max(worst, coverage_of(groups, gpu.capability, machine.driver.version).kind);
   const auto cudart = cudart_in_use(machine);
   const bool other_cudart = cudart && cudart->version.major != manifest.cuda.major;
   // Compiling PTX is a smaller price than a second runtime, but not running at all is a larger one.
@@ -114,27 +113,54 @@ Rank judge(Variant& variant, const Machine& machine, const Request& request,
           -(100 * manifest.cuda.major + manifest.cuda.minor)};
 }
 
+/// The best rank that the manifest leaves possible.
+Rank stated_rank(Variant& variant, const Machine& machine) {
+  if (!variant.manifest) return unfit;
+  const Manifest& manifest = *variant.manifest;
+  variant.objection = stated_objection(manifest, machine);
+  if (!variant.objection.empty()) return unfit;
+  return rank_of(
+      manifest, manifest.targets.empty() ? FatbinGroups() : FatbinGroups{{manifest.targets, {}, 1}},
+      machine);
+}
+
+Rank examined_rank(Variant& variant, const Machine& machine, const Request& request,
+                   const Context& context) {
+  const Manifest& manifest = *variant.manifest;
+  try {
+    const ElfFile library(variant.library());
+    variant.replaced = content_hash(library) != manifest.content_hash;
+    if (variant.replaced)
+      throw Error(Failure::input, "its contents are not those that were packaged");
+    variant.warnings = check_before_loading(library, machine, request.loaded);
+    const std::string missing =
+        manifest.framework ? "" : missing_library(library, request, context);
+    if (!missing.empty())
+      throw Error(Failure::incompatible, "it needs " + missing + ", which is not installed");
+    check_torch_symbols(variant, machine);
+    return rank_of(manifest, read_fatbins(library), machine);
+  } catch (const Error& error) {
+    variant.objection = error.cause();
+    return unfit;
+  }
+}
+
 }  // namespace
 
 std::vector<Variant> find_variants(const std::string& name, const Path& folder) {
-  Paths folders = {folder};
-  for (const auto& entry : list_folder(folder)) folders.push_back(folder / entry);
   std::vector<Variant> variants;
   Strings others;
-  for (const auto& place : folders) {
-    for (const auto& file : list_folder(place)) {
-      if (!ends_with(file, manifest_ending)) continue;
-      Variant variant{place / file, {}, {}, {}};
-      try {
-        variant.manifest = read_manifest(variant.manifest_file);
-      } catch (const Error& error) {
-        variant.objection = error.cause() + "; " + error.fix();
-      }
-      if (variant.manifest && variant.manifest->recipe.name != name) {
-        add_once(others, variant.manifest->recipe.name);
-      } else {
-        variants.push_back(std::move(variant));
-      }
+  for (const auto& file : manifests_in(folder)) {
+    Variant variant{file, {}, {}, {}};
+    try {
+      variant.manifest = read_manifest(file);
+    } catch (const Error& error) {
+      variant.objection = error.cause() + "; " + error.fix();
+    }
+    if (variant.manifest && variant.manifest->recipe.name != name) {
+      add_once(others, variant.manifest->recipe.name);
+    } else {
+      variants.push_back(std::move(variant));
     }
   }
   if (!variants.empty()) return variants;
@@ -144,37 +170,29 @@ std::vector<Variant> find_variants(const std::string& name, const Path& folder) 
               "name the folder that cudaop_install() or `cudaop build --package` wrote to");
 }
 
-void judge_variants(std::vector<Variant>& variants, const Machine& machine, const Request& request,
+void choose_variant(std::vector<Variant>& variants, const Machine& machine, const Request& request,
                     const Context& context) {
-  std::map<Path, Rank> ranks;
-  for (auto& variant : variants)
-    ranks[variant.manifest_file] = judge(variant, machine, request, context);
-  std::stable_sort(variants.begin(), variants.end(), [&](const Variant& a, const Variant& b) {
-    return ranks[a.manifest_file] < ranks[b.manifest_file];
-  });
+  std::vector<std::pair<Rank, std::size_t>> hopes;
+  hopes.reserve(variants.size());
+  for (auto& variant : variants) hopes.emplace_back(stated_rank(variant, machine), hopes.size());
+  std::sort(hopes.begin(), hopes.end());
+  // Libraries are large, so only those are read that could be the best.
+  std::pair<Rank, std::size_t> best = {unfit, 0};
+  for (const auto& hope : hopes) {
+    if (!(hope < best)) break;
+    best = std::min(best,
+                    {examined_rank(variants[hope.second], machine, request, context), hope.second});
+  }
+  std::swap(variants[0], variants[best.second]);
 }
 
-Recipe shipped_recipe(const Variant& variant, const Path& folder) {
-  Recipe recipe = variant.manifest->recipe;
-  const Path package = variant.manifest_file.parent_path();
-  const auto move = [&](Path& path) {
-    path = absolute_path(folder / path.lexically_relative(package));
-  };
-  for (auto& source : recipe.sources) move(source.path);
-  for (auto& path : recipe.include_dirs) move(path);
-  for (auto& path : recipe.system_include_dirs) move(path);
-  for (auto& library : recipe.link_libraries) {
-    if (starts_with(library, "-l:") && is_file(package / library.substr(3)))
-      library = (package / library.substr(3)).string();
+std::string list_misfits(const std::vector<Variant>& variants, const Path& folder) {
+  std::string lines;
+  for (const auto& variant : variants) {
+    const Path file = variant.manifest ? variant.library() : variant.manifest_file;
+    lines += "\n  " + file.lexically_relative(folder).string() + ": " + variant.objection;
   }
-  recipe.architectures.clear();
-  Options options = options_in(Tool::nvcc, recipe.cuda_options);
-  const bool lto = asks_for_device_lto(options);
-  if (!take_options(options, Meaning::gpu_code).empty()) {
-    if (lto) add_once(options, option(Tool::nvcc, "-dlto"));
-    recipe.cuda_options = spell(Tool::nvcc, options);
-  }
-  return recipe;
+  return lines;
 }
 
 }  // namespace cudaop::core

@@ -13,6 +13,8 @@ struct Variant {
   /// Why it cannot be loaded here; empty if it can.
   std::string objection;
   Strings warnings;
+  /// Another library has taken the place of the one that the manifest describes.
+  bool replaced = false;
 
   Path library() const { return manifest_file.parent_path() / manifest->library; }
 };
@@ -20,11 +22,11 @@ struct Variant {
 /// The builds of an op in `folder` and in the folders directly below it. Throws if there are none.
 std::vector<Variant> find_variants(const std::string& name, const Path& folder);
 
-/// Fills in the objections, and sorts the variants from the best to the worst.
-void judge_variants(std::vector<Variant>& variants, const Machine& machine, const Request& request,
+/// Puts the variant that fits best first. If that has an objection, all have theirs.
+void choose_variant(std::vector<Variant>& variants, const Machine& machine, const Request& request,
                     const Context& context);
 
-/// The shipped recipe, for this machine's GPUs, with its sources in `folder`.
-Recipe shipped_recipe(const Variant& variant, const Path& folder);
+/// One line for each variant, with its objection.
+std::string list_misfits(const std::vector<Variant>& variants, const Path& folder);
 
 }  // namespace cudaop::core

@@ -203,7 +203,11 @@ BuildEnvironment prepare_build_environment(Request request, bool find_framework,
   build.selection = resolve(request, machine, search);
   for (const auto& warning : build.selection.warnings) build.notes.push_back("warning: " + warning);
   warn_of_fast_compile(context);
-  const View view = make_view(build.selection.toolchain, machine.driver, search);
+  // C must be compiled for the same system as C++.
+  Context for_view = context;
+  if (!request.compiler_orders.empty() && request.compiler_orders[0].name == "--glibc")
+    for_view.environment.variables.erase("CC");
+  const View view = make_view(build.selection.toolchain, machine.driver, Search(for_view));
   add_places(build.variables, view, context.environment);
   add_targets(build, request, machine, view, context.environment);
   return build;

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "command/render.hpp"
+#include "package/own_files.hpp"
 #include "pipeline/plan_op.hpp"
 #include "run/claim.hpp"
 #include "run/execute.hpp"
@@ -52,8 +53,11 @@ BuiltOp compile_and_link(const std::vector<Compile>& compiles, const Recipe& rec
   const auto order = longest_first(compiles, builder);
   parallel_for(order.size(), job_limit(context), [&](std::size_t turn) {
     const Compile& compile = compiles[order[turn]];
-    objects[order[turn]] =
-        obtain(compile, compile.movable_dirs, name_of(compile.source)).entry.output;
+    const Entry entry = obtain(compile, compile.movable_dirs, name_of(compile.source)).entry;
+    objects[order[turn]] = entry.output;
+    if (!list_dependencies) return;
+    const std::lock_guard<std::mutex> lock(mutex);
+    op.read.merge(own_inputs(entry.inputs, compile, toolchain));
   });
   if (const auto link = plan_op_device_link(recipe, toolchain, compiles, objects))
     objects.push_back(obtain(*link, {}, "linking device code").entry.output);

@@ -16,6 +16,8 @@ struct BuiltOp {
   bool built = false;
   /// Every source, header and library that went in. Filled only on request.
   Paths dependencies;
+  /// The op's own sources and headers among them, as they were read.
+  FileHashes read;
 };
 
 /// Compiles the sources, in parallel, and links them.

@@ -167,10 +167,10 @@ Outcome serve_meson(const Path& folder, Strings command, const Context& context)
   return outcome;
 }
 
-ConfiguredOp op_built_by_meson(const Path& library, Strings& warnings) {
+Provenance op_built_by_meson(const Path& library) {
   Recipe named;
   name_after(named, library);
-  ConfiguredOp op = recorded_op(link_record(library), named.name, BuildType::none, warnings);
+  Provenance op = recorded_op(link_record(library), named.name, BuildType::none);
   name_after(op.recipe, library);
   return op;
 }

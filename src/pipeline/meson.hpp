@@ -3,6 +3,7 @@
 #include "base/context.hpp"
 #include "model/configured_op.hpp"
 #include "model/request.hpp"
+#include "package/own_files.hpp"
 
 // Meson's compilers are `cudaop compile --ops=FOLDER`. The folder holds the toolchain of plain
 // targets, and for each of CudaOp's dependencies a toolchain and a pkg-config file. A dependency
@@ -28,6 +29,6 @@ MesonSetUp set_up_meson(const Request& request, const Toolchain& chosen, const C
 Outcome serve_meson(const Path& folder, Strings command, const Context& context);
 
 /// The op that Meson linked into that library.
-ConfiguredOp op_built_by_meson(const Path& library, Strings& warnings);
+Provenance op_built_by_meson(const Path& library);
 
 }  // namespace cudaop::core

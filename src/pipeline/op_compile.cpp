@@ -151,7 +151,7 @@ std::string compile_for_op(const OpCommand& command, const Context& context) {
   if (given.product.name() != "-c" && command.tool == Tool::nvcc)
     given.options.push_back(
         option(Tool::nvcc, "-rdc", given.product.name() == "-dc" ? "true" : "false"));
-  record_compile(given);
+  const Compile recorded = given;
   if (is_left_out(given, op, context.log)) given.source = empty_source_for(given.output);
 
   std::optional<Compile> compile;
@@ -160,11 +160,17 @@ std::string compile_for_op(const OpCommand& command, const Context& context) {
   } else if (command.tool == Tool::nvcc || parsed.doubt.empty() || given.source != named) {
     compile = plan_for_host(given, command, context);
   }
-  if (!compile) return run_as_written(command, context);
+  if (!compile) {
+    record_compile(recorded, {{named, hash_input(named)}});
+    return run_as_written(command, context);
+  }
 
   const Builder builder({Store::Use::copy_out, false, command.launcher}, context);
   const Builder::Result result = builder.obtain(*compile);
   builder.deliver(result, given.output);
+  record_compile(recorded, given.source == named
+                               ? own_inputs(result.entry.inputs, *compile, op.toolchain)
+                               : FileHashes());
   if (given.depfile) {
     Paths read = recorded_files(result.entry.inputs, compile->movable_dirs);
     read.push_back(command.op_file);

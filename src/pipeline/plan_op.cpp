@@ -7,6 +7,8 @@
 #include "command/parse_options.hpp"
 #include "command/render.hpp"
 #include "discover/command_tools.hpp"
+#include "package/own_files.hpp"
+#include "package/recipe_paths.hpp"
 #include "pipeline/fast_compile.hpp"
 #include "plan/usage.hpp"
 #include "select/architectures.hpp"
@@ -14,55 +16,15 @@
 namespace cudaop::core {
 namespace {
 
-/// Objects and archives among the sources are linked like libraries.
-Recipe with_prebuilt_sources(Recipe recipe) {
-  Strings prebuilt;
-  for (const auto& source : recipe.sources) {
-    if (!language_of(source.path) && !is_header(source.path))
-      prebuilt.push_back(source.path.string());
-  }
-  recipe.link_libraries.insert(recipe.link_libraries.begin(), prebuilt.begin(), prebuilt.end());
-  return recipe;
-}
-
-/// The op's own options for the link, with each of its libraries as a file or a -l.
-Options own_link_options(const Recipe& recipe) {
-  Strings words = recipe.link_options;
-  for (const auto& item : with_prebuilt_sources(recipe).link_libraries) {
-    const std::string name = starts_with(item, "CudaOp::") ? item.substr(8) : item;
-    words.push_back(name.empty() || name[0] == '-' || name[0] == '/' ? name : "-l" + name);
-  }
-  return options_in(Tool::host, words);
-}
-
-/// The file that the linker would take for -lNAME from these folders.
-std::optional<Path> find_library(const std::string& name, const Strings& folders) {
-  for (const auto& folder : folders) {
-    for (const auto& file : starts_with(name, ":")
-                                ? Strings{name.substr(1)}
-                                : Strings{"lib" + name + ".so", "lib" + name + ".a"}) {
-      if (is_file(Path(folder) / file)) return absolute_path(Path(folder) / file);
-    }
-  }
-  return std::nullopt;
-}
-
 /// The objects and archives that the op links, any of which may hold relocatable device code.
-Paths linked_archives(const Recipe& recipe, const Toolchain& toolchain) {
-  const Options options = own_link_options(recipe);
-  Strings folders = values_of(options, Meaning::library_dir);
+Paths linked_archives(Recipe recipe, const Toolchain& toolchain) {
   if (const Path folder = toolkit_library_folder(toolchain); !folder.empty())
-    folders.push_back(folder.string());
+    recipe.link_libraries.push_back("-L" + folder.string());
   Paths files;
-  for (const auto& one : options) {
+  for (const auto& file : linked_files(recipe)) {
     // nvcc brings its own.
-    if (one.value == "cudadevrt" || one.value == "cudart_static") continue;
-    const Path file = one.meaning() == Meaning::library
-                          ? find_library(one.value, folders).value_or("")
-                      : one.meaning() == Meaning::input ? Path(one.value)
-                                                        : Path();
-    if ((file.extension() == ".a" || file.extension() == ".o") && is_file(file))
-      add_once(files, absolute_path(file));
+    if (name_of(file) == "libcudadevrt.a" || name_of(file) == "libcudart_static.a") continue;
+    if (file.extension() == ".a" || file.extension() == ".o") files.push_back(file);
   }
   return files;
 }
@@ -76,9 +38,7 @@ bool has_cpu_side(const Path& source) {
 
 Paths read_files_of_options(Recipe& recipe) {
   Paths files;
-  for (const auto& [tool, words] : {std::pair(Tool::nvcc, &recipe.cuda_options),
-                                    {Tool::host, &recipe.cxx_options},
-                                    {Tool::host, &recipe.link_options}}) {
+  for (const auto& [tool, words] : option_lists(recipe)) {
     const ParsedOptions parsed = parse_options(tool, *words, Values::text, read_options_from_disk);
     parsed.check("correct that option");
     if (!parsed.files.empty()) *words = spell(tool, parsed.options());
@@ -99,7 +59,10 @@ Compile plan_source(const Recipe& recipe, const Toolchain& toolchain, const Sour
     // Only the device link brings the private symbols of two sources together.
     unit.seed = hash_input(source.path) + (is_separable(recipe, toolchain) ? namesakes : "");
   }
-  Compile compile = plan_compile(recipe, toolchain, unit, warnings);
+  Compile compile =
+      source.options.empty()
+          ? plan_compile(recipe, toolchain, unit, warnings)
+          : plan_compile(with_options_of(source, recipe, toolchain), toolchain, unit, warnings);
   if (for_nvcc) apply_fast_compile(compile, toolchain.cuda->toolkit.version, context);
   identify_surroundings(compile, (for_nvcc ? toolchain.host : toolchain.cxx_compiler()).path,
                         Search(context));

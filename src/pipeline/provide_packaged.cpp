@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "discover/discover.hpp"
-#include "pipeline/provide.hpp"
+#include "pipeline/provide_here.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -19,38 +19,51 @@ Recipe common_recipe(const std::vector<Variant>& variants) {
   return recipe;
 }
 
-std::string list_misfits(const std::string& name, const Path& folder,
-                         const std::vector<Variant>& variants) {
-  std::string misfits = "no variant of " + name + " in " + folder.string() + " fits";
-  for (const auto& variant : variants) {
-    const Path file = variant.manifest ? variant.library() : variant.manifest_file;
-    misfits += "\n  " + file.lexically_relative(folder).string() + ": " + variant.objection;
+/// The sources to build, of a variant with CUDA if there is one, whose recipe leaves nothing out.
+std::pair<Shipment, Path> sources_among(std::vector<Variant> variants) {
+  std::stable_partition(variants.begin(), variants.end(), [](const Variant& one) {
+    return one.manifest && one.manifest->cuda.known();
+  });
+  if (std::any_of(variants.begin(), variants.end(), [](const auto& one) { return one.replaced; })) {
+    throw Error(Failure::incompatible, "its sources may be older than the library that is there",
+                "package the op again, or install the package again");
   }
-  return misfits;
+  std::exception_ptr failure;
+  for (const auto& variant : variants) {
+    if (!variant.manifest || variant.manifest->sources_hash.empty()) continue;
+    try {
+      return {read_shipment(variant.manifest_file), variant.manifest_file.parent_path()};
+    } catch (const Error&) {
+      failure = std::current_exception();
+    }
+  }
+  std::rethrow_exception(failure);
 }
 
 PackagedOp build_shipped_recipe(const std::vector<Variant>& variants, const std::string& misfits,
                                 const RequestFor& request_for, bool forbid_compiling,
                                 const Context& context) {
-  const auto shipped = std::find_if(variants.begin(), variants.end(), [](const Variant& one) {
-    return one.manifest && !one.manifest->sources.empty();
-  });
-  if (shipped == variants.end()) {
+  if (std::none_of(variants.begin(), variants.end(), [](const Variant& one) {
+        return one.manifest && !one.manifest->sources_hash.empty();
+      })) {
     throw Error(Failure::incompatible, misfits + "\nand the package holds no sources",
-                "install a build of the package for this machine");
+                "install a build of the package for this machine, or the framework release that it "
+                "was built for");
   }
-  const StoredSources sources(shipped->manifest->sources, context);
-  Recipe recipe = shipped_recipe(*shipped, sources.folder());
   try {
+    const auto [shipment, folder] = sources_among(variants);
+    const StoredSources sources(shipment.sources, context);
+    Recipe recipe =
+        unpacked_recipe(shipment.recipe, sources.folder(), {folder, folder.parent_path()});
     Request request = request_for(recipe);
     request.run_here = true;
     const Builder builder({Store::Use::load_in_place, forbid_compiling}, context);
     const std::string note =
         replace_all(misfits, "\n", "\ncudaop: ") + "\ncudaop: using a build of its shipped recipe";
     if (builder.may_compile()) context.log.note(note);
-    const BuiltOp op = provide_op(recipe, request, builder).op;
+    const LoadableOp op = provide_here(recipe, request, builder);
     if (!builder.may_compile()) context.log.note(note);
-    return {op.library.entry.output, recipe, std::nullopt, op.built};
+    return {op.library, recipe, std::nullopt, op.built};
   } catch (const Error& error) {
     throw Error(error.kind(), misfits + "\nand its recipe cannot be built: " + error.cause(),
                 error.fix());
@@ -65,11 +78,13 @@ PackagedOp provide_packaged(const std::string& name, const Path& folder,
   std::vector<Variant> variants = find_variants(name, folder);
   Recipe common = common_recipe(variants);
   const Request request = request_for(common);
-  judge_variants(variants, discover_for_loading(request, Search(context)), request, context);
+  choose_variant(variants, discover_for_loading(request, Search(context)), request, context);
   const Variant& best = variants.front();
   if (!best.objection.empty())
-    return build_shipped_recipe(variants, list_misfits(name, folder, variants), request_for,
-                                forbid_compiling, context);
+    return build_shipped_recipe(variants,
+                                "no variant of " + name + " in " + folder.string() + " fits" +
+                                    list_misfits(variants, folder),
+                                request_for, forbid_compiling, context);
 
   for (const auto& other : variants) {
     if (!other.objection.empty())

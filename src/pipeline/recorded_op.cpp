@@ -4,6 +4,7 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "command/render.hpp"
+#include "package/recipe_paths.hpp"
 #include "plan/recipe_of_commands.hpp"
 
 namespace cudaop::core {
@@ -13,7 +14,8 @@ constexpr int record_format = 1;
 
 Path record_beside(const Path& object) { return object.string() + ".cudaop"; }
 
-void write_record(const Path& file, Json json, Tool tool, const Options& options) {
+void write_record(const Path& file, Json json, Tool tool, Options options) {
+  anchor_paths(options);
   json.update(
       {{"format", record_format}, {"nvcc", tool == Tool::nvcc}, {"options", spell(tool, options)}});
   update_file(file, to_text(json));
@@ -27,16 +29,16 @@ Options options_of(const Json& record) {
 
 }  // namespace
 
-void record_compile(const Compile& given) {
-  write_record(record_beside(given.output), {{"source", given.source}}, given.tool, given.options);
+void record_compile(const Compile& given, const FileHashes& read) {
+  write_record(record_beside(given.output),
+               {{"source", given.source},
+                {"language", given.tool == Tool::nvcc ? Language::cuda : given.language},
+                {"read", read}},
+               given.tool, given.options);
 }
 
 void record_link(const Path& record, const Path& op_file, Tool tool, const Options& options) {
-  Options anchored = options;
-  for (auto& one : anchored) {
-    if (one.meaning() == Meaning::input) one.value = absolute_path(one.value).string();
-  }
-  write_record(record, {{"op", absolute_path(op_file)}}, tool, anchored);
+  write_record(record, {{"op", absolute_path(op_file)}}, tool, options);
 }
 
 Options recorded_gpu_code(const Options& link) {
@@ -50,8 +52,7 @@ Options recorded_gpu_code(const Options& link) {
   return code;
 }
 
-ConfiguredOp recorded_op(const Path& record, const std::string& name, BuildType build_type,
-                         Strings& warnings) {
+Provenance recorded_op(const Path& record, const std::string& name, BuildType build_type) {
   if (!is_file(record)) {
     throw Error(Failure::input, "there is no record of how " + name + " was linked",
                 "build it again, in Meson with one of CudaOp's dependencies");
@@ -62,6 +63,7 @@ ConfiguredOp recorded_op(const Path& record, const std::string& name, BuildType 
   op.recipe.build_type = build_type;
   std::vector<Compile> compiles;
   Options rest;
+  Provenance built{{}, op.toolchain};
   for (const auto& one : options_of(link)) {
     if (one.meaning() != Meaning::input || !is_file(record_beside(one.value))) {
       rest.push_back(one);
@@ -72,10 +74,12 @@ ConfiguredOp recorded_op(const Path& record, const std::string& name, BuildType 
     compile.tool = tool_in(json);
     compile.source = json.at("source").get<Path>();
     compile.real_source = real_path(compile.source);
+    compile.language = json.value("language", language_of(compile.source).value_or(Language::cxx));
     compile.options = options_of(json);
+    built.read.merge(json.value("read", FileHashes()));
   }
-  op.recipe = recipe_of_commands(op, compiles, rest, warnings);
-  return op;
+  built.recipe = recipe_of_commands(op, compiles, rest, built.inexact);
+  return built;
 }
 
 }  // namespace cudaop::core

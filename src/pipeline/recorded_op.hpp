@@ -2,6 +2,7 @@
 
 #include "command/command.hpp"
 #include "model/configured_op.hpp"
+#include "package/own_files.hpp"
 
 // The recipe in the manifest of an op that CMake or Meson built comes from the commands that built
 // it, which are written down as they run.
@@ -9,7 +10,7 @@
 namespace cudaop::core {
 
 /// Writes beside the object.
-void record_compile(const Compile& given);
+void record_compile(const Compile& given, const FileHashes& read);
 
 /// `options` hold the objects and libraries too.
 void record_link(const Path& record, const Path& op_file, Tool tool, const Options& options);
@@ -18,7 +19,6 @@ void record_link(const Path& record, const Path& op_file, Tool tool, const Optio
 Options recorded_gpu_code(const Options& link);
 
 /// The op whose link is in `record`. The options of its build type are left out of the recipe.
-ConfiguredOp recorded_op(const Path& record, const std::string& name, BuildType build_type,
-                         Strings& warnings);
+Provenance recorded_op(const Path& record, const std::string& name, BuildType build_type);
 
 }  // namespace cudaop::core

@@ -36,6 +36,18 @@ Compile finish_host_compile(Compile compile, const Toolchain& toolchain) {
 
 }  // namespace
 
+Recipe with_options_of(const Source& source, Recipe recipe, const Toolchain& toolchain) {
+  if (language_of(source.path) != Language::cuda) {
+    append(recipe.cxx_options, source.options);
+  } else if (toolchain.cuda) {
+    append(recipe.cuda_options, source.options);
+  } else {
+    append(recipe.cxx_options,
+           spell(Tool::host, options_for_host_alone(options_in(Tool::nvcc, source.options))));
+  }
+  return recipe;
+}
+
 Compile plan_given_host_compile(Compile given, const Toolchain& toolchain) {
   if (given.tool == Tool::nvcc) {
     given.options = options_for_host_alone(given.options);

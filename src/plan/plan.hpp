@@ -20,6 +20,9 @@ struct Unit {
   Path lasting_output = {};
 };
 
+/// The recipe as it holds for one source that has options of its own.
+Recipe with_options_of(const Source& source, Recipe recipe, const Toolchain& toolchain);
+
 /// Compiles one source. Without CUDA in the toolchain, a CUDA source is compiled as C++.
 /// What had to be adjusted is added to `warnings`.
 Compile plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& unit,

@@ -7,12 +7,13 @@
 namespace cudaop::core {
 namespace {
 
-/// The options of a compile that planning would not come to by itself.
-Options own_options(const Compile& compile, const ConfiguredOp& op) {
+/// The options of a compile that planning would not come to by itself. Those that are fields of
+/// the recipe go there.
+Options own_options(const Compile& compile, const ConfiguredOp& op, Recipe& recipe) {
   const Toolchain& toolchain = op.toolchain;
   const CompileUsage usage = compile_usage(op.recipe, toolchain);
   Options planned = preprocessor_options(compile.tool, op.recipe, usage, {});
-  append(planned, options_in(compile.tool, build_type_options(op.recipe.build_type)));
+  append(planned, options_in(compile.tool, build_type_options(recipe.build_type)));
   append(planned, options_in(Tool::host, {"-fPIC"}));
   Options options = compile.options;
   if (compile.tool == Tool::nvcc && toolchain.cuda) {
@@ -22,35 +23,97 @@ Options own_options(const Compile& compile, const ConfiguredOp& op) {
     append(planned, options_in(Tool::nvcc, {"-forward-unknown-to-host-compiler"}));
     append(planned, options_in(Tool::host, toolchain.host.options));
   }
-  return options_where(options, [&](const Option& one) {
+  Options own;
+  for (const auto& one : options) {
     static const std::vector<Meaning> local = {Meaning::depfile_form, Meaning::language,
                                                Meaning::host_compiler};
-    return !has(planned, one) && !has(local, one.meaning());
-  });
-}
-
-/// What two languages share is the recipe's; the rest stays an option of its language.
-void add_options(Recipe& recipe, Tool tool, const Options& options, const Options* other) {
-  for (const auto& one : options) {
-    const bool shared =
-        other == nullptr || std::any_of(other->begin(), other->end(), [&](const auto& theirs) {
-          return theirs.name() == one.name() && theirs.value == one.value;
-        });
-    if (one.meaning() == Meaning::include_dir) {
-      add_once(recipe.include_dirs, one.value);
-    } else if (one.name() == "-isystem") {
-      add_once(recipe.system_include_dirs, one.value);
-    } else if (one.name() == "-D" && shared) {
-      add_once(recipe.definitions, one.value);
-    } else if (one.meaning() == Meaning::standard) {
-      const int year = standard_named(one.value).value_or(0);
-      if (year < 98) recipe.standard = std::max(recipe.standard, year);
-    } else if (asks_for_relocatable_code({one})) {
+    const int year = one.meaning() == Meaning::standard ? standard_named(one.value).value_or(0) : 0;
+    if (asks_for_relocatable_code({one})) {
       recipe.separable = true;
-    } else {
-      append(tool == Tool::nvcc ? recipe.cuda_options : recipe.cxx_options, spell(tool, {one}));
+    } else if (year >= 17 && toolchain.framework) {
+      // A later release of the framework may need a later standard.
+      recipe.standard = std::max(recipe.standard, year);
+    } else if (!has(planned, one) && !has(local, one.meaning())) {
+      own.push_back(one);
     }
   }
+  return own;
+}
+
+/// A project may have changed the flags of its build type, or may override them.
+bool keeps_to_build_type(const Compile& compile, BuildType type) {
+  const Options expected = options_in(compile.tool, build_type_options(type));
+  const Options found = options_where(compile.options, [&](const Option& one) {
+    return one.meaning() == Meaning::optimisation || contains(one.value, "NDEBUG") ||
+           has(expected, one);
+  });
+  return found == expected;
+}
+
+using OptionLists = std::vector<Options*>;
+
+/// Takes out and returns those of the options that pass `test` with which all lists begin.
+template <typename Test>
+Options take_common_start(const OptionLists& lists, const Test& test) {
+  if (lists.empty()) return {};
+  Options common = options_where(*lists[0], test);
+  for (const Options* list : lists) {
+    const Options own = options_where(*list, test);
+    const auto same = [](const Option& a, const Option& b) {
+      return a.name() == b.name() && a.value == b.value;
+    };
+    common.erase(std::mismatch(common.begin(), common.end(), own.begin(), own.end(), same).first,
+                 common.end());
+  }
+  for (Options* list : lists) {
+    std::size_t seen = 0;
+    *list = options_where(*list,
+                          [&](const Option& one) { return !test(one) || ++seen > common.size(); });
+  }
+  return common;
+}
+
+/// The definitions that every source has once, and does not undo.
+Strings take_common_definitions(const OptionLists& lists) {
+  Strings common;
+  for (const auto& macro : lists.empty() ? Strings() : values_of(*lists[0], Meaning::macro)) {
+    const auto names_it = [&](const Option& one) {
+      return one.meaning() == Meaning::macro &&
+             one.value.substr(0, one.value.find_first_of("=(")) ==
+                 macro.substr(0, macro.find_first_of("=("));
+    };
+    if (!std::all_of(lists.begin(), lists.end(), [&](const Options* list) {
+          const Options found = options_where(*list, names_it);
+          return found.size() == 1 && found[0].name() == "-D" && found[0].value == macro;
+        }))
+      continue;
+    common.push_back(macro);
+    for (Options* list : lists) *list = options_where(*list, std::not_fn(names_it));
+  }
+  return common;
+}
+
+/// Moves into the recipe what all sources share, then what those of each compiler do.
+void share_options(Recipe& recipe, std::vector<Options>& own) {
+  OptionLists all;
+  OptionLists for_nvcc;
+  OptionLists for_host;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    all.push_back(&own[i]);
+    (language_of(recipe.sources[i].path) == Language::cuda ? for_nvcc : for_host)
+        .push_back(&own[i]);
+  }
+  for (const auto& one : take_common_start(all, [](const Option& it) { return it.name() == "-I"; }))
+    recipe.include_dirs.emplace_back(one.value);
+  for (const auto& one :
+       take_common_start(all, [](const Option& it) { return it.name() == "-isystem"; }))
+    recipe.system_include_dirs.emplace_back(one.value);
+  recipe.definitions = take_common_definitions(all);
+  // Without CUDA, a recipe's CUDA sources get the options for C++, and a build system's do not.
+  if (recipe.cuda_optional) return;
+  const auto any = [](const Option& /*one*/) { return true; };
+  recipe.cuda_options = spell(Tool::nvcc, take_common_start(for_nvcc, any));
+  recipe.cxx_options = spell(Tool::host, take_common_start(for_host, any));
 }
 
 void add_link(Recipe& recipe, const Options& link, const Toolchain& toolchain) {
@@ -62,8 +125,8 @@ void add_link(Recipe& recipe, const Options& link, const Toolchain& toolchain) {
   const Options planned = options_in(Tool::host, words);
   const Libraries available = available_libraries(toolchain);
   for (const auto& one : link) {
-    const bool local = one.meaning() == Meaning::library_dir || starts_with(one.name(), "-rpath") ||
-                       one.name() == "-soname" || contains(one.name(), "dependency-file") ||
+    const bool local = starts_with(one.name(), "-rpath") || one.name() == "-soname" ||
+                       contains(one.name(), "dependency-file") ||
                        name_of(one.value) == "cmake_device_link.o";
     const auto same = [&](const Option& theirs) {
       return theirs.meaning() == one.meaning() && theirs.value == one.value &&
@@ -76,8 +139,8 @@ void add_link(Recipe& recipe, const Options& link, const Toolchain& toolchain) {
         if (item == "-l:" + name_of(file)) item = "CudaOp::" + name;
       }
       add_once(recipe.link_libraries, item);
-    } else if (one.tool() == Tool::linker ||
-               (one.tool() == Tool::host && one.has(effect::links_too))) {
+    } else if (one.tool() == Tool::linker || one.meaning() == Meaning::library_dir ||
+               (one.tool() == Tool::host && one.meaning() == Meaning::plain)) {
       append(recipe.link_options, spell(Tool::host, {one}));
     }
   }
@@ -86,29 +149,32 @@ void add_link(Recipe& recipe, const Options& link, const Toolchain& toolchain) {
 }  // namespace
 
 Recipe recipe_of_commands(const ConfiguredOp& op, const std::vector<Compile>& compiles,
-                          const Options& link, Strings& warnings) {
+                          const Options& link, std::string& inexact) {
   Recipe recipe = op.recipe;
   recipe.sources.clear();
-  recipe.definitions.clear();
   recipe.cuda_options.clear();
-  std::map<Tool, Options> by_tool;
+  for (const auto& compile : compiles) {
+    if (!keeps_to_build_type(compile, recipe.build_type)) recipe.build_type = BuildType::none;
+  }
+  std::vector<Options> own;
   for (const auto& compile : compiles) {
     Source& source = recipe.sources.emplace_back();
     for (const auto& special : op.recipe.sources) {
       if (special.path == compile.real_source) source = special;
     }
     source.path = compile.source;
-    const Options own = own_options(compile, op);
-    Options& common = by_tool.emplace(compile.tool, own).first->second;
-    if (own == common || language_of(compile.source) == Language::c) continue;
-    warnings.push_back(name_of(compile.source) +
-                       " has options of its own, but a build from the packaged sources gives all "
-                       "sources of a language the same");
-    for (const auto& one : own) add_once(common, one);
+    const auto language = language_of(source.path);
+    const bool usual =
+        language == compile.language || (!op.toolchain.cuda && language == Language::cuda);
+    if (!usual)
+      inexact = name_of(source.path) + " is compiled as another language than its ending says";
+    own.push_back(usual ? own_options(compile, op, recipe) : Options());
   }
-  for (const auto& [tool, options] : by_tool) {
-    const auto other = by_tool.find(tool == Tool::nvcc ? Tool::host : Tool::nvcc);
-    add_options(recipe, tool, options, other == by_tool.end() ? nullptr : &other->second);
+  share_options(recipe, own);
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    Source& source = recipe.sources[i];
+    source.options =
+        spell(language_of(source.path) == Language::cuda ? Tool::nvcc : Tool::host, own[i]);
   }
   add_link(recipe, link, op.toolchain);
   return recipe;

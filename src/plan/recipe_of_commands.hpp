@@ -6,8 +6,8 @@ namespace cudaop::core {
 
 /// The reverse of planning: the recipe that gives a build system's compiles and link of an op, less
 /// all that belongs to the toolchain. `link` is without the objects of `compiles`. Says in
-/// `warnings` what a recipe cannot hold.
+/// `inexact` what a recipe cannot hold.
 Recipe recipe_of_commands(const ConfiguredOp& op, const std::vector<Compile>& compiles,
-                          const Options& link, Strings& warnings);
+                          const Options& link, std::string& inexact);
 
 }  // namespace cudaop::core

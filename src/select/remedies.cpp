@@ -2,17 +2,22 @@
 
 namespace cudaop::core {
 
+Strings compiler_wheels(const Version& version) {
+  Strings wheels;
+  for (const char* name : {"cuda-nvcc", "nvvm", "cuda-crt", "cuda-runtime", "cuda-cccl"})
+    wheels.push_back(std::string("nvidia-") + name + "==" + major_minor(version) + ".*");
+  // From 13.3, CCCL's versions no longer follow the toolkit's.
+  if (Version{13, 2, 0} < version.release()) wheels.back() = "nvidia-cuda-cccl";
+  return wheels;
+}
+
 std::string pin_wheels(const Version& version, const Machine& machine) {
   std::string command = machine.python
                             ? shell_quote(machine.python->executable.string()) + " -m pip install"
                             : "pip install";
-  Strings packages = {"nvidia-cuda-nvcc", "nvidia-nvvm", "nvidia-cuda-crt", "nvidia-cuda-runtime"};
-  // From 13.3, CCCL's versions no longer follow the toolkit's.
-  const bool own_cccl_version = Version{13, 2, 0} < version.release();
-  if (!own_cccl_version) packages.emplace_back("nvidia-cuda-cccl");
-  for (const auto& package : packages)
-    command += " \"" + package + "==" + major_minor(version) + ".*\"";
-  return own_cccl_version ? command + " nvidia-cuda-cccl" : command;
+  for (const auto& wheel : compiler_wheels(version))
+    command += contains(wheel, "*") ? " \"" + wheel + "\"" : " " + wheel;
+  return command;
 }
 
 std::string install_toolkit(const Version& version, const Machine& machine) {

@@ -12,6 +12,9 @@ constexpr Version last_cuda_12{12, 9, 0};
 /// Installs a compiler of this CUDA version: NVIDIA's wheels where they hold one, else conda-forge.
 std::string install_toolkit(const Version& version, const Machine& machine);
 
+/// The requirements, as pip takes them, that make up the compiler of CUDA 13 or later.
+Strings compiler_wheels(const Version& version);
+
 /// Brings all of NVIDIA's compiler wheels to one version.
 std::string pin_wheels(const Version& version, const Machine& machine);
 

@@ -39,6 +39,7 @@ def ask_to_build(
     cuda_root: Word | None = None,
     nvcc: Word | None = None,
     host_compiler: Word | None = None,
+    glibc: str | None = None,
     no_compile: bool = False,
     verbose: bool = False,
     tool_options: Words = None,
@@ -83,6 +84,7 @@ def ask_to_build(
         cuda_root=cuda_root,
         nvcc=nvcc,
         host_compiler=host_compiler,
+        glibc=glibc,
         no_compile=bool(no_compile),
         verbose=bool(verbose),
     )

@@ -35,6 +35,24 @@ def is_loaded(path: str) -> bool:
     return True
 
 
+def _by_contents(answer: dict[str, Any]) -> dict[str, Any]:
+    """The loader answers a path that it has seen with the file that was there then. So a library
+    that may have been replaced gets a spelling of its path that only these contents have."""
+    path = answer["library"]
+    if answer["hash"] in _opened or not is_loaded(path):
+        return answer
+    bits = f"{int(answer['hash'][:12], 16):b}".replace("0", "/").replace("1", "./")
+    spelled = os.path.join(os.path.dirname(path), "./" + bits + os.path.basename(path))
+    if is_loaded(spelled):
+        return answer
+    if answer["framework"] == "torch":
+        raise ReloadError(
+            f"{path} has been replaced since this process loaded it, and torch cannot replace operators",
+            "restart Python",
+        )
+    return {**answer, "library": spelled}
+
+
 def _is_owned(namespace: str) -> bool:
     import torch
 
@@ -132,6 +150,8 @@ def open_op(
 ) -> Any:
     """Without `with_torch`, or without torch, a portable op is a plain library."""
     with _lock:
+        if answer.get("variant"):
+            answer = _by_contents(answer)
         portable = answer["torch_namespaces"]["portable"] and not answer["python_module"]
         if portable and with_torch and importlib.util.find_spec("torch"):
             return _open_portable(answer)

@@ -106,7 +106,17 @@ inline Library load_packaged(const std::string& name, const std::string& folder,
                              std::vector<std::string> tool_options = {}) {
   detail::add_loaded_libraries(tool_options);
   detail::add_each(tool_options, "", {"--", name, folder});
-  return Library(detail::ask_tool("packaged", tool_options)["library"]);
+  auto answer = detail::ask_tool("packaged", tool_options);
+  std::string path = answer["library"];
+  // The loader answers a path that it has seen with the file that was there then, so the contents
+  // get a spelling of their own.
+  if (::dlopen(path.c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr) {
+    std::string spelled = path;
+    for (auto bits = std::stoull(answer["hash"].substr(0, 12), nullptr, 16); bits != 0; bits /= 2)
+      spelled.insert(spelled.rfind('/'), bits % 2 == 0 ? "/" : "/.");
+    if (::dlopen(spelled.c_str(), RTLD_NOW | RTLD_NOLOAD) == nullptr) path = spelled;
+  }
+  return Library(path);
 }
 
 }  // namespace cudaop

@@ -1,7 +1,8 @@
 from pathlib import Path
 
-import torch
+import cudaop
 
-torch.ops.load_library(Path(__file__).with_name("libstarter.so"))
+# Picks the build that fits this torch and GPU, or else builds the shipped sources.
+_ops = cudaop.load_packaged("starter", Path(__file__).parent)
 
-scale = torch.ops.starter.scale
+scale = _ops.scale

@@ -1,0 +1,153 @@
+#include "package/bundle.hpp"
+
+#include "base/error.hpp"
+#include "model/recipe_json.hpp"
+#include "package/recipe_paths.hpp"
+
+namespace cudaop::core {
+namespace {
+
+constexpr int inputs_format = 1;
+constexpr const char* inputs_file = "inputs.json";
+
+/// A recipe taken apart into its folders and all the rest.
+class Outline {
+ public:
+  Outline(Recipe given, Strings flags) : recipe(std::move(given)) {
+    change_paths(recipe, anchored);
+    Recipe rest = recipe;
+    change_paths(rest, [&](PathUse use, const Path& path) -> Path {
+      if (path.is_relative()) return path;
+      const bool is_folder = use == PathUse::include_dir || use == PathUse::library_dir;
+      folders.push_back(is_folder ? path : path.parent_path());
+      return is_folder ? "." : path.filename();
+    });
+    // It only lifts a check.
+    flags.erase(std::remove(flags.begin(), flags.end(), "-allow-unsupported-compiler"),
+                flags.end());
+    name = recipe.name + "-" +
+           hash_list({to_text(recipe_to_json(rest)), recipe.like_torch ? "like torch" : "",
+                      hash_list(flags)})
+               .substr(0, 12);
+  }
+
+  /// "N:path" below the Nth folder, or ":path".
+  std::string place_of(const Path& file) const {
+    std::size_t nearest = folders.size();
+    for (std::size_t i = 0; i < folders.size(); ++i) {
+      if (is_within(file.string(), folders[i].string()) &&
+          (nearest == folders.size() || folders[i].size() > folders[nearest].size()))
+        nearest = i;
+    }
+    if (nearest == folders.size()) return ":" + file.string();
+    return std::to_string(nearest) + ":" + file.string().substr(folders[nearest].size());
+  }
+
+  Path file_at(const std::string& place) const {
+    const auto colon = place.find(':');
+    const auto number =
+        static_cast<std::size_t>(parse_integer(place.substr(0, colon)).value_or(-1));
+    return (number < folders.size() ? folders[number] : Path()) / place.substr(colon + 1);
+  }
+
+  Recipe recipe;
+  Paths folders;
+  std::string name;
+};
+
+/// Shared libraries are found when the op is loaded, so they are no inputs.
+std::set<Path> inputs_of(const Recipe& recipe, const std::set<Path>& foreign,
+                         const FileHashes& read) {
+  std::set<Path> files = own_files(recipe, foreign, read);
+  for (const auto& file : linked_files(recipe)) {
+    if (!is_shared_library(file) && foreign.count(file.parent_path()) == 0) files.insert(file);
+  }
+  return files;
+}
+
+/// What differs from the recorded inputs; empty if nothing does.
+std::string first_difference(const Json& inputs, const Outline& outline, FileHashes& hashes) {
+  std::set<Path> recorded;
+  for (const auto& [place, hash] : inputs.at("files").items()) {
+    const Path file = outline.file_at(place);
+    auto known = hashes.find(file);
+    if (known == hashes.end()) known = hashes.emplace(file, hash_file(file).value_or("")).first;
+    // What no path of the recipe leads to belongs to the machine that built it.
+    if (known->second.empty() && place[0] == ':') continue;
+    if (known->second != hash)
+      return file.string() + (known->second.empty() ? " is gone" : " has changed");
+    recorded.insert(real_path(file));
+  }
+  std::set<Path> foreign;
+  for (const auto number : inputs.at("foreign").get<std::vector<std::size_t>>()) {
+    if (number < outline.folders.size()) foreign.insert(outline.folders[number]);
+  }
+  for (const auto& file : inputs_of(outline.recipe, foreign, {})) {
+    if (recorded.count(real_path(file)) == 0) return file.string() + " has appeared";
+  }
+  return {};
+}
+
+}  // namespace
+
+void add_to_bundle(const Path& bundle, const Path& library, const Provenance& op,
+                   const Strings& flags, const Context& context) {
+  const Outline outline(op.recipe, flags);
+  Recipe searched = outline.recipe;
+  append(searched.system_include_dirs, folders_of_environment(context.environment));
+  const std::set<Path> foreign = foreign_folders(searched, op.toolchain, context.environment);
+  Json inputs = {{"format", inputs_format}, {"files", Json::object()}, {"foreign", Json::array()}};
+  for (const auto& file : inputs_of(searched, foreign, op.read))
+    inputs["files"][outline.place_of(file)] = hash_file(file).value_or("");
+  for (std::size_t i = 0; i < outline.folders.size(); ++i) {
+    if (foreign.count(outline.folders[i]) != 0) inputs["foreign"].push_back(i);
+  }
+  check_unchanged(op);
+
+  const std::string text = to_text(inputs);
+  const Path folder =
+      bundle / outline.name / hash_list({text, hash_file(library).value_or("")}).substr(0, 12);
+  const Path copy = folder / library.filename();
+  // The manifest comes last, since a build counts from the moment that it is there.
+  StagedFiles staged;
+  copy_into_place(library, staged.add(copy));
+  write_file(staged.add(folder / inputs_file), text);
+  write_file(staged.add(copy.string() + manifest_ending),
+             manifest_text(describe_library(ElfFile(library), op.recipe, op.toolchain),
+                           make_shipment(op, false, context)));
+  staged.commit();
+}
+
+BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Strings& flags) {
+  if (!is_folder(bundle)) return {{}, "there is no such folder"};
+  const Outline outline(recipe, flags);
+  if (manifests_in(bundle / outline.name).empty()) {
+    const Strings names = list_folder(bundle);
+    const bool known = std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+      return name.substr(0, name.rfind('-')) == recipe.name;
+    });
+    return {{},
+            known ? "it was recorded with other options or other names of sources"
+                  : "it was never recorded"};
+  }
+  BundledBuilds builds;
+  FileHashes hashes;
+  for (auto& variant : find_variants(recipe.name, bundle / outline.name)) {
+    const Path file = variant.manifest_file.parent_path() / inputs_file;
+    std::string difference;
+    try {
+      difference =
+          first_difference(read_document(file, "list of inputs", inputs_format), outline, hashes);
+    } catch (const Json::exception& error) {
+      throw Error(Failure::input, file.string() + " is damaged: " + error.what(),
+                  "record the bundle again");
+    }
+    if (difference.empty())
+      builds.current.push_back(std::move(variant));
+    else
+      builds.reason = difference + " since it was recorded";
+  }
+  return builds;
+}
+
+}  // namespace cudaop::core

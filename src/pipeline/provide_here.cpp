@@ -1,0 +1,60 @@
+#include "pipeline/provide_here.hpp"
+
+#include "base/error.hpp"
+#include "discover/discover.hpp"
+#include "package/bundle.hpp"
+#include "pipeline/provide.hpp"
+
+namespace cudaop::core {
+namespace {
+
+Strings added_flags(const Recipe& recipe, const Request& request) {
+  Strings flags = request.nvcc_prepend;
+  append(flags, request.nvcc_append);
+  return uses_cuda(recipe) ? flags : Strings();
+}
+
+LoadableOp build_and_record(const Recipe& recipe, const Request& request, const Builder& builder) {
+  const Context& context = builder.context();
+  const auto bundle = context.environment.get(record_variable);
+  const auto [selection, op] = provide_op(recipe, request, builder, bundle.has_value());
+  const Path& library = op.library.entry.output;
+  if (bundle) {
+    add_to_bundle(absolute_path(*bundle), library, {recipe, selection.toolchain, op.read},
+                  added_flags(recipe, request), context);
+  }
+  return {library, op.built, selection.toolchain.cuda.has_value()};
+}
+
+}  // namespace
+
+LoadableOp provide_here(const Recipe& recipe, const Request& request, const Builder& builder) {
+  const Context& context = builder.context();
+  const auto named = context.environment.get(bundle_variable);
+  if (!named || context.environment.get(record_variable))
+    return build_and_record(recipe, request, builder);
+
+  const Path bundle = absolute_path(*named);
+  auto [variants, reason] = find_in_bundle(bundle, recipe, added_flags(recipe, request));
+  if (!variants.empty()) {
+    choose_variant(variants, discover_for_loading(request, Search(context)), request, context);
+    if (const Variant& best = variants.front(); best.objection.empty()) {
+      for (const auto& warning : best.warnings) context.log.warning(warning);
+      return {best.library(), false, best.manifest->cuda.known()};
+    }
+    reason = "none of its builds fits" + list_misfits(variants, bundle);
+  }
+  const std::string miss =
+      "the bundle " + bundle.string() + " cannot serve " + recipe.name + ": " + reason;
+  try {
+    LoadableOp op = build_and_record(recipe, request, builder);
+    context.log.warning(replace_all(miss, "\n", "\ncudaop: ") + "; using a build of this machine");
+    return op;
+  } catch (const Error& error) {
+    if (error.kind() != Failure::toolchain && error.kind() != Failure::compile_forbidden) throw;
+    throw Error(error.kind(), miss + "\nand it cannot be built here: " + error.cause(),
+                "record the bundle again: cudaop bundle FOLDER -- COMMAND");
+  }
+}
+
+}  // namespace cudaop::core

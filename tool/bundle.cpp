@@ -1,0 +1,53 @@
+#include "base/error.hpp"
+#include "command.hpp"
+#include "package/manifest.hpp"
+#include "pipeline/provide_here.hpp"
+
+namespace cudaop::core {
+namespace {
+
+void record_bundle(Strings& arguments, const Context& context) {
+  // CLI11 leaves it in once a list of arguments has begun.
+  if (arguments.size() > 1 && arguments[1] == "--") arguments.erase(arguments.begin() + 1);
+  if (arguments.size() < 2) {
+    throw Error(Failure::input, "bundle takes a folder and a command",
+                "write them as in: cudaop bundle ops.bundle -- python warm_up.py");
+  }
+  const Path folder = absolute_path(arguments[0]);
+  Process process = context.process({arguments.begin() + 1, arguments.end()});
+  process.in_our_place = process.with_our_streams = true;
+  process.environment.variables[record_variable] = folder.string();
+  const Outcome outcome = run(process);
+  if (outcome.end == Outcome::End::not_started)
+    throw Error(Failure::input, arguments[1] + " " + outcome.ending(), "correct the command");
+  if (!outcome.ok()) end_as(outcome);
+
+  std::size_t count = 0;
+  for (const auto& op : list_folder(folder)) {
+    for (const auto& file : manifests_in(folder / op)) {
+      const Manifest manifest = read_manifest(file);
+      context.log.note(manifest.recipe.name + ": " + variant_name(manifest) +
+                       (manifest.targets.empty() ? "" : ", " + describe(manifest.targets)));
+      ++count;
+    }
+  }
+  if (count == 0) {
+    throw Error(Failure::input, "the command loaded no op, so there is no bundle",
+                "name a command that calls cudaop.load() for every op that the program needs");
+  }
+  context.log.note("to load these without a toolchain, set " + std::string(bundle_variable) + "=" +
+                   shell_quote(folder.string()));
+}
+
+}  // namespace
+
+void add_bundle(Command tool) {
+  const auto arguments = std::make_shared<Strings>();
+  Command command =
+      tool.add("bundle", "Record the ops that a program builds, to load them without a toolchain");
+  command.arguments("FOLDER_AND_COMMAND", "The bundle's folder, then -- and the program",
+                    *arguments);
+  command.on_run(arguments, record_bundle);
+}
+
+}  // namespace cudaop::core
