@@ -6,20 +6,23 @@
 namespace cudaop::core {
 namespace {
 
-void record_bundle(Strings& arguments, const Context& context) {
-  // CLI11 leaves it in once a list of arguments has begun.
-  if (arguments.size() > 1 && arguments[1] == "--") arguments.erase(arguments.begin() + 1);
-  if (arguments.size() < 2) {
+struct BundleOptions {
+  std::string folder;
+  Strings command;
+};
+
+void record_bundle(BundleOptions& options, const Context& context) {
+  if (options.command.empty()) {
     throw Error(Failure::input, "bundle takes a folder and a command",
                 "write them as in: cudaop bundle ops.bundle -- python warm_up.py");
   }
-  const Path folder = absolute_path(arguments[0]);
-  Process process = context.process({arguments.begin() + 1, arguments.end()});
+  const Path folder = absolute_path(options.folder);
+  Process process = context.process(options.command);
   process.in_our_place = process.with_our_streams = true;
   process.environment.variables[record_variable] = folder.string();
   const Outcome outcome = run(process);
   if (outcome.end == Outcome::End::not_started)
-    throw Error(Failure::input, arguments[1] + " " + outcome.ending(), "correct the command");
+    throw Error(Failure::input, options.command[0] + " " + outcome.ending(), "correct the command");
   if (!outcome.ok()) end_as(outcome);
 
   std::size_t count = 0;
@@ -42,12 +45,12 @@ void record_bundle(Strings& arguments, const Context& context) {
 }  // namespace
 
 void add_bundle(Command tool) {
-  const auto arguments = std::make_shared<Strings>();
+  const auto options = std::make_shared<BundleOptions>();
   Command command =
       tool.add("bundle", "Record the ops that a program builds, to load them without a toolchain");
-  command.arguments("FOLDER_AND_COMMAND", "The bundle's folder, then -- and the program",
-                    *arguments);
-  command.on_run(arguments, record_bundle);
+  command.argument("FOLDER", "The bundle, which is added to if it exists", options->folder);
+  command.arguments("COMMAND", "The program, after --", options->command);
+  command.on_run(options, record_bundle);
 }
 
 }  // namespace cudaop::core

@@ -30,6 +30,7 @@ class Command {
   void choice(const std::string& names, const Strings& allowed, const std::string& help,
               std::string& value);
   void flag(const std::string& names, const std::string& help, bool& value);
+  void argument(const std::string& placeholder, const std::string& help, std::string& value);
   void arguments(const std::string& placeholder, const std::string& help, Strings& values);
 
   /// Runs `action` on `state`, which the options above refer to, if this command is chosen.

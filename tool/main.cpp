@@ -58,6 +58,11 @@ void Command::flag(const std::string& names, const std::string& help, bool& valu
   if (help.empty()) flag->group("");
 }
 
+void Command::argument(const std::string& placeholder, const std::string& help,
+                       std::string& value) {
+  app_->add_option(placeholder, value, help)->type_name("");
+}
+
 void Command::arguments(const std::string& placeholder, const std::string& help, Strings& values) {
   app_->add_option(placeholder, values, help)->type_name("");
 }

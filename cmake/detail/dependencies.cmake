@@ -27,7 +27,7 @@ if(missing)
   message(
     FATAL_ERROR
     " cannot build the cudaop tool without: ${missing}\n"
-    " fix: apt install libboost-filesystem-dev libcli11-dev nlohmann-json3-dev libxxhash-dev\n"
+    " fix: apt install libboost-filesystem-dev libcli11-dev nlohmann-json3-dev libxxhash-dev  # from Debian 12, Ubuntu 22.04\n"
     "  or: conda install -c conda-forge cxx-compiler libboost-devel cli11 nlohmann_json xxhash"
   )
 endif()

@@ -118,7 +118,7 @@ def test_a_package_is_reproducible_relocatable_and_whole(box, install, toolkit):
     )
     manifest = json.loads((first / "one/libop.so.cudaop.json").read_text())
     assert (manifest["format"], manifest["architectures"], manifest["toolchain"]["cudart"]) == (
-        1,
+        2,
         ["80-real"],
         "shared",
     )

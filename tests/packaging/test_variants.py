@@ -1,6 +1,7 @@
 """Choosing among variants, with real libraries and a stand-in for the driver."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -107,6 +108,74 @@ def test_format_1_still_opens(box):
     assert box.targets("pkg/libanswer.so") == ["80-real", "80-virtual"]
 
 
+@pytest.mark.parametrize("name", ["with-sources", "without-sources"])
+def test_packages_of_release_da65bb1(box, name):
+    box.hide_toolkits()
+    folder = shutil.copytree(FIXTURE / name, box / "pkg")
+    box.python("assert cudaop.load_packaged('op', 'pkg', no_compile=True).value() == 42")
+    if name == "with-sources":
+        (folder / "one/libop.so").unlink()
+        box.python("assert cudaop.load_packaged('op', 'pkg').value() == 42")
+
+
+def test_many_variants_hold_their_sources_once(box):
+    sources = [box.write("a.c", "#include <t.h>\n#include <n.h>\nint value(void) { return N; }")]
+    sources.append(box.write("inc/t.h", "// a line of a long table 0123456789\n" * 20000))
+    folders = [f"-Iunused/folder/{number}" for number in range(500)]
+    for number in range(3):
+        box.write("inc/n.h", f"#define N {number}\n")
+        box.build("op", "a.c", "-Iinc", *folders, "-o", f"pkg/v{number}/", "--with-sources")
+    sizes = [file.stat().st_size for file in sorted(box.folder.glob("pkg/*/*.json"))]
+    assert sizes[0] < 1.2 * sum(file.stat().st_size for file in sources)
+    assert max(sizes[1:]) < 2000
+
+    for file in box.folder.glob("pkg/*/libop.so"):
+        file.unlink()
+    (box / "pkg/v0").rename(box / "pkg/w0")
+    assert box.call(box.cudaop("packaged", "op", "pkg").stdout.strip()) == 1
+    shutil.rmtree(box / "pkg/w0")
+    assert (
+        "lie with another variant, which is gone"
+        in box.cudaop("packaged", "op", "pkg", status=INPUT).text
+    )
+
+
+def test_separate_packages_keep_their_sources(box):
+    box.write("a.c", "int f;")
+    box.write("site/two/__init__.py")
+    for folder in ("one/", "two/", "site/one/", "site/two/"):
+        box.build("op", "a.c", "-o", folder, "--with-sources")
+        assert json.loads((box / folder / "libop.so.cudaop.json").read_text())["sources"]
+
+
+def test_another_torch_is_named_and_never_an_undefined_symbol(machine):
+    machine.torch(cuda="13.0", version="2.11.1")
+    machine.write("a.c", "int gone(void);\nint answer(void) { return gone(); }")
+    machine.build(
+        "answer",
+        "a.c",
+        "-o",
+        "pkg/",
+        "--package",
+        "--link-option=-Wl,--unresolved-symbols=ignore-all",
+        CXX=shutil.which("g++"),
+        PATH=os.environ["PATH"],
+    )
+    file = machine / "pkg/libanswer.so.cudaop.json"
+    manifest = json.loads(file.read_text())
+    manifest["recipe"]["framework"] = "torch"
+    for version, message in [
+        ("2.10.0", "built for torch 2.10, but this is torch 2.11.1"),
+        (
+            "2.11.0",
+            "built for torch 2.11.0 (CUDA 13.0), but this is torch 2.11.1 (CUDA 13.0), which lacks gone",
+        ),
+    ]:
+        manifest["framework"] = {"version": version, "cuda": "13.0", "cxx11_abi": True}
+        file.write_text(json.dumps(manifest))
+        assert message in machine.cudaop("packaged", "answer", "pkg", status=INCOMPATIBLE).text
+
+
 def test_manifests_as_they_may_arrive(box):
     file = shutil.copytree(FIXTURE / "cpu", box / "pkg") / "libanswer.so.cudaop.json"
     text = file.read_text()
@@ -114,7 +183,7 @@ def test_manifests_as_they_may_arrive(box):
     box.run("strip", "pkg/libanswer.so")
     assert box.json("packaged", "answer", "pkg")["variant"] == "."
     for changed, message in [
-        (json.dumps({**json.loads(text), "format": 2}), "has format 2"),
+        (json.dumps({**json.loads(text), "format": 3}), "has format 3"),
         (text[:100], "not valid JSON"),
         ('{"format": 1}', "is damaged"),
     ]:

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 from support import resources
-from support.box import INPUT
+from support.box import INPUT, ROOT
 
 pytestmark = pytest.mark.standard
 
@@ -67,5 +67,5 @@ def test_init(box, system):
         resources.torch_python(),
         "-c",
         "import torch, my_op; assert my_op.scale(torch.ones(1)) == 2",
-        PYTHONPATH="site",
+        PYTHONPATH=f"site:{ROOT / 'src/python'}",
     )

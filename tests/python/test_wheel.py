@@ -1,10 +1,11 @@
-"""The wheel, in a new environment with no toolkit in sight."""
+"""What a release holds, in a new environment with no toolkit in sight."""
 
+import re
 from pathlib import Path
 
 import pytest
 from support import resources
-from support.box import KERNEL, TOOL
+from support.box import FAILS, KERNEL, ROOT, TOOL
 
 USE = f"""assert cudaop.load("op", code={KERNEL + 'extern "C" int value() { return CUDART_VERSION; }'!r}).value() == 13000"""
 
@@ -21,7 +22,7 @@ def install_and_use(box, requirement):
 @pytest.mark.standard
 def test_from_the_wheel(box):
     wheel = resources.cudaop_wheel(box)
-    assert "-py3-none-" in wheel.name
+    assert "-py3-none-manylinux_2_28_" in wheel.name
     tool = install_and_use(box, f"{wheel}[nvcc]").with_name("cudaop")
     assert "from NVIDIA's wheels" in box.run(tool, "probe").text
     assert (Path(box.run(tool, "--cmake-dir").stdout.strip()) / "CudaOpConfig.cmake").exists()
@@ -33,6 +34,27 @@ def test_from_the_wheel(box):
     box.configure(source=box.example("plain"))
     box.make()
     assert "values right" in box.run("build/at_run_time").text
+
+
+@pytest.mark.standard
+def test_the_archive_needs_only_an_old_glibc(box):
+    [archive] = resources.release(box).glob("*-linux-*.tar.gz")
+    box.run("tar", "-xf", archive)
+    [prefix] = box.folder.glob("cudaop-*")
+    tool = prefix.rename(box / "any where") / "bin/cudaop"
+    versions = re.findall(r"Name: (\S+)", box.run("readelf", "--version-info", tool).stdout)
+    assert versions
+    assert all(name.startswith("GLIBC_2.") and int(name.split(".")[1]) <= 28 for name in versions)
+    assert not box.dynamic(tool, "RUNPATH") + box.dynamic(tool, "RPATH")
+    box.write("a.c", "#include <cudaop/op_table.h>\nint value(void) { return 4; }")
+    assert box.call(box.run(tool, "build", "op", "a.c").stdout.strip()) == 4
+    assert "cannot read" in box.run(tool, "matrix", status=FAILS).text
+
+
+def test_a_build_without_its_dependencies_names_the_command(box):
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("Boost", "CLI11")]
+    text = box.configure(*hidden, source=ROOT, status=FAILS).text
+    assert "without: Boost::filesystem, CLI11::CLI11 fix: apt install libboost" in text
 
 
 @pytest.mark.full

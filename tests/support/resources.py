@@ -91,17 +91,20 @@ def without_optimiser(box):
     }
 
 
-def cudaop_wheel(box):
-    """The wheel of this working tree, built once in a run."""
+def release(box):
+    """The folder that .ci/release fills from this working tree, once in a run."""
 
     def build(folder):
+        conda_program()
         subprocess.run(
-            [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", ROOT, "-w", folder],
-            check=True,
-            env={**os.environ, **without_optimiser(box)},
+            [ROOT / ".ci/release", folder], check=True, env={**os.environ, **without_optimiser(box)}
         )
 
-    return next(made_once(box.shared / "wheel", build).glob("*.whl"))
+    return made_once(box.shared / "release", build)
+
+
+def cudaop_wheel(box):
+    return next(release(box).glob("*.whl"))
 
 
 TOOLKITS = [

@@ -1,0 +1,87 @@
+"""Ops that a warm-up run built, loaded where there is no toolchain."""
+
+import shutil
+import sys
+
+import pytest
+from support.box import FORBIDDEN, INPUT, KERNEL, ROOT, TOOLCHAIN
+
+PROGRAM = """
+import os, cudaop
+os.chdir(os.path.dirname(os.path.abspath(__file__)))
+files = cudaop.load("files", ["src/op.cu"], include_directories=["first", "second"])
+inline = [cudaop.load("inline", code={"a.c": f"int value(void) {{ return {n}; }}"}) for n in (1, 2)]
+print(files.value(), *(one.value() for one in inline))
+"""
+
+
+def test_a_program_moves_to_a_machine_without_compilers(box):
+    box.write("app/main.py", PROGRAM)
+    box.write("app/src/op.cu", KERNEL + '#include <v.h>\nextern "C" int value() { return V; }')
+    box.write("app/second/v.h", "#define V 7\n")
+    box.env["PYTHONPATH"] = ROOT / "src/python"
+    recorded = box.cudaop("bundle", "ops", "--", sys.executable, "app/main.py")
+    assert "sm_80" in recorded.text or "8.0" in recorded.text
+
+    box.hide_toolkits(with_compiler=False)
+    box.own_cache()
+    shutil.move(box / "app", box / "moved")
+    box.env.update(
+        PYTHONPATH=ROOT / "src/python", CUDAOP_BUNDLE=shutil.move(box / "ops", box / "there")
+    )
+    assert box.run(sys.executable, "moved/main.py").stdout == recorded.stdout == "7 1 2\n"
+    box.write("moved/second/v.h", "#define V 8\n")
+    text = box.run(sys.executable, "moved/main.py", status=1).text
+    assert "moved/second/v.h has changed since it was recorded" in text
+    assert "fix: record the bundle again" in text
+
+
+@pytest.mark.parametrize(
+    "file, option, reason",
+    [
+        ("a.c", None, "a.c has changed"),
+        ("second/pasted.h", None, "pasted.h has changed"),
+        ("first/v.h", None, "first/v.h has appeared"),
+        ("optional.h", None, "optional.h has appeared"),
+        ("libg.a", None, "libg.a has changed"),
+        ("v.map", None, "v.map has changed"),
+        (None, "-DOTHER", "recorded with other options"),
+    ],
+)
+def test_a_change_is_never_served_old_code(box, file, option, reason):
+    box.write(
+        "a.c",
+        '#include <v.h>\n#define S(a) #a\n#define H(a) S(a.h)\n#include H(pasted)\n#if __has_include("optional.h")\n#endif\nint f;',
+    )
+    box.write("second/v.h")
+    box.write("second/pasted.h")
+    box.write("v.map", "{ global: *; };")
+    box.run("ar", "rc", "libg.a")
+    build = ["build", "op", "a.c", "-Ifirst", "-Isecond", "--link-option=-L.", "-lg"]
+    build.append("--link-option=-Wl,--version-script=v.map")
+    box.cudaop(*build, CUDAOP_RECORD_BUNDLE="ops")
+    box.own_cache()
+    box.env.update(CUDAOP_BUNDLE="ops", CUDAOP_NO_COMPILE="1")
+    assert box.cudaop(*build).stdout.startswith(str(box / "ops"))
+    if file:
+        box.write(file, "/* new */")
+    assert reason in box.cudaop(*build, *filter(None, [option]), status=FORBIDDEN).text
+
+
+def test_a_miss_is_built_where_that_is_possible(box):
+    box.write("a.c", "int value(void) { return 3; }")
+    (box / "ops").mkdir()
+    result = box.cudaop("build", "op", "a.c", CUDAOP_BUNDLE="ops")
+    assert "cannot serve op: it was never recorded" in result.text
+    assert box.call(result.stdout.strip()) == 3
+    assert "loaded no op" in box.cudaop("bundle", "ops", "--", "true", status=INPUT).text
+    box.cudaop("bundle", "ops", "--", "sh", "-c", "exit 9", status=9)
+
+
+def test_a_build_for_another_gpu_is_refused(box, machine):
+    source = box.write("op.cu", KERNEL)
+    box.build("op", source, CUDAOP_RECORD_BUNDLE="ops")
+    machine.gpus(75, driver="19.0")
+    text = machine.cudaop("build", "op", source, status=TOOLCHAIN, CUDAOP_BUNDLE=box / "ops").text
+    assert "none of its builds fits" in text
+    assert "does not run on the GPU Fake 0 (7.5)" in text
