@@ -75,3 +75,15 @@ def test_a12_cuda_works_in_a_forked_child(box):
         assert os.wait()[1] == 0
         """
     )
+
+
+def test_a_bundle_runs_without_compilers(box):
+    script = f"""
+        import torch
+        x, y = torch.ones(2, 9, device="cuda")
+        cudaop.load("demo", "{ROOT}/examples/portable/axpy.cu").axpy(2.0, x, y)
+        assert y.eq(3).all()
+        """
+    box.python(script, resources.torch_python(), CUDAOP_RECORD_BUNDLE="ops")
+    box.own_cache()
+    box.python(script, resources.torch_python(), CUDAOP_BUNDLE="ops", CUDAOP_NO_COMPILE="1")
