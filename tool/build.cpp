@@ -107,6 +107,7 @@ void build(BuildOptions& options, const Context& context) {
     follow_torchs_builder(recipe, options.toolchain.settings, context.environment);
   if (recipe.like_torch && options.recipe.has_inline_sources())
     search_beside_inline_sources(recipe, context.working_folder);
+  options.toolchain.may_be_bundled = options.output.empty() && !options.dry_run;
   Request request = options.toolchain.request(recipe, context);
   check_files(recipe, options);
   request.run_here = options.output.empty();

@@ -55,7 +55,8 @@ Request ToolchainOptions::request(Recipe& recipe, const Context& context) const 
   recipe.cuda_optional = recipe.cuda_optional || cuda_optional;
   validate(recipe);
   Settings all = settings;
-  if (!glibc.empty()) all.push_back({"--glibc", fetch_compiler_for_glibc(glibc, context).string()});
+  if (!glibc.empty()) all.push_back({"--glibc", compiler_for_glibc(glibc, context).string()});
+  if (!glibc.empty() && !may_be_bundled) fetch_compiler_for_glibc(context);
   Request request = request_for(recipe, all, context.environment);
   for (const auto& setting : settings) {
     if (setting.name == "--arch") recipe.architectures = setting.value;

@@ -15,6 +15,8 @@ struct ToolchainOptions {
 
   Settings settings;
   std::string glibc;
+  /// Then no compiler is downloaded before it is needed.
+  bool may_be_bundled = false;
   std::string framework;
   std::string stable_abi;
   std::string abi3;

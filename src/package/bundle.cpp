@@ -66,10 +66,13 @@ std::set<Path> inputs_of(const Recipe& recipe, const std::set<Path>& foreign,
 }
 
 /// What differs from the recorded inputs; empty if nothing does.
-std::string first_difference(const Json& inputs, const Outline& outline, FileHashes& hashes) {
+std::string first_difference(const Json& inputs, const Outline& outline, const Paths& added_folders,
+                             FileHashes& hashes) {
   std::set<Path> recorded;
+  std::set<std::pair<Path, std::string>> contents;
   for (const auto& [place, hash] : inputs.at("files").items()) {
     const Path file = outline.file_at(place);
+    contents.emplace(file.filename(), hash);
     auto known = hashes.find(file);
     if (known == hashes.end()) known = hashes.emplace(file, hash_file(file).value_or("")).first;
     // What no path of the recipe leads to belongs to the machine that built it.
@@ -82,8 +85,17 @@ std::string first_difference(const Json& inputs, const Outline& outline, FileHas
   for (const auto number : inputs.at("foreign").get<std::vector<std::size_t>>()) {
     if (number < outline.folders.size()) foreign.insert(outline.folders[number]);
   }
-  for (const auto& file : inputs_of(outline.recipe, foreign, {})) {
-    if (recorded.count(real_path(file)) == 0) return file.string() + " has appeared";
+  Recipe searched = outline.recipe;
+  append(searched.system_include_dirs, added_folders);
+  for (const auto& folder : added_folders) {
+    if (is_within(folder.string(), "/usr/include") || is_file(folder / "cuda_runtime_api.h"))
+      foreign.insert(folder);
+  }
+  for (const auto& file : inputs_of(searched, foreign, {})) {
+    // A variable's folder may have moved with the program.
+    const bool is_same = lies_in_any(file, added_folders) &&
+                         contents.count({file.filename(), hash_file(file).value_or("")}) != 0;
+    if (recorded.count(real_path(file)) == 0 && !is_same) return file.string() + " has appeared";
   }
   return {};
 }
@@ -118,7 +130,8 @@ void add_to_bundle(const Path& bundle, const Path& library, const Provenance& op
   staged.commit();
 }
 
-BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Strings& flags) {
+BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Strings& flags,
+                             const Environment& environment) {
   if (!is_folder(bundle)) return {{}, "there is no such folder"};
   const Outline outline(recipe, flags);
   if (manifests_in(bundle / outline.name).empty()) {
@@ -136,8 +149,8 @@ BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Str
     const Path file = variant.manifest_file.parent_path() / inputs_file;
     std::string difference;
     try {
-      difference =
-          first_difference(read_document(file, "list of inputs", inputs_format), outline, hashes);
+      difference = first_difference(read_document(file, "list of inputs", inputs_format), outline,
+                                    folders_of_environment(environment), hashes);
     } catch (const Json::exception& error) {
       throw Error(Failure::input, file.string() + " is damaged: " + error.what(),
                   "record the bundle again");

@@ -20,6 +20,7 @@ struct BundledBuilds {
   std::string reason;
 };
 
-BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Strings& flags);
+BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Strings& flags,
+                             const Environment& environment);
 
 }  // namespace cudaop::core

@@ -10,11 +10,6 @@
 namespace cudaop::core {
 namespace {
 
-bool lies_in_any(const Path& file, const Paths& folders) {
-  return std::any_of(folders.begin(), folders.end(),
-                     [&](const Path& folder) { return is_within(file.string(), folder.string()); });
-}
-
 /// Where one compile looks for headers, in the compiler's order.
 struct HeaderSearch {
   Paths quoted;
@@ -124,6 +119,11 @@ class IncludeWalk {
 
 }  // namespace
 
+bool lies_in_any(const Path& file, const Paths& folders) {
+  return std::any_of(folders.begin(), folders.end(),
+                     [&](const Path& folder) { return is_within(file.string(), folder.string()); });
+}
+
 FileHashes own_inputs(std::string_view record, const Compile& compile, const Toolchain& toolchain) {
   Paths foreign = foreign_headers(toolchain);
   append(foreign, compile.builtin_dirs);
@@ -222,11 +222,13 @@ Paths linked_files(const Recipe& recipe) {
 }
 
 void check_unchanged(const Provenance& op) {
-  for (const auto& [file, hash] : op.read) {
+  FileHashes files = op.read;
+  files.insert(op.perhaps_read.begin(), op.perhaps_read.end());
+  for (const auto& [file, hash] : files) {
     if (hash_file(file) == hash) continue;
     throw Error(Failure::input,
                 file.string() + " has changed since " + op.recipe.name + " was built",
-                "build the op again first");
+                "build the op again first, from clean if the build has nothing to do");
   }
 }
 

@@ -19,7 +19,15 @@ struct Provenance {
   FileHashes read = {};
   /// Why the recipe would build another program; empty if it would not.
   std::string inexact = {};
+  /// For an op that an earlier process built: the variables that named its include folders, and
+  /// its `own_files` at that time.
+  std::optional<Environment> environment = {};
+  std::optional<std::set<Path>> files = {};
+  /// Those among them that must not have changed, although `read` lacks them.
+  FileHashes perhaps_read = {};
 };
+
+bool lies_in_any(const Path& file, const Paths& folders);
 
 /// Of the inputs in a compile's record, those that are not the toolchain's.
 FileHashes own_inputs(std::string_view record, const Compile& compile, const Toolchain& toolchain);

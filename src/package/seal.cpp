@@ -80,6 +80,32 @@ void warn_of_missing_libraries(const Provenance& op, const Manifest& manifest, c
   }
 }
 
+/// Variants that were packaged before an edit hold the old code.
+void warn_of_older_variants(const Path& manifest_file, const Shipment& shipment,
+                            const std::string& replaced_sources, const Log& log) {
+  const Path folder = real_path(manifest_file.parent_path());
+  const std::string own_sources = read_manifest(manifest_file).sources_hash;
+  for (const auto& file : manifests_in(folder.parent_path())) {
+    const auto other = manifest_if_whole(file);
+    if (!other || !other->in_variant_folder || other->recipe.name != shipment.recipe.name ||
+        file.parent_path() == folder)
+      continue;
+    const std::string name = name_of(file.parent_path());
+    if (!other->shares.empty() && other->shares == replaced_sources &&
+        replaced_sources != own_sources)
+      log.warning("the variant " + name +
+                  " relied on the sources that were replaced; package it again");
+    if (!holds_sources(other)) continue;
+    for (const auto& [source, text] : read_shipment(file).sources) {
+      const auto own = shipment.sources.find(source);
+      if (own == shipment.sources.end() || own->second == text) continue;
+      log.warning("the variant " + name + " was built from another " + name_of(source) +
+                  "; after an edit, package every variant again");
+      break;
+    }
+  }
+}
+
 }  // namespace
 
 void seal(const Path& built, const Path& library, const Provenance& op, const SealOptions& options,
@@ -105,6 +131,8 @@ void seal(const Path& built, const Path& library, const Provenance& op, const Se
   make_folders(folder);
   const Descriptor lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   ::flock(lock.get(), LOCK_EX);
+  const Path manifest_file = absolute_path(library).string() + manifest_ending;
+  const std::string replaced = manifest_if_whole(manifest_file).value_or(Manifest()).sources_hash;
   StagedFiles staged;
   const Path base = stage_op(staged, built, absolute_path(library), run_path, manifest, shipment);
   if (!package.empty()) {
@@ -117,6 +145,7 @@ void seal(const Path& built, const Path& library, const Provenance& op, const Se
 
   const Log& log = context.log;
   warn_of_missing_libraries(op, manifest, library, run_path, log);
+  if (manifest.in_variant_folder) warn_of_older_variants(manifest_file, shipment, replaced, log);
   if (!base.empty())
     log.note("the sources of " + op.recipe.name + " are shared with the variant " +
              base.parent_path().string() + ", so ship the two together");

@@ -200,7 +200,7 @@ SourceTexts shipped_texts(const Recipe& recipe, const std::set<Path>& files,
   SourceTexts texts;
   for (const auto& file : files) {
     const std::string text = shipped_text(file, files, roots);
-    if (contains(text, ".incbin"))
+    if (contains(text, ".incbin") || contains(text, ".include \\\""))
       refuse_sources(recipe, name_of(file) + " has the assembler read a file",
                      "turn that file into an array in a header");
     if (texts.emplace(roots.relative(file).string(), text).first->second != text) {
@@ -223,19 +223,31 @@ SourceTexts shipped_texts(const Recipe& recipe, const std::set<Path>& files,
 
 }  // namespace
 
-Shipment make_shipment(const Provenance& op, bool with_sources, const Context& context) {
+Recipe whole_recipe(const Provenance& op, const Environment& environment) {
   Recipe recipe = op.recipe;
-  absorb_environment(recipe, op.toolchain, context.environment);
+  absorb_environment(recipe, op.toolchain, environment);
   change_paths(recipe, anchored);
+  return recipe;
+}
+
+Shipment make_shipment(const Provenance& op, bool with_sources, const Context& context) {
+  const Environment& environment = op.environment ? *op.environment : context.environment;
+  Recipe recipe = whole_recipe(op, environment);
   link_by_name(recipe, op.toolchain, with_sources);
   std::set<Path> files;
-  const std::set<Path> foreign = foreign_folders(recipe, op.toolchain, context.environment);
+  const std::set<Path> foreign = foreign_folders(recipe, op.toolchain, environment);
   if (with_sources) {
     if (!op.inexact.empty())
       refuse_sources(recipe, op.inexact, "give it the ending of its language");
     check_unchanged(op);
     check_options(recipe, op.read);
     files = own_files(recipe, foreign, op.read);
+    for (const auto& file : files) {
+      if (!op.files || op.files->count(real_path(file)) != 0) continue;
+      throw Error(Failure::input,
+                  file.string() + " has appeared since " + recipe.name + " was built",
+                  "clean the build, and build the op again");
+    }
   }
 
   std::set<Path> used;

@@ -12,6 +12,9 @@ struct Shipment {
   SourceTexts sources;
 };
 
+/// With absolute paths, and with what these variables and the toolchain add to its compiles.
+Recipe whole_recipe(const Provenance& op, const Environment& environment);
+
 /// With `with_sources` it throws unless the result builds the same program elsewhere.
 Shipment make_shipment(const Provenance& op, bool with_sources, const Context& context);
 

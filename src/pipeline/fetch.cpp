@@ -74,19 +74,24 @@ Path downloads_folder(const Context& context) {
                 "cannot keep toolchains in " + context.cache_folder.string() + ": " + *trouble,
                 "set CUDAOP_CACHE_DIR to a folder of your own");
   }
-  const Path folder = context.cache_folder / "downloads";
+  Path folder = context.cache_folder / "downloads";
   make_folders(folder);
   return folder;
 }
 
-Path fetch_compiler_for_glibc(const std::string& version, const Context& context) {
+Path compiler_for_glibc(const std::string& version, const Context& context) {
   if (version != "2.28")
     throw Error(Failure::input, "--glibc cannot be " + quote(version),
                 "use 2.28, that of manylinux_2_28");
+  return context.cache_folder / "downloads/glibc-2.28/bin" /
+         (native_cpu() + "-conda-linux-gnu-g++");
+}
+
+void fetch_compiler_for_glibc(const Context& context) {
   // g++ 12 suits every CUDA from 12.0, and manylinux_2_28 allows the libstdc++ of gcc 7.
   const std::string what = "g++ 12 with the glibc 2.28 sysroot";
   const std::string triple = native_cpu() + "-conda-linux-gnu";
-  const Path root = made_once("glibc-2.28", what, context, [&](const Path& folder) {
+  made_once("glibc-2.28", what, context, [&](const Path& folder) {
     const std::string platform = native_cpu() == "x86_64" ? "linux-64" : "linux-" + native_cpu();
     install_from_conda(folder, {"gxx_impl_" + platform + "=12", "sysroot_" + platform + "=2.28"},
                        what, context);
@@ -95,7 +100,6 @@ Path fetch_compiler_for_glibc(const std::string& version, const Context& context
     link_against_older_runtime(entries_newest_first(folder / "lib/gcc" / triple).at(0),
                                folder / "runtime");
   });
-  return root / "bin" / (triple + "-g++");
 }
 
 Path fetch_toolkit(const Version& version, bool with_libraries, const Path& python,

@@ -12,7 +12,9 @@ namespace cudaop::core {
 Path downloads_folder(const Context& context);
 
 /// A g++ whose libraries load on any system with this glibc and the libstdc++ of its time.
-Path fetch_compiler_for_glibc(const std::string& version, const Context& context);
+Path compiler_for_glibc(const std::string& version, const Context& context);
+/// Puts it there.
+void fetch_compiler_for_glibc(const Context& context);
 
 /// The root of a toolkit: NVIDIA's wheels, installed by `python`, where they hold a compiler, else
 /// conda-forge's. `with_libraries` adds cuBLAS and the others.

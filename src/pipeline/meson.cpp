@@ -163,7 +163,7 @@ Outcome serve_meson(const Path& folder, Strings command, const Context& context)
   Outcome outcome = run_through({}, command, context);
   take_options(given, Meaning::output);
   if (outcome.ok() && is_folder(link_record(made).parent_path()))
-    record_link(link_record(made), op_file, tool, given);
+    record_link(link_record(made), op_file, tool, given, context.environment);
   return outcome;
 }
 

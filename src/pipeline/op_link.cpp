@@ -51,7 +51,8 @@ Outcome link_library(const Path& op_file, Strings words, Strings launcher, const
   if (linked && !outcome.ok()) remove_tree(link.output);
   throw_if_failed(outcome, Stage::link, link.compiler, name_of(link.output));
   if (!op_file.empty())
-    record_link(cmake_link_record(op_file, link.output), op_file, Tool::host, link.libraries);
+    record_link(cmake_link_record(op_file, link.output), op_file, Tool::host, link.libraries,
+                context.environment);
   return outcome;
 }
 

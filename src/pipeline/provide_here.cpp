@@ -3,20 +3,34 @@
 #include "base/error.hpp"
 #include "discover/discover.hpp"
 #include "package/bundle.hpp"
+#include "pipeline/fetch.hpp"
 #include "pipeline/provide.hpp"
 
 namespace cudaop::core {
 namespace {
 
+/// The options that variables add, as NVCC_APPEND_FLAGS or CXX="g++ -DA" do.
 Strings added_flags(const Recipe& recipe, const Request& request) {
-  Strings flags = request.nvcc_prepend;
+  Strings flags;
+  for (const Settings* settings : {&request.compiler_orders, &request.compiler_hints}) {
+    for (const auto& setting : *settings) {
+      const Strings words = split(setting.value, " \t");
+      const auto is_option = [](const std::string& word) { return starts_with(word, "-"); };
+      append(flags, Strings(std::find_if(words.begin(), words.end(), is_option), words.end()));
+    }
+  }
+  if (!uses_cuda(recipe)) return flags;
+  append(flags, request.nvcc_prepend);
   append(flags, request.nvcc_append);
-  return uses_cuda(recipe) ? flags : Strings();
+  return flags;
 }
 
 LoadableOp build_and_record(const Recipe& recipe, const Request& request, const Builder& builder) {
   const Context& context = builder.context();
   const auto bundle = context.environment.get(record_variable);
+  for (const auto& order : request.compiler_orders) {
+    if (order.name == "--glibc") fetch_compiler_for_glibc(context);
+  }
   const auto [selection, op] = provide_op(recipe, request, builder, bundle.has_value());
   const Path& library = op.library.entry.output;
   if (bundle) {
@@ -35,7 +49,8 @@ LoadableOp provide_here(const Recipe& recipe, const Request& request, const Buil
     return build_and_record(recipe, request, builder);
 
   const Path bundle = absolute_path(*named);
-  auto [variants, reason] = find_in_bundle(bundle, recipe, added_flags(recipe, request));
+  auto [variants, reason] =
+      find_in_bundle(bundle, recipe, added_flags(recipe, request), context.environment);
   if (!variants.empty()) {
     choose_variant(variants, discover_for_loading(request, Search(context)), request, context);
     if (const Variant& best = variants.front(); best.objection.empty()) {

@@ -5,6 +5,7 @@
 #include "base/json.hpp"
 #include "command/render.hpp"
 #include "package/recipe_paths.hpp"
+#include "package/shipped_sources.hpp"
 #include "plan/recipe_of_commands.hpp"
 
 namespace cudaop::core {
@@ -27,6 +28,21 @@ Options options_of(const Json& record) {
   return parse_options(tool_in(record), record.at("options").get<Strings>()).options();
 }
 
+/// A header that no compile read may change. A file that an option names may not.
+void add_files_at_link(Provenance& op, const FileHashes& files, bool all_were_read) {
+  std::set<Path> named;
+  Recipe recipe = op.recipe;
+  change_paths(recipe, [&](PathUse use, const Path& path) {
+    if (use == PathUse::file) named.insert(real_path(path));
+    return path;
+  });
+  op.files.emplace();
+  for (const auto& [file, hash] : files) {
+    op.files->insert(file);
+    if (all_were_read || named.count(file) != 0) op.perhaps_read.emplace(file, hash);
+  }
+}
+
 }  // namespace
 
 void record_compile(const Compile& given, const FileHashes& read) {
@@ -37,8 +53,23 @@ void record_compile(const Compile& given, const FileHashes& read) {
                given.tool, given.options);
 }
 
-void record_link(const Path& record, const Path& op_file, Tool tool, const Options& options) {
-  write_record(record, {{"op", absolute_path(op_file)}}, tool, options);
+void record_link(const Path& record, const Path& op_file, Tool tool, const Options& options,
+                 const Environment& environment) {
+  Json json = {{"op", absolute_path(op_file)},
+               {"include_path", join(to_strings(folders_of_environment(environment)), ":")}};
+  write_record(record, json, tool, options);
+  try {
+    const Provenance op = recorded_op(record, "op", BuildType::release);
+    const Recipe recipe = whole_recipe(op, environment);
+    FileHashes files;
+    for (const auto& file :
+         own_files(recipe, foreign_folders(recipe, op.toolchain, environment), op.read))
+      files[real_path(file)] = hash_file(file).value_or("");
+    json["files"] = files;
+  } catch (const Error&) {
+    return;  // It comes again if the op is packaged.
+  }
+  write_record(record, json, tool, options);
 }
 
 Options recorded_gpu_code(const Options& link) {
@@ -64,6 +95,8 @@ Provenance recorded_op(const Path& record, const std::string& name, BuildType bu
   std::vector<Compile> compiles;
   Options rest;
   Provenance built{{}, op.toolchain};
+  // As with a precompiled header, which the cache does not serve.
+  bool may_lack_headers = false;
   for (const auto& one : options_of(link)) {
     if (one.meaning() != Meaning::input || !is_file(record_beside(one.value))) {
       rest.push_back(one);
@@ -76,9 +109,13 @@ Provenance recorded_op(const Path& record, const std::string& name, BuildType bu
     compile.real_source = real_path(compile.source);
     compile.language = json.value("language", language_of(compile.source).value_or(Language::cxx));
     compile.options = options_of(json);
-    built.read.merge(json.value("read", FileHashes()));
+    FileHashes read = json.value("read", FileHashes());
+    may_lack_headers = may_lack_headers || read.size() < 2;
+    built.read.merge(read);
   }
   built.recipe = recipe_of_commands(op, compiles, rest, built.inexact);
+  if (link.contains("include_path")) built.environment = {{{"CPATH", link["include_path"]}}};
+  if (link.contains("files")) add_files_at_link(built, link["files"], may_lack_headers);
   return built;
 }
 

@@ -12,8 +12,9 @@ namespace cudaop::core {
 /// Writes beside the object.
 void record_compile(const Compile& given, const FileHashes& read);
 
-/// `options` hold the objects and libraries too.
-void record_link(const Path& record, const Path& op_file, Tool tool, const Options& options);
+/// `options` hold the objects and libraries too. Also notes which files the op is made of now.
+void record_link(const Path& record, const Path& op_file, Tool tool, const Options& options,
+                 const Environment& environment);
 
 /// The options for GPU code with which the objects among `link` were compiled.
 Options recorded_gpu_code(const Options& link);

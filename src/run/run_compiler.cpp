@@ -9,10 +9,12 @@ namespace cudaop::core {
 namespace {
 
 /// With -flto the assembler's options would be stored in the object, and act only in the link.
+/// With -save-temps it would list the compiler's own output.
 bool assembler_can_list(const Compile& compile) {
   return compile.helpers.lists_inputs && compile.product.spec->ending == ".o" &&
          std::none_of(compile.options.begin(), compile.options.end(), [](const Option& one) {
-           return one.is(Tool::host, "-flto") || one.is(Tool::host, "-Xassembler") ||
+           return one.is(Tool::host, "-flto") || one.is(Tool::host, "-save-temps") ||
+                  one.is(Tool::host, "-Xassembler") ||
                   (one.is(Tool::host, "-Wa,") && contains(one.value, "MD"));
          });
 }

@@ -85,3 +85,20 @@ def test_a_build_for_another_gpu_is_refused(box, machine):
     text = machine.cudaop("build", "op", source, status=TOOLCHAIN, CUDAOP_BUNDLE=box / "ops").text
     assert "none of its builds fits" in text
     assert "does not run on the GPU Fake 0 (7.5)" in text
+
+
+def test_what_variables_add(box):
+    box.write("a.c", "#include <v.h>\nint value(void) { return V; }")
+    for folder, value in (("one", 1), ("same", 1), ("two", 2)):
+        box.write(f"{folder}/v.h", f"#define V {value}\n")
+    box.build("op", "a.c", CUDAOP_RECORD_BUNDLE="ops", CPATH="one")
+    box.own_cache()
+    box.env.update(CUDAOP_BUNDLE="ops", CUDAOP_NO_COMPILE="1")
+    assert box.call(box.build("op", "a.c", CPATH="same", CXX="g++")) == 1
+    # Nothing is downloaded for a hit.
+    assert box.call(box.build("op", "a.c", "--glibc=2.28", PATH="")) == 1
+    for env, reason in [
+        ({"CPATH": "two"}, "two/v.h has appeared"),
+        ({"CXX": "g++ -DW"}, "options"),
+    ]:
+        assert reason in box.cudaop("build", "op", "a.c", status=FORBIDDEN, **env).text

@@ -173,3 +173,38 @@ def test_a_source_of_another_language_is_refused(box):
     box.make()
     assert "a.c is compiled as another language" in install(box, status=FAILS).text
     assert not (box / "lib").exists()
+
+
+def test_what_changes_between_the_build_and_the_install(box):
+    box.project(
+        """
+        add_cuda_op(op SOURCES a.cpp)
+        target_precompile_headers(op PRIVATE <stddef.h>)
+        target_link_options(op PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/v.map)
+        cudaop_install(TARGETS op DESTINATION pkg WITH_SOURCES)
+        """
+    )
+    box.write("project/a.cpp", '#include "x.h"\nextern "C" ' + VALUE)
+    files = {"project/inc/x.h": "#define X 7\n", "project/v.map": "{ global: *; };"}
+    for name, text in files.items():
+        box.write(name, text)
+    box.configure()
+    box.make(CPATH=box / "project/inc")
+    for name, text in files.items():
+        box.write(name, text + "/* new */")
+        assert f"{name} has changed since op was built" in install(box, status=FAILS).text
+        box.write(name, text)
+    shadow = box.write("project/x.h", "#define X 1\n")
+    assert "project/x.h has appeared since op was built" in install(box, status=FAILS).text
+    shadow.unlink()
+    install(box, CPATH=box.write("other/x.h", "#define X 2\n").parent)
+    assert rebuilt_value(box) == (7, 7)
+
+
+def test_the_assembler(box):
+    box.write("project/x.s")
+    box.write("project/a.c", 'asm(".include \\"x.s\\"");')
+    assert "a.c has the assembler read a file" in package(box, "a.c", status=INPUT).text
+    box.write("project/a.c", VALUE)
+    package(box, "a.c", "-DX=7", "--cxx-option=-save-temps")
+    assert rebuilt_value(box) == (7, 7)

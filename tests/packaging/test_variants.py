@@ -216,3 +216,17 @@ def test_a_torch_op_finds_its_wheels_by_origin(box):
     listing = box.run("ldd", "site/pkg/libop.so").stdout
     assert f"libcudart.so.13 => {box / 'site'}" in listing
     assert f"libtorch_cpu.so => {box / 'site'}" in listing
+
+
+def test_an_edit_leaves_the_other_variants_behind(box):
+    def package(variant, value):
+        box.write("a.c", "// a long comment\n" * 99 + "#include <v.h>")
+        box.write("v.h", f"int v = {value};")
+        return box.cudaop(
+            "build", "op", "a.c", "-I.", "-o", f"pkg/{variant}/", "--with-sources"
+        ).text
+
+    assert "warning" not in package("a", 1) + package("b", 1) + package("a", 1)
+    assert "the variant a was built from another v.h" in package("b", 2)
+    assert "the variant b relied on the sources that were replaced" in package("a", 2)
+    assert "warning" not in package("b", 2)
