@@ -26,6 +26,9 @@ cudaop_layer(check cudaop_run)
 cudaop_layer(package cudaop_check cudaop_select)
 cudaop_layer(pipeline cudaop_package)
 
+include(embed_scripts.cmake)
+add_subdirectory(native)
+
 install(DIRECTORY runtime/cudaop DESTINATION include)
 if(NOT SKBUILD)
   install(DIRECTORY python DESTINATION share/cudaop PATTERN __pycache__ EXCLUDE)

@@ -12,7 +12,7 @@ target_compile_options(unit_tests PRIVATE -O0)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
 add_library(public_headers OBJECT runtime/headers.cpp)
-target_include_directories(public_headers PRIVATE ../src/runtime)
+target_link_libraries(public_headers PRIVATE cudaop_headers)
 target_compile_features(public_headers PRIVATE cxx_std_17)
 target_compile_options(public_headers PRIVATE -Wpedantic -Wshadow -Wconversion)
 

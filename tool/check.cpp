@@ -1,3 +1,4 @@
+#include "answer.hpp"
 #include "base/error.hpp"
 #include "check/load_check.hpp"
 #include "discover/discover.hpp"
@@ -19,11 +20,14 @@ void check(CheckOptions& options, const Context& context) {
   recipe.name = "op";
   const Request request = options.toolchain.request(recipe, context);
   const Machine machine = discover_for_loading(request, Search(context));
-  for (const auto& library : options.libraries) {
-    for (const auto& warning : check_before_loading(ElfFile(library), machine, request.loaded))
+  Json answer = Json::object();
+  for (const auto& path : options.libraries) {
+    const ElfFile library(path);
+    for (const auto& warning : check_before_loading(library, machine, request.loaded))
       context.log.warning(warning);
+    answer = library_answer(library, recipe);
   }
-  print("{}\n");
+  print_answer(answer, "json");
 }
 
 }  // namespace

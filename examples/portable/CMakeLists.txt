@@ -3,5 +3,5 @@ project(portable LANGUAGES CXX)
 
 find_package(CudaOp REQUIRED)
 
-add_cuda_op(demo SOURCES axpy.cu rms_norm.cu)
+add_cuda_op(demo SOURCES adam.cu axpy.cu dropout.cu nonzero.cu quantize.cu rms_norm.cu)
 cudaop_install(TARGETS demo DESTINATION portable_demo WITH_SOURCES)

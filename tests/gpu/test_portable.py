@@ -1,21 +1,19 @@
+import sys
+
 import pytest
 from support import ops, resources
-from support.box import ROOT
 
 pytestmark = pytest.mark.gpu
 
 
-@pytest.mark.parametrize(
-    "check", ["features", "errors", "accuracy", "opcheck", "compiled", "streams", "leaks"]
-)
-def test_portable_ops(box, check):
-    assert (
-        "all passed"
-        in box.run(
-            resources.torch_python(),
-            ROOT / "tests/portable/checks.py",
-            ops.portable_library(box),
-            "cuda",
-            check,
-        ).text
+@pytest.mark.parametrize("way", ["installed", "alone", "functions"])
+@pytest.mark.parametrize("script", ["torch_calls", "torch_gradients", "torch_examples"])
+def test_torch(box, script, way):
+    ops.run_portable_script(box, resources.torch_python(), script, "cuda", way=way)
+
+
+@pytest.mark.parametrize("script", ["array_calls", "jax_calls"])
+def test_cupy_and_jax(box, script):
+    ops.run_portable_script(
+        box, sys.executable, script, "cuda", XLA_PYTHON_CLIENT_PREALLOCATE="false"
     )

@@ -1,26 +1,11 @@
-// Ops that use each feature of <cudaop/op.hpp>. Each has one body for the CPU and the GPU.
+// Ops that use the basic features of <cudaop/op.hpp>.
 #include <cuda_bf16.h>
 
-#include <cudaop/op.hpp>
 #include <stdexcept>
 
+#include "each.hpp"
+
 using namespace cudaop;
-
-template <typename Body>
-__global__ void each_kernel(int64_t count, Body body) {
-  const int64_t i = blockIdx.x * int64_t{blockDim.x} + threadIdx.x;
-  if (i < count) body(i);
-}
-
-template <typename Body>
-void each(int64_t count, Body body) {
-  for (int64_t i = 0; i < count; ++i) body(i);
-}
-
-template <typename Body>
-void each(int64_t count, Body body, Stream stream) {
-  each_kernel<<<blocks(count, 64), 64, 0, stream>>>(count, body);
-}
 
 template <typename From, typename To>
 struct Affine {

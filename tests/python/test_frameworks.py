@@ -2,7 +2,7 @@
 
 import pytest
 from support import ops, resources
-from support.box import INCOMPATIBLE, PREFIX, ROOT
+from support.box import INCOMPATIBLE, ROOT
 
 pytestmark = pytest.mark.standard
 
@@ -77,35 +77,6 @@ def test_the_users_own_nvcc_options_win(box):
     assert (command.count("-ccbin"), command.count("-std=")) == (1, 1)
     assert f"-ccbin {other} " in command
     assert "-std=c++20" in command
-
-
-@pytest.mark.parametrize("marked", [True, False], ids=["marked", "as older libraries raise them"])
-def test_refused_registrations_have_their_kinds(box, marked):
-    header = "cudaop/detail/op_python.hpp"
-    text, mark = (PREFIX / "include" / header).read_text(), "error.cudaop_refusal ="
-    assert mark in text
-    box.write(f"include/{header}", text if marked else text.replace(mark, "unused ="))
-    box.python(
-        """
-        def refusal(signature):
-            code = '#include <cudaop/op.hpp>\\nvoid f(cudaop::In<float>, cudaop::Out<float>) {}\\nCUDAOP_OP("%s", f);'
-            try:
-                cudaop.load("op", code={"op.cpp": code % signature}, include_directories="include")
-            except cudaop.Error as error:
-                return error
-
-        assert refusal("kinds::f(x[1]) -> y[1]") is None
-        error = refusal("kinds::f(other[1]) -> y[1]")
-        assert type(error) is cudaop.ReloadError
-        assert error.fix == "restart Python, or give the op another name"
-        assert str(error) == f"{error.cause}\\nfix: {error.fix}"
-        assert type(refusal("kinds::g(x=?) -> y[1]")) is cudaop.InputError
-        # Words of the user's in the message decide nothing.
-        error = refusal("cannot replace(x)")
-        assert type(error) is cudaop.InputError and "cannot replace" in error.cause, repr(error)
-        """,
-        resources.torch_python(),
-    )
 
 
 def test_jax_on_both_paths_and_l3(box):

@@ -78,9 +78,13 @@ def portable_library(box):
         return Path(os.environ["CUDAOP_TEST_PORTABLE"]).resolve()
     sources = [
         *sorted((ROOT / "examples/portable").glob("*.cu")),
-        ROOT / "tests/portable/features.cu",
+        *sorted((ROOT / "tests/portable").glob("*.cu")),
     ]
-    options = ["--arch=8.0 9.0+PTX", "--package", "--cuda-option=-Xcompiler=-Wall,-Wextra,-Werror"]
+    options = ["--arch=9.0", "--package", "--cuda-option=--extended-lambda"]
+    options += [
+        "--cuda-option=-Xcompiler=-Wall,-Wextra,-Werror",
+        "--cuda-option=-Werror=all-warnings",
+    ]
     return (
         made_once(
             box.shared / "portable",
@@ -88,3 +92,10 @@ def portable_library(box):
         )
         / "libdemo.so"
     )
+
+
+def run_portable_script(box, python, script, device, *checks, way="installed", **options):
+    """`way` is "functions" for cudaop.ops(), or "alone" for torch.ops with no CudaOp in reach."""
+    command = [python, ROOT / f"tests/portable/scripts/{script}.py", portable_library(box), device]
+    path = "" if way == "alone" else ROOT / "src/python"
+    assert "all passed" in box.run(*command, *checks, OPS=way, PYTHONPATH=path, **options).text

@@ -33,7 +33,7 @@ def test_the_check_sees_an_include_that_goes_up_or_sideways():
 def test_no_include_goes_up_a_layer():
     files = [file for file in SOURCES.rglob("*") if file.suffix in (".cpp", ".hpp", ".h")]
     folders = {file: file.relative_to(SOURCES).parts[0] for file in files}
-    assert set(folders.values()) - {"runtime", "starter"} == set(layers())
+    assert set(folders.values()) - {"native", "runtime", "starter"} == set(layers())
     found = {file: upward_includes(layer, file.read_text()) for file, layer in folders.items()}
     assert {file: upward for file, upward in found.items() if upward} == {}
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ._activate import activate
     from ._devices import Device, devices
     from ._kernel import Kernel, kernel
-    from ._load import build, load, load_packaged
+    from ._load import build, load, load_packaged, ops
 
 # The import is a good part of a cached load, so each module comes when it is first used.
 _MODULE_OF = {
@@ -36,6 +36,7 @@ _MODULE_OF = {
     "build": "._load",
     "load": "._load",
     "load_packaged": "._load",
+    "ops": "._load",
 }
 
 __all__ = [
@@ -55,6 +56,7 @@ __all__ = [
     "kernel",
     "load",
     "load_packaged",
+    "ops",
 ]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 from typing import Any, Mapping
 
 from . import _open, _tool
@@ -119,6 +120,14 @@ def load(name: str, sources: Words = None, **options: Any) -> Any:
     return _open.open_op(ask_to_build(name, sources, **options), options.get("framework") != "none")
 
 
+def _ask_for_packaged(
+    name: str, folder: Word, *, no_compile: bool = False, verbose: bool = False
+) -> dict[str, Any]:
+    arguments = _tool.options(no_compile=bool(no_compile), verbose=bool(verbose))
+    arguments += _tool.about_this_process()
+    return _tool.ask("packaged", [*arguments, "--", name, *words(folder)])
+
+
 def load_packaged(
     name: str, folder: Word, *, no_compile: bool = False, verbose: bool = False
 ) -> Any:
@@ -126,7 +135,19 @@ def load_packaged(
 
     If none fits, the shipped recipe is built, unless it is missing or `no_compile` forbids that.
     """
-    arguments = _tool.options(no_compile=bool(no_compile), verbose=bool(verbose))
-    return _open.open_op(
-        _tool.ask("packaged", [*arguments, *_tool.about_this_process(), "--", name, *words(folder)])
-    )
+    return _open.open_op(_ask_for_packaged(name, folder, no_compile=no_compile, verbose=verbose))
+
+
+def ops(name: Word, sources: Words = None, *, packaged: Word | None = None, **options: Any) -> Any:
+    """A library's portable ops, as functions of torch, JAX, CuPy or NumPy arrays.
+
+    The arguments are those of `load`. Or give the path of a built library alone, or the name and
+    the `packaged` folder as for `load_packaged`.
+    """
+    if packaged is not None:
+        answer = _ask_for_packaged(str(name), packaged, **options)
+    elif sources is None and not options:
+        answer = _tool.ask("check", [*_tool.about_this_process(), "--", os.path.abspath(name)])
+    else:
+        answer = ask_to_build(name, sources, **options)  # type: ignore[arg-type]
+    return _open.open_functions(answer)

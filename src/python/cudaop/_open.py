@@ -9,9 +9,9 @@ import importlib.machinery
 import importlib.util
 import os
 import threading
-import traceback
 from typing import Any, Callable
 
+from . import _portable
 from ._errors import Error, IncompatibleError, InputError, ReloadError
 
 _lock = threading.RLock()
@@ -19,6 +19,17 @@ _lock = threading.RLock()
 _opened: dict[str, Any] = {}
 # The names of the ops that have defined torch operators in each namespace.
 _definers: set[tuple[str, str]] = set()
+_importing_torch = 0
+_lost_torch = False
+
+
+def _forget_other_threads() -> None:
+    """A forked child has none of them, so what they hold would never be released."""
+    global _lock, _lost_torch
+    _lock, _lost_torch = threading.RLock(), _importing_torch > 0
+
+
+os.register_at_fork(after_in_child=_forget_other_threads)
 
 
 def _mark_in_use(path: str) -> None:
@@ -106,41 +117,45 @@ def _open_library(answer: dict[str, Any]) -> Any:
     return getattr(torch.ops, defined[0] if len(defined) == 1 else answer["name"])
 
 
-def _unmarked_kind(error: Exception) -> type[Error]:
-    """Older libraries raise a bare RuntimeError, but each function of their script has its own."""
-    import torch
-
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    function = place.name if place.filename == "<string>" else None
-    if function == "check_op":  # Its other error follows torch's refusal of the schema.
-        return InputError if error.__suppress_context__ else ReloadError
-    if function == "<module>":
-        return IncompatibleError if torch.__version__ < "2.9" else InputError
-    return InputError if function in ("add_op", "plan_backward") else IncompatibleError
-
-
-def _registration_error(error: Exception) -> Error:
-    """The script in op_python.hpp runs without this package, so it marks its errors instead."""
-    kinds = {"input": InputError, "reload": ReloadError}
-    if hasattr(error, "cudaop_refusal"):
-        kind, cause, fix = error.cudaop_refusal
-        return kinds.get(kind, IncompatibleError)(cause, fix)
-    return _unmarked_kind(error)(*str(error).rsplit("\nfix: ", 1))
-
-
-def _open_portable(answer: dict[str, Any]) -> Any:
-    """Registers again each time, since another build may have taken over the ops meanwhile."""
-    import torch
-
+def _import_torch() -> None:
+    global _importing_torch
+    if _lost_torch:
+        raise Error(
+            "this process was forked while another thread was importing torch",
+            "import torch before starting threads",
+        )
+    _importing_torch += 1
     try:
-        if answer["hash"] not in _opened:
-            _mark_in_use(answer["library"])
-            _opened[answer["hash"]] = ctypes.CDLL(answer["library"])
-        ctypes.PyDLL(_opened[answer["hash"]]._name).cudaop_register_with_torch()
-    except (OSError, RuntimeError) as error:
-        raise _registration_error(error) from None
-    namespaces = answer["torch_namespaces"]["portable"]
-    return getattr(torch.ops, answer["name"] if answer["name"] in namespaces else namespaces[0])
+        importlib.import_module("torch")
+    finally:
+        _importing_torch -= 1
+
+
+def _open_portable(answer: dict[str, Any]) -> ctypes.CDLL:
+    if answer["hash"] not in _opened:
+        _mark_in_use(answer["library"])
+        try:
+            _opened[answer["hash"]] = _portable.open_library(answer["library"])
+        except OSError as error:
+            raise _cannot_load(answer, error) from error
+    return _opened[answer["hash"]]  # type: ignore[no-any-return]
+
+
+def _cannot_load(answer: dict[str, Any], error: Exception) -> Error:
+    return IncompatibleError(
+        f"cannot load {answer['name']}: {error.__cause__ or error}",
+        f"see what it needs with `cudaop inspect {answer['library']}`",
+    )
+
+
+def open_functions(answer: dict[str, Any]) -> Any:
+    if not answer["torch_namespaces"]["portable"] or answer["python_module"]:
+        raise InputError(
+            f"{answer['library']} is no library of portable ops",
+            "register its ops with CUDAOP_OP, or use cudaop.load()",
+        )
+    with _lock:
+        return _portable.functions(answer, _open_portable(_by_contents(answer)))
 
 
 def open_op(
@@ -154,12 +169,13 @@ def open_op(
             answer = _by_contents(answer)
         portable = answer["torch_namespaces"]["portable"] and not answer["python_module"]
         if portable and with_torch and importlib.util.find_spec("torch"):
-            return _open_portable(answer)
+            _import_torch()
+            return _portable.torch_namespace(answer, _open_portable(answer))
         if answer["hash"] in _opened:
             return _opened[answer["hash"]]
         namespaces = answer["torch_namespaces"]
         if answer["framework"] == "torch":
-            importlib.import_module("torch")
+            _import_torch()
             if not is_loaded(answer["library"]):
                 _refuse_second_definition(answer["name"], namespaces)
         _mark_in_use(answer["library"])
@@ -172,10 +188,7 @@ def open_op(
                     f"pybind11 cannot bind a C++ type twice in one process: {error}",
                     "restart Python, or give the class_ the option pybind11::module_local()",
                 ) from None
-            raise IncompatibleError(
-                f"cannot load {answer['name']}: {error.__cause__ or error}",
-                f"see what it needs with `cudaop inspect {answer['library']}`",
-            ) from error
+            raise _cannot_load(answer, error) from error
         _definers.update((answer["name"], namespace) for namespace in namespaces["defined"])
         _opened[answer["hash"]] = op
         return op

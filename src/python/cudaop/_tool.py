@@ -78,12 +78,16 @@ def inline_sources(texts: Mapping[str, str]) -> Iterator[list[str]]:
         yield options(inline=assignments)
 
 
+def executable() -> str:
+    return os.environ.get("CUDAOP_EXECUTABLE") or (
+        BUNDLED_TOOL if os.path.exists(BUNDLED_TOOL) else "cudaop"
+    )
+
+
 def _start(
     arguments: list[str], environment: Mapping[str, str], folder: str | None
 ) -> subprocess.Popen[bytes]:
-    tool = os.environ.get("CUDAOP_EXECUTABLE") or (
-        BUNDLED_TOOL if os.path.exists(BUNDLED_TOOL) else "cudaop"
-    )
+    tool = executable()
     try:
         return subprocess.Popen(
             [os.path.abspath(tool) if os.sep in tool else tool, *arguments],

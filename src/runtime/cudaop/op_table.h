@@ -1,4 +1,4 @@
-/* The C interface that every library with a CUDAOP_OP exports. See docs/portable-ops.md. */
+/* Version 1 of the C interface of a library with a CUDAOP_OP. See also <cudaop/op_table_2.h>. */
 #pragma once
 
 #include <stddef.h>

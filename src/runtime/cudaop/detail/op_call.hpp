@@ -1,299 +1,320 @@
 #pragma once
 
-#include <cudaop/detail/op_signature.hpp>
+#include <cudaop/detail/op_shape.hpp>
 
-// One call of an op, whoever makes it: checking the arguments, and working out the results' shapes.
-
-// For code that runs in every call. The higher levels would cost build time and gain nothing here.
-#ifdef __clang__
-#define CUDAOP_DETAIL_WARM inline
-#else
-#define CUDAOP_DETAIL_WARM __attribute__((optimize("Og"))) inline
-#endif
+// One call of an op, whoever makes it: choosing the function, the checks, and the results.
 
 #pragma GCC visibility push(hidden)
 namespace cudaop::detail {
 
-constexpr int most_dimensions = 64;
-
-struct Shape {
-  int64_t dim;
-  int64_t sizes[most_dimensions];
-};
-
-/// The caller fills in the first group, and leaves the rest uninitialised, which is quicker.
-struct Call {
-  const Op* op;
-  cudaop_value* values;
-  void* (*allocate_scratch)(Call&, int64_t bytes);
-  void* stream;
-
-  const Overload* overload;
-  int32_t device;
-  /// What the names in the shapes stand for, and "...". Its size is -1 until a tensor has shown it.
-  struct {
-    const char* name;
-    size_t length;
-    int64_t value;
-  } symbols[most_dimensions];
-  int symbol_count;
-  const int64_t* rest;
-  int64_t rest_size;
-};
-
-CUDAOP_DETAIL_WARM int64_t elements_from(const cudaop_tensor& tensor, int64_t axis) {
-  int64_t count = 1;
-  for (; axis < tensor.dim; ++axis) count *= tensor.sizes[axis];
-  return count;
-}
-
-CUDAOP_DETAIL_WARM bool is_given_tensor(const Call& call, int slot) {
-  return call.op->type(slot).kind <= Kind::out && call.values[slot].tensor.dim >= 0;
+CUDAOP_DETAIL_WARM bool is_contiguous(const Tensor& tensor) {
+  bool in_order = true;
+  uint64_t step = 1;
+  for (int axis = tensor.strides != nullptr ? tensor.ndim : 0; axis-- > 0;) {
+    if (tensor.shape[axis] != 1 && static_cast<uint64_t>(tensor.strides[axis]) != step)
+      in_order = false;
+    step *= static_cast<uint64_t>(tensor.shape[axis]);
+  }
+  return in_order || step == 0;
 }
 
 struct Phrase {
   char text[400];
 };
 
-CUDAOP_DETAIL_COLD Phrase device_words(int32_t device) {
+CUDAOP_DETAIL_COLD Phrase device_words(cudaop_dl_device device) {
   Phrase words{"the CPU"};
-  if (device != CUDAOP_CPU) snprintf(words.text, sizeof words.text, "cuda:%d", device);
+  if (device.device_type != CUDAOP_DL_CPU) {
+    snprintf(words.text, sizeof words.text,
+             device.device_type == CUDAOP_DL_CUDA ? "cuda:%d" : "a device of another kind (%d)",
+             device.device_id);
+  }
   return words;
 }
 
-CUDAOP_DETAIL_COLD Phrase shape_words(const int64_t* sizes, int64_t dim) {
+CUDAOP_DETAIL_COLD Phrase shape_words(const Call& call, const int64_t* sizes, int dim) {
   Phrase words{};
-  size_t at = 0;
-  for (int64_t i = 0; i < dim && at < 360; ++i)
-    at += static_cast<size_t>(snprintf(words.text + at, 30, "%s%ld", i > 0 ? ", " : "", sizes[i]));
+  for (int i = 0, at = 0; i < dim && at < 360; ++i)
+    at += snprintf(words.text + at, 30, "%s%ld", i > 0 ? ", " : "",
+                   calculate(call, 'n', sizes[i], 0));
   return words;
 }
 
-/// The first of the slots below `end` whose elements the overload does not take, or `end`.
-CUDAOP_DETAIL_WARM int first_misfit(const Call& call, const Overload& overload, int end) {
-  int slot = 0;
-  while (slot < end && (!is_given_tensor(call, slot) ||
-                        call.values[slot].tensor.element == overload.slot_types[slot]->element))
-    ++slot;
-  return slot;
+/// A tensor's name, as "x" or "xs[2]".
+CUDAOP_DETAIL_COLD Phrase label(const Call& call, int slot, const Tensor* tensor) {
+  Phrase words{};
+  const cudaop_parameter& parameter = call.op->slots[slot];
+  snprintf(words.text, sizeof words.text,
+           (parameter.traits & CUDAOP_IS_LIST) != 0 ? "%.300s[%ld]" : "%.300s", parameter.name,
+           tensor - tensors_in(call.values[slot]));
+  return words;
 }
 
-[[noreturn]] CUDAOP_DETAIL_COLD void refuse_elements(const Call& call, int end) {
-  int slot = -1;
-  unsigned wanted = 0;
-  for (int i = 0; i < call.op->overload_count; ++i) {
-    const Overload& overload = call.op->overloads[i];
-    const int misfit = first_misfit(call, overload, end);
-    if ((overload.launch_error == nullptr) != (call.device == CUDAOP_CPU) || misfit < slot)
-      continue;
-    wanted = (misfit == slot ? wanted : 0U) | 1U << overload.slot_types[misfit]->element;
-    slot = misfit;
-  }
-  if (slot < 0)
-    fail("the tensors are on %s, for which it has no function", device_words(call.device).text);
-  Phrase names{};
-  for (unsigned element = 0; element < CUDAOP_OTHER_ELEMENT; ++element) {
-    const size_t at = strlen(names.text);
-    if ((wanted >> element & 1U) != 0)
-      snprintf(names.text + at, 20, "%s%s", at > 0 ? " or " : "", element_names[element]);
-  }
-  const auto given = static_cast<unsigned>(call.values[slot].tensor.element);
-  fail("%s must be %s, but is %s", call.op->slots[slot].name, names.text,
-       element_names[given < CUDAOP_OTHER_ELEMENT ? given : unsigned{CUDAOP_OTHER_ELEMENT}]);
-}
+struct Place {
+  int slot;
+  const Tensor* tensor;
+};
 
-/// Finds the device and the function, by the tensors in the slots below `end`.
-CUDAOP_DETAIL_WARM void choose_overload(Call& call, int end) {
-  const Op& op = *call.op;
-  int first = -1;
-  call.device = CUDAOP_CPU;
-  for (int slot = 0; slot < end; ++slot) {
-    if (op.type(slot).kind > Kind::out) continue;
-    const cudaop_tensor& tensor = call.values[slot].tensor;
-    if (tensor.dim < 0 && !op.type(slot).optional) fail("%s is missing", op.slots[slot].name);
-    if (tensor.dim < 0) continue;
-    if (first < 0) call.device = call.values[first = slot].tensor.device;
-    if (tensor.device != call.device) {
-      fail("%s is on %s, but %s is on %s", op.slots[slot].name, device_words(tensor.device).text,
-           op.slots[first].name, device_words(call.device).text);
+/// The first given tensor whose elements the function does not take, if any.
+CUDAOP_DETAIL_WARM Place first_misfit(const Call& call, const Overload& overload) {
+  for (int slot = 0; slot < call.given; ++slot) {
+    if (call.op->slots[slot].kind > CUDAOP_KIND_OUT) continue;
+    const Tensor* tensor = tensors_in(call.values[slot]);
+    const cudaop_dl_type wanted = overload.elements[slot];
+    for (int64_t left = call.values[slot].integer; left > 0; --left, ++tensor) {
+      if (tensor->dtype.code != wanted.code || tensor->dtype.bits != wanted.bits ||
+          tensor->dtype.lanes != 1)
+        return {slot, tensor};
     }
   }
-  for (call.overload = op.overloads; call.overload != op.overloads + op.overload_count;
-       ++call.overload) {
-    if ((call.overload->launch_error == nullptr) == (call.device == CUDAOP_CPU) &&
-        first_misfit(call, *call.overload, end) == end)
+  return {-1, nullptr};
+}
+
+[[noreturn]] CUDAOP_DETAIL_COLD void refuse_elements(const Call& call) {
+  Place furthest{-1, nullptr};
+  unsigned wanted = 0;
+  for (int i = 0; i < call.op->function_count; ++i) {
+    if (call.device.device_type != CUDAOP_DL_ANY &&
+        call.device.device_type != call.op->functions[i].device_type)
+      continue;
+    const Place misfit = first_misfit(call, call.op->overloads[i]);
+    if (misfit.slot < furthest.slot ||
+        (misfit.slot == furthest.slot && misfit.tensor < furthest.tensor))
+      continue;
+    wanted = (misfit.tensor == furthest.tensor ? wanted : 0U) |
+             1U << element_index(call.op->overloads[i].elements[misfit.slot]);
+    furthest = misfit;
+  }
+  if (furthest.slot < 0)
+    refuse("the tensors are on %s, for which it has no function", device_words(call.device).text);
+  Phrase names{};
+  for (int element = 0, at = 0; element < element_count; ++element) {
+    if ((wanted >> element & 1U) != 0)
+      at += snprintf(names.text + at, 20, "%s%s", at > 0 ? " or " : "", elements[element].name);
+  }
+  const char* given = elements[element_index(furthest.tensor->dtype)].name;
+  refuse("%s must be %s, but is %s", label(call, furthest.slot, furthest.tensor).text, names.text,
+         given != nullptr ? given : "of another type");
+}
+
+/// Finds the device and the function.
+CUDAOP_DETAIL_WARM void choose_overload(Call& call) {
+  const Op& op = *call.op;
+  Place first{-1, nullptr};
+  call.device = call.caller->device;
+  for (int slot = 0; slot < call.given; ++slot) {
+    if (op.slots[slot].kind > CUDAOP_KIND_OUT) continue;
+    const Tensor* tensor = tensors_in(call.values[slot]);
+    int64_t left = call.values[slot].integer;
+    if (left == 0 && (op.slots[slot].traits & (CUDAOP_IS_OPTIONAL | CUDAOP_IS_LIST)) == 0)
+      refuse("%s is missing", op.slots[slot].name);
+    for (; left > 0; --left, ++tensor) {
+      if (first.slot < 0) {
+        first = {slot, tensor};
+        call.device = tensor->device;
+      } else if (tensor->device.device_type != call.device.device_type ||
+                 tensor->device.device_id != call.device.device_id) {
+        refuse("%s is on %s, but %s is on %s", label(call, slot, tensor).text,
+               device_words(tensor->device).text, label(call, first.slot, first.tensor).text,
+               device_words(call.device).text);
+      }
+    }
+  }
+  if (call.device.device_type == CUDAOP_DL_ANY && call.caller->only_plan == 0)
+    call.device.device_type = CUDAOP_DL_CPU;
+  for (int i = 0; i < op.function_count; ++i) {
+    call.overload = op.overloads + i;
+    if ((call.device.device_type == op.functions[i].device_type ||
+         call.device.device_type == CUDAOP_DL_ANY) &&
+        first_misfit(call, op.overloads[i]).slot < 0)
       return;
   }
-  refuse_elements(call, end);
+  refuse_elements(call);
 }
 
-CUDAOP_DETAIL_WARM size_t name_length(const char* at) {
-  size_t length = 0;
-  while (at[length] == '_' || (at[length] >= '0' && at[length] <= '9') ||
-         ((at[length] | 32) >= 'a' && (at[length] | 32) <= 'z'))
-    ++length;
-  return length;
+[[noreturn]] CUDAOP_DETAIL_COLD void refuse_shape(const Call& call, int slot, const Tensor& tensor,
+                                                  const Shape* wanted) {
+  refuse("%s must have the shape [%s]%s%s%s, but has [%s]", label(call, slot, &tensor).text,
+         call.op->slots[slot].shape, wanted != nullptr ? ", which is [" : "",
+         shape_words(call, wanted != nullptr ? wanted->sizes : nullptr,
+                     wanted != nullptr ? wanted->dim : 0)
+             .text,
+         wanted != nullptr ? "]" : "", shape_words(call, tensor.shape, tensor.ndim).text);
 }
 
-/// The argument of this name and kind, if there is one.
-CUDAOP_DETAIL_WARM const cudaop_value* argument_named(const Call& call, const char* name,
-                                                      size_t length, Kind kind) {
-  for (int slot = 0; slot < call.op->arguments; ++slot) {
-    const char* other = call.op->slots[slot].name;
-    if (call.op->type(slot).kind == kind && strncmp(other, name, length) == 0 &&
-        other[length] == '\0')
-      return &call.values[slot];
+CUDAOP_DETAIL_WARM void check_layout(Call& call, int slot, const Tensor& tensor) {
+  if ((call.overload->traits[slot] & CUDAOP_IS_STRIDED) == 0 && !is_contiguous(tensor)) {
+    const Phrase name = label(call, slot, &tensor);
+    refuse("%s must be contiguous; pass %s.contiguous()", name.text, name.text);
   }
-  return nullptr;
-}
-
-CUDAOP_DETAIL_WARM const int64_t* value_of_name(const Call& call, const char* name, size_t length) {
-  for (int i = 0; i < call.symbol_count; ++i) {
-    if (call.symbols[i].length == length && memcmp(call.symbols[i].name, name, length) == 0)
-      return &call.symbols[i].value;
-  }
-  const cudaop_value* argument = argument_named(call, name, length, Kind::integer);
-  return argument != nullptr ? &argument->integer : nullptr;
-}
-
-/// Reads a sum (level 0), a product (1) or one operand (2). Division rounds down, as Python's does.
-CUDAOP_DETAIL_WARM int64_t evaluate(const Call& call, const char*& at,
-                                    int level = 0) {  // NOLINT(misc-no-recursion)
-  if (level < 2) {
-    int64_t value = evaluate(call, at, level + 1);
-    while (*at == "+*"[level] || *at == "-/"[level]) {
-      const char sign = *at++;
-      const int64_t other = evaluate(call, at, level + 1);
-      if (sign == '/' && other <= 0) fail("a shape is divided by %ld", other);
-      if (sign == '/') value = value / other - (value % other < 0 ? 1 : 0);
-      if ((sign == '+' && __builtin_add_overflow(value, other, &value)) ||
-          (sign == '-' && __builtin_sub_overflow(value, other, &value)) ||
-          (sign == '*' && __builtin_mul_overflow(value, other, &value))) {
-        fail("a shape is too large");
-      }
-    }
-    return value;
-  }
-  if (*at == '(') {
-    const int64_t value = evaluate(call, ++at);
-    if (*at != ')') fail("a shape lacks a ')'");
-    ++at;
-    return value;
-  }
-  const char* name = at;
-  at += name_length(at);
-  if (*name >= '0' && *name <= '9') return strtoll(name, nullptr, 10);
-  const int64_t* value = value_of_name(call, name, static_cast<size_t>(at - name));
-  if (value == nullptr) fail("no earlier argument gives the size at '%s'", name);
-  return *value;
-}
-
-CUDAOP_DETAIL_WARM void extend(Shape& shape, const int64_t* sizes, int64_t count) {
-  if (shape.dim + count > most_dimensions)
-    fail("a shape has more than %d dimensions", most_dimensions);
-  for (int64_t i = 0; i < count; ++i) shape.sizes[shape.dim++] = sizes[i];
-}
-
-/// Works out the shape that the signature gives a slot. With `tensor`, names that have no value yet
-/// take theirs from it.
-CUDAOP_DETAIL_WARM void expected_shape(Call& call, int slot, const cudaop_tensor* tensor,
-                                       Shape& shape) {
-  shape.dim = 0;
-  for (const char* at = call.op->slots[slot].shape; *at != '\0'; at += *at == ',' ? 1 : 0) {
-    const size_t length = name_length(at);
-    const bool is_name = length > 0 && *at > '9' && (at[length] == ',' || at[length] == '\0');
-    if (strncmp(at, "...", 3) == 0) {
-      at += 3;
-      if (call.rest_size < 0) {
-        if (tensor == nullptr) fail("no argument gives the '...' of %s", call.op->slots[slot].name);
-        call.rest = tensor->sizes + shape.dim;
-        call.rest_size = tensor->dim > shape.dim ? tensor->dim - shape.dim : 0;
-        for (const char* c = at; *c != '\0'; ++c)
-          call.rest_size -= *c == ',' && call.rest_size > 0 ? 1 : 0;
-      }
-      extend(shape, call.rest, call.rest_size);
-    } else if (const cudaop_value* list =
-                   is_name ? argument_named(call, at, length, Kind::list) : nullptr) {
-      at += length;
-      extend(shape, list->list, list->integer);
-    } else {
-      if (is_name && tensor != nullptr && call.symbol_count < most_dimensions &&
-          value_of_name(call, at, length) == nullptr) {
-        if (shape.dim >= tensor->dim)
-          fail("%s must have the shape [%s], but has [%s]", call.op->slots[slot].name,
-               call.op->slots[slot].shape, shape_words(tensor->sizes, tensor->dim).text);
-        call.symbols[call.symbol_count++] = {at, length, tensor->sizes[shape.dim]};
-      }
-      const int64_t size = evaluate(call, at);
-      extend(shape, &size, 1);
-    }
-    if (*at != ',' && *at != '\0')
-      fail("the shape of %s cannot be read at '%s'", call.op->slots[slot].name, at);
-  }
-}
-
-CUDAOP_DETAIL_WARM void check_layout(Call& call, int slot) {
-  const cudaop_tensor& tensor = call.values[slot].tensor;
-  const Slot& named = call.op->slots[slot];
-  int64_t step = 1;
-  for (int64_t axis =
-           tensor.strides != nullptr && !call.overload->slot_types[slot]->strided ? tensor.dim : 0;
-       axis-- > 0; step *= tensor.sizes[axis]) {
-    if (tensor.sizes[axis] != 1 && tensor.strides[axis] != step && elements_from(tensor, 0) > 0)
-      fail("%s must be contiguous; pass %s.contiguous()", named.name, named.name);
-  }
-  if (named.shape == nullptr) return;
+  if (call.op->shapes[slot] == nullptr) return;
   Shape shape;
-  expected_shape(call, slot, &tensor, shape);
-  bool same = shape.dim == tensor.dim;
-  for (int64_t axis = 0; same && axis < shape.dim; ++axis)
-    same = shape.sizes[axis] == tensor.sizes[axis];
-  if (same) return;
-  fail("%s must have the shape [%s], which is [%s], but has [%s]", named.name, named.shape,
-       shape_words(shape.sizes, shape.dim).text, shape_words(tensor.sizes, tensor.dim).text);
+  if (!evaluate(call, slot, &tensor, 0, shape)) refuse_shape(call, slot, tensor, nullptr);
+  bool same = shape.dim == tensor.ndim;
+  for (int axis = 0; same && axis < shape.dim; ++axis)
+    same = shape.sizes[axis] == tensor.shape[axis] ||
+           calculate(call, '=', shape.sizes[axis], tensor.shape[axis]) != 0;
+  if (!same) refuse_shape(call, slot, tensor, &shape);
 }
 
-/// Checks the tensors in the slots below `end`, and chooses the function.
-CUDAOP_DETAIL_WARM void prepare(Call& call, int end) {
-  choose_overload(call, end);
-  call.symbol_count = 0;
-  call.rest_size = -1;
-  for (int slot = 0; slot < end; ++slot) {
-    if (is_given_tensor(call, slot)) check_layout(call, slot);
+/// Slot -1 is scratch space.
+CUDAOP_DETAIL_WARM void allocate(Call& call, int slot, const Shape& shape, Tensor& tensor) {
+  const char* name = slot < 0 ? "scratch space" : call.op->slots[slot].name;
+  auto* sizes = static_cast<int64_t*>(call.arena.take(8 * static_cast<size_t>(shape.dim)));
+  for (int axis = 0; axis < shape.dim; ++axis) {
+    sizes[axis] = shape.sizes[axis];
+    if (sizes[axis] < 0)
+      refuse("%s would have the shape [%s]", name, shape_words(call, shape.sizes, shape.dim).text);
+  }
+  tensor = {nullptr,   call.device,
+            shape.dim, slot < 0 ? elements[CUDAOP_UINT8].type : call.overload->elements[slot],
+            sizes,     nullptr,
+            0};
+  if (call.caller->allocate == nullptr) refuse("it needs %s, but has no allocator", name);
+  if (call.caller->allocate(call.caller->user, slot, &tensor) != 0) {
+    refuse("out of memory on %s for %s of the shape [%s]", device_words(call.device).text, name,
+           shape_words(call, sizes, shape.dim).text);
   }
 }
 
-/// The current GPU if the call is for another, else CUDAOP_CPU.
-CUDAOP_DETAIL_WARM int device_to_leave(const Call& call) {
-  int current = call.device;
-  if (call.device != CUDAOP_CPU) call.overload->get_device(&current);
-  return current == call.device ? CUDAOP_CPU : current;
+CUDAOP_DETAIL_WARM void allocate_result(Call& call, int slot, int64_t unknown) {
+  Shape shape;
+  evaluate(call, slot, nullptr, unknown, shape);
+  auto* tensor = static_cast<Tensor*>(call.arena.take(sizeof(Tensor)));
+  allocate(call, slot, shape, *tensor);
+  call.values[slot] = {tensor, 1, 0};
+}
+
+/// Gives the '?' of a result its size, or in a plan a symbol.
+CUDAOP_DETAIL_COLD void allocate_dynamic(Call& call, int slot, int64_t size) {
+  const char* name = call.op->slots[slot].name;
+  if (call.values[slot].integer != 0) refuse("%s is already allocated", name);
+  const Step* step = call.op->shapes[slot];
+  while (step->sign != '?') ++step;
+  const bool is_bound = step->value >= 0 && (call.bound >> step->value & 1U) != 0;
+  if (call.caller->only_plan != 0) {
+    if (call.caller->arithmetic == nullptr) refuse("the size of %s depends on the data", name);
+    size = is_bound ? call.symbols[step->value] : calculate(call, '?', 0, 0);
+  }
+  if (is_bound && size != call.symbols[step->value])
+    refuse("%s got the size %ld, but an earlier result %ld", name, size, call.symbols[step->value]);
+  if (step->value >= 0) {
+    call.symbols[step->value] = size;
+    call.bound |= 1ULL << step->value;
+  }
+  allocate_result(call, slot, size);
+}
+
+/// Lists that have a shape go in step: each round binds the names of one item of each.
+CUDAOP_DETAIL_WARM void check_lists(Call& call) {
+  const Op& op = *call.op;
+  int first = -1;
+  int64_t length = 0;
+  for (int slot = 0; slot < op.parameter_count; ++slot) {
+    cudaop_argument& value = call.values[slot];
+    if ((op.slots[slot].traits & CUDAOP_IS_LIST) == 0) continue;
+    if (op.shapes[slot] == nullptr) {
+      for (int64_t i = 0; i < value.integer; ++i) check_layout(call, slot, tensors_in(value)[i]);
+    } else if (slot >= call.given) {
+      value = {call.arena.take(static_cast<size_t>(length) * sizeof(Tensor)), length, 0};
+    } else if (first < 0) {
+      length = call.values[first = slot].integer;
+    } else if (value.integer != length) {
+      refuse("%s has %ld tensors, but %s has %ld", op.slots[slot].name, value.integer,
+             op.slots[first].name, length);
+    }
+  }
+  const uint64_t bound = call.bound;
+  const int64_t rest_size = call.rest_size;
+  for (int64_t i = 0; i < length; ++i, call.bound = bound, call.rest_size = rest_size) {
+    for (int slot = first; slot < op.parameter_count; ++slot) {
+      if ((op.slots[slot].traits & CUDAOP_IS_LIST) == 0 || op.shapes[slot] == nullptr) continue;
+      const Tensor& item = tensors_in(call.values[slot])[i];
+      Shape shape;
+      if (slot < call.given)
+        check_layout(call, slot, item);
+      else if (evaluate(call, slot, nullptr, 0, shape))
+        allocate(call, slot, shape, const_cast<Tensor&>(item));
+    }
+  }
+}
+
+CUDAOP_DETAIL_WARM void check_and_allocate(Call& call) {
+  const Op& op = *call.op;
+  call.bound = 0;
+  call.rest_size = -1;
+  for (int slot = 0; slot < op.parameter_count; ++slot) {
+    const uint32_t traits = op.slots[slot].traits;
+    if (slot >= call.given) call.values[slot].integer = 0;
+    if (op.slots[slot].kind > CUDAOP_KIND_OUT || (traits & CUDAOP_IS_LIST) != 0) continue;
+    if (slot < call.given) {
+      if (call.values[slot].integer > 0) check_layout(call, slot, *tensors_in(call.values[slot]));
+    } else if ((traits & CUDAOP_IS_DYNAMIC) == 0) {
+      allocate_result(call, slot, 0);
+    } else if (call.caller->only_plan != 0) {
+      call.overload->extras.allocate_dynamic(call, slot, 0);
+    }
+  }
+  if (call.overload->extras.check_lists != nullptr) call.overload->extras.check_lists(call);
+}
+
+/// Makes the tensors' GPU current. Returns the one to go back to, or -1.
+CUDAOP_DETAIL_WARM int enter_gpu(Call& call) {
+  const cudaop_caller& caller = *call.caller;
+  const int wanted = call.device.device_id;
+  int current = wanted;
+  call.overload->get_device(&current);
+  if (caller.enter != nullptr) {
+    if (caller.enter(caller.user, wanted, current == wanted ? 1 : 0, &call.stream) != 0)
+      refuse("the framework cannot use cuda:%d", wanted);
+    if (current != wanted) call.overload->get_device(&current);
+  }
+  if (current == wanted) return -1;
+  if (call.overload->set_device(wanted) != 0)
+    refuse("cannot use cuda:%d: %s", wanted, call.overload->launch_error());
+  return current;
 }
 
 CUDAOP_DETAIL_WARM void run(Call& call) {
-  const auto launch_error = call.overload->launch_error;
-  try {
-    call.overload->invoke(call);
-  } catch (...) {
-    if (launch_error != nullptr) launch_error();  // It must not be blamed on the next call.
-    throw;
+  const Overload& overload = *call.overload;
+  if (overload.extras.check_overlap != nullptr) overload.extras.check_overlap(call);
+  overload.invoke(call);
+  if (const char* error = overload.launch_error != nullptr ? overload.launch_error() : nullptr)
+    refuse("CUDA error: %s", error);
+  for (int slot = call.given; slot < call.op->parameter_count; ++slot) {
+    if ((overload.traits[slot] & CUDAOP_IS_DYNAMIC) != 0 && call.values[slot].integer == 0)
+      refuse("its function did not allocate %s", call.op->slots[slot].name);
   }
-  if (const char* error = launch_error != nullptr ? launch_error() : nullptr)
-    fail("CUDA error: %s", error);
 }
 
-/// Within a handler: what was thrown, after the op's name.
-CUDAOP_DETAIL_COLD OpError current_error(const Op& op) {
-  OpError named;
+CUDAOP_DETAIL_WARM const char* call_op(const cudaop_op* op, const cudaop_argument* values,
+                                       size_t count, const cudaop_caller* caller) {
+  if (op->problem != nullptr) return op->problem;
+  static constexpr cudaop_caller nobody{};
+  Call call;
+  call.op = static_cast<const Op*>(op);
+  call.caller = caller != nullptr ? caller : &nobody;
+  call.stream = call.caller->stream;
+  call.given = static_cast<int>(count);
+  bool on_gpu = false;
+  int gpu_before = -1;
+  const char* error = nullptr;
   try {
-    throw;
-  } catch (const std::exception& error) {
-    snprintf(named.text, sizeof named.text, "%s: %s", op.name, error.what());
+    if (count != static_cast<size_t>(op->argument_count) &&
+        count != static_cast<size_t>(op->parameter_count))
+      refuse("it takes %d values, not %zu", op->parameter_count, count);
+    for (size_t slot = 0; slot < count; ++slot) call.values[slot] = values[slot];
+    choose_overload(call);
+    on_gpu = call.overload->launch_error != nullptr && call.caller->only_plan == 0;
+    if (on_gpu) gpu_before = enter_gpu(call);
+    check_and_allocate(call);
+    if (call.caller->only_plan == 0) run(call);
   } catch (...) {
-    snprintf(named.text, sizeof named.text, "%s: it threw something that is no std::exception",
-             op.name);
+    if (on_gpu) call.overload->launch_error();  // It must not be blamed on the next call.
+    error = current_error(op->name);
   }
-  return named;
+  if (gpu_before >= 0) call.overload->set_device(gpu_before);
+  return error;
 }
 
 }  // namespace cudaop::detail

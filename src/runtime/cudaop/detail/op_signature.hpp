@@ -1,247 +1,130 @@
 #pragma once
 
-#include <cudaop/op_table.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <cudaop/detail/op_shape.hpp>
 
-#include <exception>
-
-// What an op is: its signature's text, matched with its functions' types.
-
-// For code that runs once or on failure. Optimising it would take longer than a small kernel does.
-#ifdef __clang__
-#define CUDAOP_DETAIL_COLD __attribute__((cold)) inline
-#else
-#define CUDAOP_DETAIL_COLD __attribute__((optimize("O0"))) inline
-#endif
-
-namespace cudaop {
-
-/// What a failed `check` throws. Python sees a RuntimeError with the op's name and this text.
-class OpError : public std::exception {
- public:
-  const char* what() const noexcept override { return text; }
-  char text[1024] = {};
-};
-
-/// Throws an OpError with a message formatted as by printf.
-[[noreturn]] __attribute__((format(printf, 1, 2))) CUDAOP_DETAIL_COLD void fail(const char* format,
-                                                                                ...) {
-  OpError error;
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(error.text, sizeof error.text, format, arguments);
-  va_end(arguments);
-  throw OpError(error);
-}
-
-inline void check(bool condition, const char* message) {
-  if (!condition) fail("%s", message);
-}
-
-template <typename... Values>
-void check(bool condition, const char* format, Values... values) {
-  if (!condition) fail(format, values...);
-}
-
-}  // namespace cudaop
+// Reading a signature's text, and matching it with the functions' types.
 
 #pragma GCC visibility push(hidden)
 namespace cudaop::detail {
 
-constexpr int most_values = 32;
-constexpr int most_overloads = 32;
-
-constexpr const char* element_names[] = {"float32", "float64", "float16",        "bfloat16",
-                                         "int8",    "uint8",   "int16",          "int32",
-                                         "int64",   "bool",    "of another type"};
-
-enum class Kind : char { in, in_out, out, integer, real, flag, list, stream, scratch };
-
-struct Type {
-  Kind kind = Kind::stream;
-  cudaop_element element = CUDAOP_OTHER_ELEMENT;
-  bool strided = false;
-  bool optional = false;
-};
-
-struct Call;
-
-/// One of an op's functions.
-struct Overload {
-  const Type* types = nullptr;
-  int count = 0;
-  void (*function)() = nullptr;
-  void (*invoke)(Call&) = nullptr;
-  /// Set for one that runs on a GPU.
-  const char* (*launch_error)() = nullptr;
-  int (*get_device)(int*) = nullptr;
-  int (*set_device)(int) = nullptr;
-  /// For each parameter its slot, and for each slot its parameter's type.
-  signed char slots[most_values] = {};
-  const Type* slot_types[most_values] = {};
-};
-
-/// An argument or a result. The texts are null where the signature has none.
-struct Slot {
-  const char* name;
-  const char* shape;
-  const char* default_value;
-};
-
-/// A growing text that is never freed.
-struct Text {
-  char* data = nullptr;
-  size_t size = 0;
-};
-
-__attribute__((format(printf, 2, 3))) CUDAOP_DETAIL_COLD void add(Text& text, const char* format,
-                                                                  ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  char* piece = nullptr;
-  const int length = vasprintf(&piece, format, arguments);
-  va_end(arguments);
-  void* grown =
-      length < 0 ? nullptr : realloc(text.data, text.size + static_cast<size_t>(length) + 1);
-  if (grown == nullptr) abort();
-  text.data = static_cast<char*>(grown);
-  memcpy(text.data + text.size, piece, static_cast<size_t>(length) + 1);
-  text.size += static_cast<size_t>(length);
-  free(piece);
-}
-
-using Boxed = void (*)(uint64_t* stack, uint64_t arguments, uint64_t results);
-
-struct Op {
-  const char* name = "";
-  /// The arguments, then the results.
-  Slot slots[most_values] = {};
-  int arguments = 0;
-  int values = 0;
-  Overload overloads[most_overloads] = {};
-  int overload_count = 0;
-  const char* schema = "";
-  /// What is wrong with the registration, if anything.
-  const char* problem = nullptr;
-  Boxed boxed = nullptr;
-  void* torch_kernel = nullptr;
-  Op* next = nullptr;
-
-  const Type& type(int slot) const { return *overloads[0].slot_types[slot]; }
-};
-
-/// This library's ops, in the order of their registration.
-inline Op*& all_ops() {
-  static Op* first = nullptr;
-  return first;
-}
-
-template <typename Item>
-void append_to(Item*& first, Item* item) {
-  Item** end = &first;
-  while (*end != nullptr) end = &(*end)->next;
-  *end = item;
-}
-
-constexpr const char* name_characters =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
-
 /// Cuts a piece out of the signature, which must be followed by one of `ends`.
 CUDAOP_DETAIL_COLD const char* take(const char*& at, size_t length, const char* ends) {
   if (strchr(ends, at[length]) == nullptr)
-    fail("its signature cannot be read at '%s'", at + length);
+    refuse("its signature cannot be read at '%s'", at + length);
   at += length;
   return strndup(at - length, length);
 }
 
+CUDAOP_DETAIL_COLD size_t default_length(const char* at) {
+  const char* end =
+      *at == '[' || *at == '"' || *at == '\'' ? strchr(at + 1, *at == '[' ? ']' : *at) : nullptr;
+  return end != nullptr ? static_cast<size_t>(end + 1 - at) : strcspn(at, ",)'\"\\");
+}
+
 /// Reads "name[shape]=default, ..." up to a closing parenthesis or the end.
 CUDAOP_DETAIL_COLD void read_slots(Op& op, const char*& at) {
-  while (*at != ')' && *at != '\0') {
-    if (op.values == most_values || strspn(at, name_characters) == 0)
-      fail("its signature cannot be read at '%s'", at);
-    Slot& slot = op.slots[op.values++];
-    slot.name = take(at, strspn(at, name_characters), "[=,)");
+  for (const int first = op.parameter_count; *at != ')' && *at != '\0';) {
+    const size_t length = strspn(at, name_characters);
+    if (op.parameter_count == most_values || length == 0 || *at <= '9')
+      refuse("its signature cannot be read at '%s'", at);
+    if (slot_named(op, at, length, first, op.parameter_count) >= 0)
+      refuse("its signature has a name twice, at '%s'", at);
+    cudaop_parameter& slot = op.slots[op.parameter_count++];
+    slot.name = take(at, length, "[=,)");
     if (*at == '[') {
       ++at;
-      slot.shape = take(at, strcspn(at, "]'\"\\"), "]");
-      if (*at++ == '\0') fail("its signature lacks a ']'");
+      slot.shape = take(at, strcspn(at, "]"), "]");
+      if (*at++ == '\0') refuse("its signature lacks a ']'");
     }
     if (*at == '=') {
       ++at;
-      slot.default_value = take(
-          at,
-          *at == '[' && strchr(at, ']') != nullptr ? strcspn(at, "]") + 1 : strcspn(at, ",)'\"\\"),
-          ",)");
+      slot.default_value = take(at, default_length(at), ",)");
     }
     if (*at == ',') ++at;
   }
 }
 
 CUDAOP_DETAIL_COLD void read_signature(Op& op, const char* signature) {
-  Text compact;
-  add(compact, "%s", "");
+  char* const compact = strdup(signature);
+  char* end = compact;
+  char quote = '\0';
   for (const char* c = signature; *c != '\0'; ++c) {
-    if (*c > ' ') add(compact, "%c", *c);
+    if (quote == '\0' ? *c == '"' || *c == '\'' : *c == quote) quote = quote == '\0' ? *c : '\0';
+    if (static_cast<unsigned char>(*c) > ' ' || quote != '\0') *end++ = *c;
   }
-  const char* at = compact.data;
+  *end = '\0';
+  const char* at = compact;
   const size_t space = strspn(at, name_characters);
   op.name = signature;
   if (space == 0 || strncmp(at + space, "::", 2) != 0)
-    fail("its signature must start with namespace::name(");
+    refuse("its signature must start with namespace::name(");
   op.name = take(at, space + 2 + strspn(at + space + 2, name_characters), "(");
-  if (*at++ == '\0') fail("its signature lacks the parameters");
+  if (*at++ == '\0') refuse("its signature lacks the parameters");
   read_slots(op, at);
-  op.arguments = op.values;
-  if (*at++ != ')') fail("its signature lacks a ')'");
+  op.argument_count = op.parameter_count;
+  if (*at++ != ')') refuse("its signature lacks a ')'");
   if (strncmp(at, "->", 2) == 0) read_slots(op, at += 2);
-  if (*at != '\0') fail("its signature cannot be read at '%s'", at);
-  free(compact.data);
+  if (*at != '\0') refuse("its signature cannot be read at '%s'", at);
+  free(compact);
 }
 
-CUDAOP_DETAIL_COLD void assign_slots(Op& op, Overload& overload) {
-  int next[2] = {0, op.arguments};
-  for (int i = 0; i < overload.count; ++i) {
-    const Type& type = overload.types[i];
-    if (type.kind >= Kind::stream) continue;
-    const int slot = next[type.kind == Kind::out ? 1 : 0]++;
-    overload.slots[i] = static_cast<signed char>(slot);
-    if (slot < most_values) overload.slot_types[slot] = &type;
+CUDAOP_DETAIL_COLD void add_overload(Op& op, const Overload& given) {
+  const bool is_first = op.function_count == 0;
+  Overload& overload = op.overloads[op.function_count] = given;
+  op.public_overloads[op.function_count++] = {
+      given.launch_error != nullptr ? CUDAOP_DL_CUDA : CUDAOP_DL_CPU, overload.elements};
+  int next[2] = {0, op.argument_count};
+  for (int i = 0; i < given.count; ++i) {
+    if (given.types[i].kind != unnamed_kind)
+      overload.slots[i] =
+          static_cast<signed char>(next[given.types[i].kind == CUDAOP_KIND_OUT ? 1 : 0]++);
   }
-  if (next[0] != op.arguments || next[1] != op.values) {
-    fail("its signature names %d arguments and %d results, but a function has %d and %d",
-         op.arguments, op.values - op.arguments, next[0], next[1] - op.arguments);
+  if (next[0] != op.argument_count || next[1] != op.parameter_count) {
+    refuse("its signature names %d arguments and %d results, but a function has %d and %d",
+           op.argument_count, op.parameter_count - op.argument_count, next[0],
+           next[1] - op.argument_count);
   }
-  for (int slot = 0; slot < op.values; ++slot) {
-    const Type& type = *overload.slot_types[slot];
-    if (type.kind != op.type(slot).kind || type.optional != op.type(slot).optional)
-      fail("its functions disagree on what %s is", op.slots[slot].name);
-    if (type.kind == Kind::out && op.slots[slot].shape == nullptr)
-      fail("the result %s needs a shape; write names and no types, as in f(x[...]) -> y[...]",
-           op.slots[slot].name);
+  for (int i = 0; i < given.count; ++i) {
+    const Type& type = given.types[i];
+    if (type.kind == unnamed_kind) continue;
+    cudaop_parameter& slot = op.slots[overload.slots[i]];
+    overload.traits[overload.slots[i]] = type.traits;
+    overload.elements[overload.slots[i]] = type.element;
+    if (!is_first && (type.kind != slot.kind ||
+                      ((type.traits ^ slot.traits) & ~uint32_t{CUDAOP_IS_STRIDED}) != 0))
+      refuse("its functions disagree on what %s is", slot.name);
+    slot.kind = type.kind;
+    slot.traits = is_first ? type.traits : type.traits & slot.traits;
+    if (type.kind == CUDAOP_KIND_OUT && slot.shape == nullptr)
+      refuse("the result %s needs a shape; write names and no types, as in f(x[...]) -> y[...]",
+             slot.name);
+    if ((type.traits & CUDAOP_IS_RANDOM) != 0) slot.shape = "4";
   }
 }
 
-/// In torch's notation, with each list of integers as `list_type`.
-CUDAOP_DETAIL_COLD const char* schema_of(const Op& op, const char* suffix, const char* list_type) {
-  const char* const names[] = {"Tensor", "Tensor", "Tensor", "int", "float", "bool", list_type};
-  Text schema;
-  add(schema, "%s%s(", op.name, suffix);
-  for (int i = 0; i < op.arguments; ++i) {
-    add(schema, "%s%s", i > 0 ? ", " : "", names[static_cast<int>(op.type(i).kind)]);
-    if (op.type(i).kind == Kind::in_out) add(schema, "(a%d!)", i);
-    add(schema, "%s %s", op.type(i).optional ? "?" : "", op.slots[i].name);
-    if (op.slots[i].default_value != nullptr && *suffix == '\0')
-      add(schema, "=%s", op.slots[i].default_value);
+/// In torch's notation.
+CUDAOP_DETAIL_COLD void write_schema(Op& op) {
+  static const char* const names[] = {"Tensor", "Tensor", "Tensor", "int",
+                                      "float",  "bool",   "int[]",  "str"};
+  Text parts[2] = {};
+  for (int i = 0; i < op.parameter_count; ++i) {
+    cudaop_parameter& slot = op.slots[i];
+    Text type{};
+    add(type, "%s", names[slot.kind]);
+    if (slot.kind == CUDAOP_KIND_IN_OUT) add(type, "(a%d!)", i);
+    if ((slot.traits & CUDAOP_IS_LIST) != 0) add(type, "[]");
+    if ((slot.traits & (CUDAOP_IS_OPTIONAL | CUDAOP_IS_RANDOM)) != 0) add(type, "?");
+    slot.type = type.data;
+    Text& part = parts[i < op.argument_count ? 0 : 1];
+    add(part, "%s%s", part.size > 0 ? ", " : "", slot.type);
+    if (i < op.argument_count) add(part, " %s", slot.name);
+    if (i < op.argument_count && slot.default_value != nullptr)
+      add(part, "=%s", slot.default_value);
   }
-  const bool one_result = op.values == op.arguments + 1;
-  add(schema, ") -> %s", one_result ? "" : "(");
-  for (int i = op.arguments; i < op.values; ++i)
-    add(schema, "%sTensor", i > op.arguments ? ", " : "");
-  add(schema, "%s", one_result ? "" : ")");
-  return schema.data;
+  Text schema{};
+  add(schema, op.parameter_count == op.argument_count + 1 ? "%s(%s) -> %s" : "%s(%s) -> (%s)",
+      op.name, parts[0].size > 0 ? parts[0].data : "", parts[1].size > 0 ? parts[1].data : "");
+  op.schema = schema.data;
 }
 
 /// Runs while the library is being opened, where nothing may be thrown.
@@ -250,13 +133,13 @@ CUDAOP_DETAIL_COLD void describe(Op& op, const char* signature, const Overload* 
   try {
     read_signature(op, signature);
     for (size_t i = 0; i < count; ++i) {
-      if (given[i].invoke != nullptr)
-        assign_slots(op, op.overloads[op.overload_count++] = given[i]);
+      if (given[i].invoke != nullptr) add_overload(op, given[i]);
     }
-    if (op.overload_count == 0) fail("it has no function in a build without CUDA");
-    op.schema = schema_of(op, "", "int[]");
+    if (op.function_count == 0) refuse("it has no function in a build without CUDA");
+    compile_shapes(op);
+    write_schema(op);
   } catch (const OpError& error) {
-    Text problem;
+    Text problem{};
     add(problem, "cannot register %s: %s", op.name, error.text);
     op.problem = problem.data;
   }

@@ -2,58 +2,64 @@
 
 #include <cudaop/detail/op_call.hpp>
 
-// The library's side of <cudaop/op_table.h>.
+// The library's side of <cudaop/op_table_2.h>, and version 1 in terms of it.
 
 #pragma GCC visibility push(hidden)
 namespace cudaop::detail {
 
-CUDAOP_DETAIL_COLD const Op* op_at(size_t index) {
-  const Op* op = all_ops();
+CUDAOP_DETAIL_COLD const cudaop_op* op_at(size_t index) {
+  const Op* op = all_ops;
   for (; op != nullptr && index > 0; --index) op = op->next;
   return op;
 }
 
-struct TableCall : Call {
-  const cudaop_context* context;
-};
+CUDAOP_DETAIL_COLD const cudaop_note* first_note() { return all_notes; }
 
-CUDAOP_DETAIL_COLD void* allocate_from_context(Call& call, int64_t bytes) {
-  const cudaop_context* context = static_cast<TableCall&>(call).context;
-  if (context == nullptr || context->allocate == nullptr)
-    fail("it needs scratch space, but the context has no allocator");
-  void* memory = context->allocate(context->user, static_cast<size_t>(bytes), call.device);
-  if (memory == nullptr && bytes > 0)
-    fail("there is no room for %ld bytes of scratch space", bytes);
-  return memory;
+/// `link` is set by the first CUDAOP_BACKWARD, so that a library without one does not compile it.
+inline cudaop_table_2 table_2 = {2, elements, op_at, first_note, nullptr, call_op};
+
+CUDAOP_DETAIL_COLD int allocate_from_context(void* user, int32_t /*parameter*/, Tensor* tensor) {
+  const auto& context = *static_cast<const cudaop_context*>(user);
+  const bool on_gpu = tensor->device.device_type == CUDAOP_DL_CUDA;
+  tensor->data = context.allocate(context.user, static_cast<size_t>(*tensor->shape),
+                                  on_gpu ? tensor->device.device_id : CUDAOP_CPU);
+  return tensor->data == nullptr && *tensor->shape > 0 ? 1 : 0;
 }
 
-CUDAOP_DETAIL_COLD const char* call_from_table(size_t index, const cudaop_value* values,
-                                               size_t count, const cudaop_context* context) {
-  TableCall call;
-  call.op = op_at(index);
-  if (call.op == nullptr || call.op->problem != nullptr)
-    return call.op == nullptr ? "there is no op of this index" : call.op->problem;
-  call.values = const_cast<cudaop_value*>(values);
-  call.context = context;
-  call.stream = context != nullptr ? context->stream : nullptr;
-  call.allocate_scratch = allocate_from_context;
-  int device_before = CUDAOP_CPU;
-  const char* result = nullptr;
-  try {
-    if (count != static_cast<size_t>(call.op->values))
-      fail("it takes %d values, not %zu", call.op->values, count);
-    prepare(call, call.op->values);
-    device_before = device_to_leave(call);
-    if (device_before != CUDAOP_CPU && call.overload->set_device(call.device) != 0) {
-      fail("cannot use %s: %s", device_words(call.device).text, call.overload->launch_error());
-    }
-    run(call);
-  } catch (...) {
-    static thread_local char text[sizeof OpError::text];
-    result = static_cast<char*>(memcpy(text, current_error(*call.op).text, sizeof text));
+CUDAOP_DETAIL_COLD const char* call_from_table_1(size_t index, const cudaop_value* values,
+                                                 size_t count, const cudaop_context* context) {
+  const cudaop_op* op = op_at(index);
+  if (op == nullptr || op->problem != nullptr)
+    return op == nullptr ? "there is no op of this index" : op->problem;
+  if (count != static_cast<size_t>(op->parameter_count))
+    return "it takes one value for each argument and each result";
+  cudaop_argument arguments[most_values];
+  Tensor tensors[most_values];
+  for (size_t slot = 0; slot < count; ++slot) {
+    const cudaop_parameter& parameter = op->parameters[slot];
+    const cudaop_tensor& given = values[slot].tensor;
+    if (parameter.kind == CUDAOP_KIND_STRING || (parameter.traits & CUDAOP_IS_LIST) != 0)
+      return "this op needs version 2 of the table";
+    arguments[slot] = {values[slot].list, values[slot].integer, values[slot].real};
+    if (parameter.kind > CUDAOP_KIND_OUT) continue;
+    const bool known = given.element >= 0 && given.element < CUDAOP_OTHER_ELEMENT;
+    const bool on_cpu = given.device == CUDAOP_CPU;
+    tensors[slot] = {given.data,
+                     {on_cpu ? CUDAOP_DL_CPU : CUDAOP_DL_CUDA, on_cpu ? 0 : given.device},
+                     static_cast<int32_t>(given.dim),
+                     elements[known ? given.element : element_count].type,
+                     given.sizes,
+                     given.strides,
+                     0};
+    arguments[slot] = {tensors + slot, given.dim < 0 ? 0 : 1, 0};
   }
-  if (device_before != CUDAOP_CPU) call.overload->set_device(device_before);
-  return result;
+  cudaop_caller caller{};
+  if (context != nullptr) {
+    caller.user = const_cast<cudaop_context*>(context);
+    caller.stream = context->stream;
+    if (context->allocate != nullptr) caller.allocate = allocate_from_context;
+  }
+  return call_op(op, arguments, count, &caller);
 }
 
 CUDAOP_DETAIL_COLD size_t count_ops() {
@@ -69,13 +75,13 @@ CUDAOP_DETAIL_COLD const char* schema_at(size_t index) {
   return op_at(index) != nullptr ? op_at(index)->schema : nullptr;
 }
 
-inline constexpr cudaop_table table = {CUDAOP_TABLE_VERSION, count_ops, name_at, schema_at,
-                                       call_from_table};
+inline constexpr cudaop_table table_1 = {1, count_ops, name_at, schema_at, call_from_table_1};
 
 }  // namespace cudaop::detail
 #pragma GCC visibility pop
 
 extern "C" __attribute__((visibility("default"), used)) inline const cudaop_table* cudaop_op_table(
     uint32_t version) {
-  return version == CUDAOP_TABLE_VERSION ? &cudaop::detail::table : nullptr;
+  if (version == 2) return reinterpret_cast<const cudaop_table*>(&cudaop::detail::table_2);
+  return version == 1 ? &cudaop::detail::table_1 : nullptr;
 }

@@ -1,0 +1,168 @@
+"""What a library's table says of its ops."""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+import os
+import warnings
+from typing import Any, Iterable, NamedTuple
+
+from .abi import (
+    AUTOCAST,
+    BACKWARD,
+    DYNAMIC,
+    GRADIENT,
+    IN_OUT,
+    LIST,
+    OPTIONAL,
+    OUT,
+    RANDOM,
+    NoteStruct,
+    OpStruct,
+    TableStruct,
+)
+
+
+def refusal(kind: str, cause: str, fix: str = "") -> RuntimeError:
+    """These modules also run without the package, which makes its own errors from the mark."""
+    error = RuntimeError(f"{cause}\nfix: {fix}" if fix else cause)
+    error.cudaop_refusal = kind, cause, fix  # type: ignore[attr-defined]
+    return error
+
+
+def text_of(data: bytes | None) -> str:
+    return (data or b"").decode(errors="replace")
+
+
+def is_inexact(element: str) -> bool:
+    return "float" in element or "complex" in element
+
+
+class Parameter(NamedTuple):
+    name: str
+    shape: str
+    default: str
+    type: str
+    kind: int
+    traits: int
+
+    def items(self, value: Any) -> Any:
+        """The tensors in a value of this parameter."""
+        return () if value is None or self.kind > OUT else value if self.traits & LIST else (value,)
+
+    def places(self, value: Any) -> Any:
+        """The items of a list, or else the value alone."""
+        return value if self.traits & LIST else (value,)
+
+    def map(self, function: Any, value: Any) -> Any:
+        """The value, with the function applied to each of its tensors."""
+        if value is None or self.kind > OUT:
+            return value
+        return [function(item) for item in value] if self.traits & LIST else function(value)
+
+
+class Op:
+    def __init__(self, table_address: int, address: int) -> None:
+        self.table_address, self.address = table_address, address
+        self.table = TableStruct.from_address(table_address)
+        struct = OpStruct.from_address(address)
+        if struct.problem:
+            raise refusal("input", text_of(struct.problem))
+        self.name, self.torch_kernel = text_of(struct.name), struct.torch_kernel
+        self.parameters = [
+            Parameter(
+                text_of(one.name),
+                text_of(one.shape),
+                text_of(one.default),
+                text_of(one.type),
+                one.kind,
+                one.traits,
+            )
+            for one in struct.parameters[: struct.parameter_count]
+        ]
+        self.arguments = self.parameters[: struct.argument_count]
+        self.results = self.parameters[struct.argument_count :]
+        self.changed = [slot for slot, one in enumerate(self.arguments) if one.kind == IN_OUT]
+        self.keys = [slot for slot, one in enumerate(self.arguments) if one.traits & RANDOM]
+        self.is_dynamic = any(one.traits & DYNAMIC for one in self.results)
+        self.lacks_device = not any(
+            one.kind < OUT and not one.traits & (OPTIONAL | RANDOM) for one in self.arguments
+        )
+        types = (self.table.elements[index] for index in itertools.count())
+        self.element_names = {
+            one.type: text_of(one.name) for one in itertools.takewhile(lambda one: one.name, types)
+        }
+        # For each function: its device type, and each parameter's element type.
+        self.functions = [
+            (
+                one.device_type,
+                [self.element_names.get(code, "") for code in one.elements[: len(self.parameters)]],
+            )
+            for one in struct.functions[: struct.function_count]
+        ]
+
+    def runs_on(self, device_type: int) -> bool:
+        return any(device_type == own for own, _ in self.functions)
+
+    def can_be_inexact(self, slot: int) -> bool:
+        return any(is_inexact(elements[slot]) for _, elements in self.functions)
+
+
+def ops_in(table_address: int) -> list[Op]:
+    addresses = map(TableStruct.from_address(table_address).op, itertools.count())
+    return [Op(table_address, address) for address in itertools.takewhile(bool, addresses)]
+
+
+def notes_in(table_address: int) -> dict[str, dict[int, str]]:
+    """By op and topic."""
+    notes: dict[str, dict[int, str]] = {}
+    address = TableStruct.from_address(table_address).notes()
+    while address:
+        note = NoteStruct.from_address(address)
+        name, value, address = text_of(note.op), text_of(note.value), note.next
+        if (other := notes.setdefault(name, {}).setdefault(note.topic, value)) != value:
+            raise refusal("input", f"{name} cannot have both {value} and {other}", "remove one")
+        if note.topic == AUTOCAST and value not in ("lower", "float32"):
+            raise refusal(
+                "input", f"{name} cannot be cast to {value}", 'write "lower" or "float32"'
+            )
+    return notes
+
+
+def check_names(name: str, notes: dict[int, str], known: Iterable[str]) -> None:
+    backward = notes.get(BACKWARD)
+    for missing in {name, backward or name}.difference(known):
+        what = f"{backward} as the backward of {name}" if backward else f"a note on {name}"
+        raise refusal("input", f"cannot register {what}: {missing} is no op")
+
+
+class Backward:
+    """What an op's backward takes and gives, as slots of that op."""
+
+    def __init__(self, op: Op, backward: Op, noting_table: int) -> None:
+        links = (ctypes.c_int32 * 2 * len(backward.parameters))()
+        if error := TableStruct.from_address(noting_table).link(
+            op.address, backward.address, links
+        ):
+            raise refusal("input", *text_of(error).split("\nfix: "))
+        self.op = backward
+        self.needs = [(role, slot) for role, slot in links[: len(backward.arguments)]]
+        self.gives = [slot for _, slot in links[len(backward.arguments) :]]
+        # The results and changed arguments whose gradients it takes.
+        self.takes = {slot for role, slot in self.needs if role == GRADIENT}
+
+
+def report_missing_gradient(op: Op, names: str = "", is_error: bool = False) -> None:
+    """For a gradient that reaches an op which cannot pass it on: at all, or to `names`."""
+    if names:
+        text = f"the backward of {op.name} gives no gradient to {names}\nfix: add it to its results"
+    else:
+        text = f"{op.name} has no backward, so no gradient passes through it\nfix: give it a CUDAOP_BACKWARD"
+    text += f', or if that is meant, write CUDAOP_NO_GRADIENT("{op.name}");'
+    setting = os.environ.get("CUDAOP_MISSING_GRADIENT") or "warn"
+    if setting not in ("warn", "error"):
+        raise RuntimeError(f"CUDAOP_MISSING_GRADIENT cannot be {setting}\nfix: use warn or error")
+    if is_error or setting == "error":
+        raise RuntimeError(text)
+    warnings.warn(text, stacklevel=2)

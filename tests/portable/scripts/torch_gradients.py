@@ -1,0 +1,148 @@
+"""A gradient is that of torch's own ops, or is reported."""
+
+import os
+from unittest import mock
+
+import torch
+from common import check, refuses, run_checks
+from torch.autograd import forward_ad
+from torch.utils.checkpoint import checkpoint
+from with_torch import close, compiled_once, demo, leaf, random, rms_norm_reference, test
+
+
+def gradients(function, *inputs):
+    return torch.autograd.grad(function(*inputs).sin().sum(), inputs)
+
+
+def changed(op):
+    def function(x, *rest):
+        x = x + 0
+        op(x, *rest)
+        return x
+
+    return function
+
+
+def norm(x, weight):
+    return demo.rms_norm(x, weight)[0]
+
+
+PAIRS = [
+    (norm, rms_norm_reference),
+    (changed(test.times_), torch.mul),
+    (lambda x, w: changed(test.exp_)(x * w), lambda x, w: (x * w).exp()),
+    (
+        lambda x, w: torch.cat(test.products([x, w[:2]], [w, x[2:4]])),
+        lambda x, w: torch.cat([x * w, w[:2] * x[2:4]]),
+    ),
+]
+
+
+@check
+def reverse_mode():
+    x, w = leaf(5), leaf(5)
+    for ours, stock in PAIRS:
+        expected = gradients(stock, x, w)
+        close(gradients(ours, x, w), expected)
+        close(
+            gradients(lambda x, w, f=ours: checkpoint(f, x, w, use_reentrant=False), x, w), expected
+        )
+        torch.compiler.reset()
+        close(gradients(compiled_once(ours), x, w), expected)
+
+    def part(x, w):
+        x = x + 0
+        test.times_(x[1:3], w[:2])
+        return x
+
+    close(
+        gradients(part, x, w),
+        gradients(lambda x, w: torch.cat([x[:1], x[1:3] * w[:2], x[3:]]), x, w),
+    )
+
+
+@check
+def transforms():
+    xs, w = random(3, 5), random(5)
+    for pair in PAIRS:
+        slopes = [torch.func.grad(lambda x, w, f=f: f(x, w).sin().sum(), (0, 1)) for f in pair]
+        close(*(slope(xs[0], w) for slope in slopes))
+        close(*(torch.vmap(slope, (0, None))(xs, w) for slope in slopes))
+        close(*(torch.func.jacrev(f)(xs[0], w) for f in pair))
+        close(*(torch.func.vjp(f, xs[0], w)[1](f(xs[1], w)) for f in pair))
+        close(
+            *(
+                gradients(torch.vmap(f), xs.clone().requires_grad_(), xs.cos().requires_grad_())
+                for f in pair
+            )
+        )
+    outside = random(5)
+    refuses("from outside", torch.func.grad(lambda w: test.times_(outside, w) or outside.sum()), w)
+
+
+@check
+def forward_mode():
+    x, w = random(2, 5)
+    for function in (norm, test.bare, changed(test.times_), changed(test.meant_)):
+        refuses("has no forward mode", torch.func.jvp, function, (x, w), (x, w))
+        refuses("has no forward mode", torch.func.jacfwd(function), x, w)
+        with forward_ad.dual_level():
+            refuses("has no forward mode", function, forward_ad.make_dual(x, w), w)
+    refuses("has no", torch.func.hessian(lambda x: norm(x, w).sin().sum()), x)
+
+
+@check
+def second_derivatives():
+    def second(function, x):
+        return torch.func.grad(
+            lambda x: torch.func.grad(lambda x: function(x).sin().sum())(x).sum()
+        )(x)
+
+    x, w = random(2, 5)
+    close(second(lambda x: test.partly(x, w), x), second(lambda x: x * w, x))
+    refuses("demo::rms_norm has no second derivative", second, lambda x: norm(x, w), x)
+    x = leaf(5)
+    refuses("has no second derivative", torch.autograd.grad, norm(x, w).sum(), x, create_graph=True)
+
+
+@check
+def missing():
+    x, w = leaf(5), leaf(5)
+    refuses('CUDAOP_NO_GRADIENT("test::bare")', gradients, test.bare, x, w)
+    refuses("test::bare has no backward", torch.func.grad(lambda x: test.bare(x, x).sum()), x)
+    refuses("the backward of test::partly gives no gradient to w", gradients, test.partly, x, w)
+    close(gradients(lambda x: test.partly(x, w.detach()), x), gradients(lambda x: x * w, x))
+    assert not test.meant(x, w).requires_grad
+
+    with mock.patch("warnings.warn") as warn:
+        close(torch.autograd.grad((test.bare(x, w) + x).sum(), x)[0], torch.ones_like(x))
+        assert warn.call_count == 1
+        with mock.patch.dict(os.environ, CUDAOP_MISSING_GRADIENT="error"):
+            refuses("test::bare has no backward", gradients, test.bare, x, w)
+
+
+@check
+def in_place():
+    x, w = leaf(5), leaf(5)
+    for op in (test.bare_, test.meant_):
+        refuses("changes x in place, and has no backward", gradients, changed(op), x, w)
+    refuses("has no backward", gradients, lambda w: changed(test.bare_)(x.detach(), w), w)
+    assert not changed(test.meant_)(x.detach(), w).requires_grad
+
+    before = x.detach().clone()
+    for tensor in (x, x[:]):
+        refuses("x is a leaf that requires grad", test.times_, tensor, w)
+    close(x.detach(), before)
+    with torch.no_grad():
+        test.times_(x, w)
+    close(x, before * w)
+
+    def squared(x):
+        x = x + 0
+        test.times_(x, x)
+        return x
+
+    refuses("has changed a tensor that its backward needs", gradients, squared, x)
+
+
+run_checks()
