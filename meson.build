@@ -20,7 +20,11 @@ meson.override_find_program('cudaop', find_program(tool, native: true))
 # The headers of <cudaop/load.hpp> and the like, for programs that load ops.
 runtime_dep = declare_dependency(
   include_directories: include_directories('src/runtime'),
-  compile_args: '-DCUDAOP_TOOL_PATH="' + tool + '"',
+  # One header is generated when the tool is built.
+  compile_args: [
+    '-DCUDAOP_TOOL_PATH="' + tool + '"',
+    '-I' + import('fs').parent(tool) / '../include',
+  ],
   link_args: ['-ldl', '-pthread'],
 )
 meson.override_dependency('cudaop-runtime', runtime_dep)

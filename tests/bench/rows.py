@@ -388,7 +388,11 @@ def timed(statement):
 rounds = [[*map(timed, {list(contenders.values())!r})] for _ in range(30)]
 print(*map(statistics.median, zip(*rounds)))
 """
-    times = functools.lru_cache(lambda _: box.python(script).stdout.splitlines()[-1].split())
+    times = functools.lru_cache(
+        lambda _: (
+            box.python(script, PYTHONPATH=box.env["PYTHONPATH"]).stdout.splitlines()[-1].split()
+        )
+    )
     return {
         name: lambda run, place=place: float(times(run)[place])
         for place, name in enumerate(contenders)

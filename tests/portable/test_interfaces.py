@@ -176,3 +176,24 @@ def test_mistakes_in_signatures(box):
     assert len(lines) == len(mistakes)
     for line, message in zip(lines, mistakes.values()):
         assert message in line
+
+
+@pytest.mark.standard
+def test_libtorch_without_its_python(box):
+    libtorch = resources.site_packages(resources.torch_python()) / "torch/lib/libtorch_cpu.so"
+    box.python(
+        f"""
+        from ctypes import *
+        torch = CDLL("{libtorch}")
+        CDLL("{ops.portable_library(box)}")
+        x, data = c_void_p(), POINTER(c_float)()
+        one = byref(c_int64(1))
+        float32, cpu = torch.aoti_torch_dtype_float32(), torch.aoti_torch_device_type_cpu()
+        assert torch.aoti_torch_empty_strided(c_int64(1), one, one, float32, cpu, 0, byref(x)) == 0
+        torch.aoti_torch_get_data_ptr(x, byref(data))
+        data[0] = 3
+        assert torch.aoti_torch_call_dispatcher(b"test::square", b"", byref(x)) == 0
+        torch.aoti_torch_get_data_ptr(x, byref(data))
+        assert data[0] == 9
+        """
+    )

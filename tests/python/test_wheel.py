@@ -31,6 +31,11 @@ def test_from_the_wheel(box):
         tool.with_name("python"), "-m", "compileall", "-q", resources.site_packages(tool) / "cudaop"
     )
     box.run(tool, "init", "fresh")
+    box.python(
+        "from cudaop._ops.native import native_module; assert native_module()",
+        tool.with_name("python"),
+        PYTHONPATH="",
+    )
     box.configure(source=box.example("plain"))
     box.make()
     assert "values right" in box.run("build/at_run_time").text
@@ -45,7 +50,8 @@ def test_the_archive_needs_only_an_old_glibc(box):
     versions = re.findall(r"Name: (\S+)", box.run("readelf", "--version-info", tool).stdout)
     assert versions
     assert all(name.startswith("GLIBC_2.") and int(name.split(".")[1]) <= 28 for name in versions)
-    assert not box.dynamic(tool, "RUNPATH") + box.dynamic(tool, "RPATH")
+    for file in (tool, tool.parents[1] / "lib/cudaop/_native.abi3.so"):
+        assert not box.dynamic(file, "RUNPATH") + box.dynamic(file, "RPATH")
     box.write("a.c", "#include <cudaop/op_table.h>\nint value(void) { return 4; }")
     assert box.call(box.run(tool, "build", "op", "a.c").stdout.strip()) == 4
     assert "cannot read" in box.run(tool, "matrix", status=FAILS).text

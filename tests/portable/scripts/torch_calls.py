@@ -281,8 +281,8 @@ def versions():
 def autocast():
     x = random(5)
     with torch.autocast(device, torch.bfloat16):
-        close(test.square(x), x.bfloat16() ** 2)
-        close(compiled_once(lambda x: test.square(x))(x), x.bfloat16() ** 2)
+        close(test.square(x), x.bfloat16() * x.bfloat16())
+        close(compiled_once(lambda x: test.square(x))(x), x.bfloat16() * x.bfloat16())
         assert test.square(x.cfloat()).dtype == torch.complex64
         assert test.affine(x).dtype == torch.float32
     assert test.square(x).dtype == torch.float32

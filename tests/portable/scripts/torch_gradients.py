@@ -127,6 +127,9 @@ def in_place():
     for op in (test.bare_, test.meant_):
         refuses("changes x in place, and has no backward", gradients, changed(op), x, w)
     refuses("has no backward", gradients, lambda w: changed(test.bare_)(x.detach(), w), w)
+    y = compiled_once(changed(test.bare_))(x, w)
+    close(y, x * w)
+    refuses("changes x in place, and has no backward", y.sum().backward)
     assert not changed(test.meant_)(x.detach(), w).requires_grad
 
     before = x.detach().clone()

@@ -52,6 +52,26 @@ def kernel_below_autograd(op: Op, target: Any) -> Kernel:
     return kernel
 
 
+def define_refusal() -> Any:
+    """An op that raises when it runs. torch.compile traces every backward, also one never used."""
+
+    def refuse(_gradient: Any, text: str) -> None:
+        raise RuntimeError(text)
+
+    library = torch.library.Library("cudaop", "FRAGMENT")
+    library.define("refuse(Tensor gradient, str text) -> Tensor")
+    library.impl("refuse", untraced(refuse), "CompositeExplicitAutograd")
+    torch.library.register_fake("cudaop::refuse", lambda one, _: one.new_empty(()), lib=library)
+    return library
+
+
+def _refused_gradients(text: str, gradient: Any, forms: Sequence[Any]) -> tuple[Any, ...]:
+    if not _C._get_dispatch_mode(_C._TorchDispatchModeKey.PROXY):
+        raise RuntimeError(text)
+    never = torch.ops.cudaop.refuse(gradient, text)
+    return (None, *(form and never.to(form[1]).expand(form[0]) for form in forms))
+
+
 def _is_inexact(tensor: Any) -> bool:
     return bool(tensor.is_floating_point() or tensor.is_complex())
 
@@ -168,7 +188,7 @@ class Gradient:
                     )
 
     @untraced
-    def forward(self, ctx: Any, state: list[Any], *_inputs: Any) -> tuple[Any, ...]:
+    def forward(self, ctx: Any, state: list[Any], *inputs: Any) -> tuple[Any, ...]:
         op = self.op
         keys, arguments, is_transformed = state
         if op.changed:
@@ -193,6 +213,9 @@ class Gradient:
                 refusal = (
                     f"{op.name} has changed a tensor that its backward needs\nfix: pass a clone"
                 )
+        if refusal:
+            wanted = zip(inputs, ctx.needs_input_grad[1:])
+            ctx.forms = [(one.shape, one.dtype) if needs else None for one, needs in wanted]
         if self.without:
             ctx.mark_non_differentiable(*self.flat(values, self.without))
         ctx.save_for_backward(*self.flat(values, self.saved))
@@ -231,7 +254,7 @@ class Gradient:
 
         inputs = owners(self.inputs)
         if refusal:
-            raise RuntimeError(refusal)
+            return _refused_gradients(refusal, gradients[-1], ctx.forms)
         if not backward:
             report_missing_gradient(op)
             return (None,) * (1 + len(inputs))

@@ -17,6 +17,7 @@ from .abi import AUTOCAST, BACKWARD, INTEGER, INTEGERS, LIST, NO_GRADIENT
 from .table import Backward, Op, check_names, notes_in, ops_in, refusal
 from .torch_gradient import (
     Gradient,
+    define_refusal,
     has_gradients,
     has_second_derivative,
     kernel_below_autograd,
@@ -33,9 +34,8 @@ from .torch_kernels import (
 
 # Every library brings its own copy of these modules, of any release, and all copies share this.
 # By name, an op's `form`, `owner`, `table` and `address`, its `notes`, and what torch must keep.
-_entries: dict[str, Any] = sys.modules.setdefault(
-    "_cudaop_ops_2", types.ModuleType("_cudaop_ops_2")
-).__dict__.setdefault("entries", {})
+_shared = vars(sys.modules.setdefault("_cudaop_ops_2", types.ModuleType("_cudaop_ops_2")))
+_entries: dict[str, Any] = _shared.setdefault("entries", {})
 
 
 @functools.lru_cache(maxsize=None)
@@ -161,6 +161,8 @@ def _add_autograd(op: Op, name: str, target: Any, kernels: Any) -> None:
     if not has_gradients(op, is_meant, bool(pair)):
         kernels.impl(target, torch.library.fallthrough_kernel, "Autograd")
         return
+    if (op.changed or refused) and "refusal" not in _shared:
+        _shared["refusal"] = define_refusal()
     gradient = Gradient(
         op,
         target,
@@ -208,6 +210,9 @@ def _install(name: str) -> None:
 def _tag_compiled_code() -> None:
     """torch.compile's caches on disk know an op by its name, but hold its shapes and backward."""
     traced = sorted(entry.traced for entry in _entries.values() if not entry.is_one_build)
+    traced += os.environ.get("CUDAOP_MISSING_GRADIENT", "")
+    if not traced:
+        return
     config = torch.compiler.config
     digest = hashlib.sha256("".join(traced).encode()).hexdigest()[:16]
     tag = config.cache_key_tag.split("+cudaop:")[0] + "+cudaop:" + digest
@@ -280,7 +285,7 @@ def register(
         changed |= pair if pair & changed else set()
     for name in changed:
         _install(name)
-    if changed and not is_one_build:
+    if changed:
         _tag_compiled_code()
     # Compiled code holds the old backward, and in its CUDA graphs the old kernels.
     if changed & set(before) and "torch._dynamo" in sys.modules:

@@ -10,26 +10,19 @@ struct CUstream_st;
 namespace cudaop {
 namespace detail {
 
-/// Numbers in the host's memory, with a copy of the first few, which is what a kernel sees.
-struct Numbers {
-  static constexpr int64_t copied = 8;
+/// Sizes and integers lie in the host's memory. A kernel sees a copy of the first few.
+constexpr int64_t seen_by_kernels = 8;
 
-  CUDAOP_HOST_DEVICE const int64_t* readable([[maybe_unused]] int64_t count) const {
+/// `count` is how many will be read.
+CUDAOP_HOST_DEVICE inline const int64_t* readable([[maybe_unused]] const int64_t* all,
+                                                  [[maybe_unused]] const int64_t* copy,
+                                                  [[maybe_unused]] int64_t count) {
 #ifdef __CUDA_ARCH__
-    check(count <= copied, "a kernel sees only the first numbers");
-    return first;
+  check(count <= seen_by_kernels, "a kernel sees only the first numbers");
+  return copy;
 #else
-    return all;
+  return all;
 #endif
-  }
-
-  const int64_t* all;
-  int64_t first[copied];
-};
-
-CUDAOP_DETAIL_WARM void keep(Numbers& numbers, const int64_t* all, int64_t count) {
-  numbers.all = all;
-  for (int64_t i = 0; i < count && i < Numbers::copied; ++i) numbers.first[i] = all[i];
 }
 
 struct Layout {
@@ -37,9 +30,11 @@ struct Layout {
   int64_t numel;
   /// -1 for a tensor that was left out.
   int64_t dim;
-  Numbers sizes;
-  /// `all` is null if the caller gave none.
-  Numbers strides;
+  const int64_t* sizes;
+  /// Null if the caller gave none.
+  const int64_t* strides;
+  int64_t first_sizes[seen_by_kernels];
+  int64_t first_strides[seen_by_kernels];
 };
 
 CUDAOP_DETAIL_WARM void read_layout(Layout& layout, const cudaop_dl_tensor* tensor) {
@@ -48,12 +43,12 @@ CUDAOP_DETAIL_WARM void read_layout(Layout& layout, const cudaop_dl_tensor* tens
   layout.dim = tensor != nullptr ? tensor->ndim : -1;
   layout.numel = tensor != nullptr ? 1 : 0;
   if (tensor == nullptr) return;
-  layout.sizes.all = tensor->shape;
-  layout.strides.all = tensor->strides;
+  layout.sizes = tensor->shape;
+  layout.strides = tensor->strides;
   for (int axis = tensor->ndim; axis-- > 0; layout.numel *= tensor->shape[axis]) {
-    if (axis >= Numbers::copied) continue;
-    layout.sizes.first[axis] = tensor->shape[axis];
-    layout.strides.first[axis] = tensor->strides != nullptr ? tensor->strides[axis] : layout.numel;
+    if (axis >= seen_by_kernels) continue;
+    layout.first_sizes[axis] = tensor->shape[axis];
+    layout.first_strides[axis] = tensor->strides != nullptr ? tensor->strides[axis] : layout.numel;
   }
 }
 
@@ -81,13 +76,14 @@ class View {
   /// A negative axis counts from the end.
   CUDAOP_HOST_DEVICE int64_t size(int64_t axis) const {
     axis = checked(axis);
-    return layout_.sizes.readable(axis + 1)[axis];
+    return detail::readable(layout_.sizes, layout_.first_sizes, axis + 1)[axis];
   }
   /// In elements.
   CUDAOP_HOST_DEVICE int64_t stride(int64_t axis) const {
     axis = checked(axis);
-    if (axis < detail::Numbers::copied) return layout_.strides.first[axis];
-    if (const int64_t* strides = layout_.strides.readable(axis + 1)) return strides[axis];
+    if (axis < detail::seen_by_kernels) return layout_.first_strides[axis];
+    if (const int64_t* strides = detail::readable(layout_.strides, nullptr, axis + 1))
+      return strides[axis];
     int64_t stride = 1;
     while (++axis < dim()) stride *= size(axis);
     return stride;
@@ -185,20 +181,20 @@ class DynamicOut {
 struct Ints {
   Ints() = default;
   Ints(const int64_t* all, int64_t size) : items(all), count(size) {
-    detail::keep(numbers, all, size);
+    for (int64_t i = 0; i < size && i < detail::seen_by_kernels; ++i) first[i] = all[i];
   }
 
   CUDAOP_HOST_DEVICE int64_t size() const { return count; }
-  CUDAOP_HOST_DEVICE const int64_t* begin() const { return numbers.readable(count); }
+  CUDAOP_HOST_DEVICE const int64_t* begin() const { return detail::readable(items, first, count); }
   CUDAOP_HOST_DEVICE const int64_t* end() const { return begin() + count; }
   CUDAOP_HOST_DEVICE int64_t operator[](int64_t index) const {
     check(index >= 0 && index < count, "a list of %ld integers has no item %ld", count, index);
-    return numbers.readable(index + 1)[index];
+    return detail::readable(items, first, index + 1)[index];
   }
 
   const int64_t* items;
   int64_t count;
-  detail::Numbers numbers;
+  int64_t first[detail::seen_by_kernels];
 };
 
 /// Text in UTF-8, for the host.
