@@ -8,6 +8,8 @@ set(
   table
   calling
   torch_kernels
+  torch_batching
+  torch_refusal
   torch_gradient
   torch_registry
 )

@@ -7,7 +7,10 @@ endif()
 
 add_library(cudaop_native MODULE array_face.cpp module.cpp torch_face.cpp xla_face.cpp)
 target_link_libraries(cudaop_native PRIVATE cudaop_headers Python::Module ${CMAKE_DL_LIBS})
-target_compile_definitions(cudaop_native PRIVATE Py_LIMITED_API=0x03080000)
+target_compile_definitions(
+  cudaop_native
+  PRIVATE Py_LIMITED_API=0x03080000 CUDAOP_DETAIL_WARM=inline
+)
 target_compile_options(cudaop_native PRIVATE -O2)
 set_target_properties(
   cudaop_native

@@ -55,7 +55,7 @@ BuiltOp compile_and_link(const std::vector<Compile>& compiles, const Recipe& rec
     const Compile& compile = compiles[order[turn]];
     const Entry entry = obtain(compile, compile.movable_dirs, name_of(compile.source)).entry;
     objects[order[turn]] = entry.output;
-    if (!list_dependencies) return;
+    if (!list_dependencies || compile.source == portable_core()) return;
     const std::lock_guard<std::mutex> lock(mutex);
     op.read.merge(own_inputs(entry.inputs, compile, toolchain));
   });

@@ -29,7 +29,35 @@ Paths linked_archives(Recipe recipe, const Toolchain& toolchain) {
   return files;
 }
 
+/// Whether the sources plainly define portable ops, with the headers that come with this tool.
+bool can_compile_core_apart(const Recipe& recipe) {
+  const auto defines_ops = [](const Source& source) {
+    if (language_of(source.path).value_or(Language::c) == Language::c) return false;
+    const std::string text = read_input(source.path, std::size_t{1} << 30);
+    return contains(text, "\nCUDAOP_OP(") || contains(text, " CUDAOP_OP(");
+  };
+  const auto has_own_copy = [](const Path& folder) { return is_file(folder / "cudaop/op.hpp"); };
+  return !recipe.like_torch && is_file(portable_core()) &&
+         std::none_of(recipe.include_dirs.begin(), recipe.include_dirs.end(), has_own_copy) &&
+         std::any_of(recipe.sources.begin(), recipe.sources.end(), defines_ops);
+}
+
+/// With as little of the recipe as will do, so that ops share it in the cache.
+Compile plan_core(const Recipe& recipe, const Toolchain& toolchain, const Path& folder,
+                  const Context& context) {
+  Recipe own = recipe;
+  if (recipe.cxx_options.empty()) {
+    own.definitions.clear();
+    own.include_dirs.clear();
+  }
+  Strings repeated;
+  return plan_source(own, toolchain, {portable_core()}, "", folder / "op_core.cpp.o", repeated,
+                     context);
+}
+
 }  // namespace
+
+Path portable_core() { return own_prefix() / "include/cudaop/detail/op_core.cpp"; }
 
 bool has_cpu_side(const Path& source) {
   const std::string text = read_input(source, std::size_t{1} << 30);
@@ -101,6 +129,8 @@ std::vector<Compile> plan_sources(Recipe recipe, const Toolchain& toolchain,
   std::vector<Compile> compiles;
   Strings warnings;
   Paths seen;
+  const bool core_apart = can_compile_core_apart(recipe);
+  if (core_apart) recipe.definitions.emplace_back("CUDAOP_DETAIL_CORE_APART");
   for (const auto& source : recipe.sources) {
     const auto language = language_of(source.path);
     if (!language || has(seen, source.path)) continue;
@@ -122,6 +152,7 @@ std::vector<Compile> plan_sources(Recipe recipe, const Toolchain& toolchain,
                 seen.empty() ? "give the op's name first, then its .cu, .cpp or .c files"
                              : "give it a CPU side under #if !CUDAOP_WITH_CUDA, or in a .cpp file");
   }
+  if (core_apart) compiles.push_back(plan_core(recipe, toolchain, folder, context));
   for (const auto& warning : warnings) context.log.warning(warning);
   if (recipe.build_directory.empty() &&
       std::any_of(compiles.begin(), compiles.end(),

@@ -374,18 +374,18 @@ def portable_build(box):
 def calls(box, setup, contenders):
     """The time of one call of each, in one process."""
     script = f"""
-import statistics, time, timeit, torch
+import statistics, timeit, torch
 {setup}
 
 def timed(statement):
-    start = time.perf_counter()
-    timeit.timeit(statement, globals=globals(), number=2000)
+    # Fewer launches than the GPU's queue holds, or that would set the pace.
+    seconds = timeit.timeit(statement, globals=globals(), number=300)
     if torch.cuda.is_initialized():
         torch.cuda.synchronize()
-    return (time.perf_counter() - start) / 2000
+    return seconds / 300
 
 # In turn, since the speed of a launch drifts by more than the difference.
-rounds = [[*map(timed, {list(contenders.values())!r})] for _ in range(30)]
+rounds = [[*map(timed, {list(contenders.values())!r})] for _ in range(200)]
 print(*map(statistics.median, zip(*rounds)))
 """
     times = functools.lru_cache(

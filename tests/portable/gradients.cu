@@ -64,3 +64,17 @@ CUDAOP_OP("test::products(xs[...], ws[...]) -> ys[...]", BOTH(products));
 CUDAOP_OP("test::products_backward(grad_ys[...], xs[...], ws[...]) -> grad_xs[...], grad_ws[...]",
           BOTH(products_backward));
 CUDAOP_BACKWARD("test::products", "test::products_backward");
+
+// The backward has only the copy of x, which has no gradient.
+template <typename... Where>
+void square_(InOut<float> x, Where... where) {
+  each(x.numel(), BODY { x[i] *= x[i] / 2; }, where...);
+}
+
+CUDAOP_OP("test::half_square_(x[...])", BOTH(square_));
+CUDAOP_OP("test::half_square_backward(grad_x[...], x[...]) -> grad_x[...]", BOTH(times));
+CUDAOP_BACKWARD("test::half_square_", "test::half_square_backward");
+
+void positive(In<float> x) { check(x[0] > 0, "it is not"); }
+
+CUDAOP_OP("test::positive(x[1])", positive);

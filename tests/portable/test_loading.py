@@ -40,6 +40,9 @@ def test_edit_and_load_again(box):
         assert [load(op("edit::f(x[1]) -> y[1]", k)).f(one).item() for k in (2, 3, 2)] == [2, 3, 2]
         raises(cudaop.ReloadError, "already defined in another form", load, op("edit::f(input[1]) -> y[1]"))
         assert torch.ops.edit.f(one) == 2
+        pending = torch.ops.edit.f(torch.ones(1, requires_grad=True))
+        load(op("edit::f(x[1]) -> y[1]", 3))
+        raises(RuntimeError, "replaced since this forward pass", pending.backward)
         raises(cudaop.InputError, "torch refuses", load, op("bad::d(x=?) -> y[1]"))
         raises(cudaop.InputError, "no earlier argument gives the size at 'm'", load, op("bad::d(x[n]) -> y[m]"))
 

@@ -30,10 +30,6 @@ def _unmarked_kind(error: Exception) -> type[Error]:
     return InputError if function in ("add_op", "plan_backward") else IncompatibleError
 
 
-def _mark(error: Exception) -> str | None:
-    return getattr(error, "cudaop_refusal", [None])[0]
-
-
 @contextlib.contextmanager
 def _typed_errors() -> Iterator[None]:
     """A library registers itself without this package, so it marks its errors instead."""
@@ -79,7 +75,7 @@ def torch_namespace(answer: dict[str, Any], library: ctypes.CDLL) -> Any:
         try:
             ctypes.PyDLL(library._name).cudaop_register_with_torch()
         except RuntimeError as error:
-            if _mark(error) != "taken":
+            if getattr(error, "cudaop_refusal", [""])[0] != "taken":
                 raise
             from ._ops.torch_registry import register
 

@@ -4,11 +4,7 @@
 // libraries. See docs/portable-ops.md. Build time is the point, so these files include next to
 // nothing of the C++ library.
 
-#include <cudaop/detail/op_backward.hpp>
 #include <cudaop/detail/op_convert.hpp>
-#include <cudaop/detail/op_overlap.hpp>
-#include <cudaop/detail/op_python.hpp>
-#include <cudaop/detail/op_signature.hpp>
 #include <utility>
 
 #if defined(__CUDACC__) || (defined(CUDAOP_WITH_CUDA) && CUDAOP_WITH_CUDA)
@@ -122,21 +118,14 @@ struct RegisteredOp : Op {
     static_assert(sizeof...(Functions) <= most_overloads, "an op has at most 32 functions");
     const Overload all[] = {overload_of(given)...};
     torch_kernel = kernel;
-    describe(*this, marked_signature + sizeof "cudaop op: " - 1, all, sizeof...(Functions));
-    Op** end = &all_ops;
-    while (*end != nullptr) end = &(*end)->next;
-    *end = this;
-    announce_to_torch(this);
+    register_op(*this, marked_signature + sizeof "cudaop op: " - 1, all, sizeof...(Functions));
   }
 };
 
 struct RegisteredNote : cudaop_note {
-  RegisteredNote(const char* name, cudaop_topic about, const char* text,
-                 decltype(table_2.link) link)
-      : cudaop_note{name, about, text, all_notes} {
-    if (link != nullptr) table_2.link = link;
-    all_notes = this;
-    announce_to_torch(nullptr);
+  RegisteredNote(const char* name, cudaop_topic about, const char* text, LinkBackward* link)
+      : cudaop_note{name, about, text, nullptr} {
+    register_note(*this, link);
   }
 };
 

@@ -61,8 +61,9 @@ def errors():
     if device == "cuda":
         refuses("x is of cupy, but weight is of numpy", ops.rms_norm, x, x[0].get())
         return
-    refuses("of another type", ops.affine, x[0].astype(">f4"))
-    refuses("of another type", ops.affine, numpy.zeros(9, "u1")[1:].view("f4"))
+    refuses("byte order", ops.affine, x[0].astype(">f4"))
+    refuses("strides", ops.affine, numpy.zeros(3, "f4,u1")["f0"])
+    refuses("not aligned", ops.affine, numpy.zeros(9, "u1")[1:].view("f4"))
     refuses("has a mask", ops.affine, numpy.ma.array(x[0]))
     x.flags.writeable = False
     close(ops.affine(x[0]), x[0])

@@ -86,6 +86,8 @@ def errors():
     refuses("the sizes add up to 13", lambda: ops.shaped(x, [13]).block_until_ready())
     refuses("eps must be known when JAX traces", jax.jit(ops.rms_norm), x, w, 1e-6)
     refuses("the size of index depends on the data", ops.nonzero, x)
+    if device == "cpu":
+        refuses("it is not", lambda: ops.positive(-jnp.ones(1)) or jax.effects_barrier())
     refuses("key must be a key", ops.dropout, x)
     for function in (ops.bare, ops.bare_, ops.meant_):
         refuses("has no backward", slope(function), x, w)

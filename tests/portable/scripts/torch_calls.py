@@ -300,6 +300,13 @@ def batches():
     torch.vmap(lambda y: test.times_(y, x[:, 0].contiguous()) or y, 1)(y)
     close(y, x * x[:, :1])
     refuses("x must be batched too", torch.vmap(lambda w: test.times_(weight, w) or w), x)
+    y = x.clone()
+    torch.vmap(lambda y: test.times_(y, y) or y, 2)(y)
+    close(y, x * x)
+    refuses("share its memory", torch.vmap(lambda y: test.times_(y[1:], y[:-1]) or y), y)
+    refuses("share its memory", torch.vmap(lambda row: test.times_(row, y[0]) or row), y)
+    refuses("share its memory", torch.vmap(lambda y: test.exp_(y) or y), y[0].expand(2, 3, 6))
+    refuses("randomness", torch.vmap(lambda row: row * test.noise(1).sum()), x)
     refuses("depends on the data", torch.vmap(demo.nonzero), x)
     ones = torch.ones(2, 200, device=device)
     refuses("randomness", torch.vmap(demo.dropout), ones)
@@ -316,6 +323,7 @@ def modes():
     assert "test" in make_fx(lambda x: test.affine(x))(x).code
     if hasattr(torch.jit, "trace"):
         close(torch.jit.trace(lambda x: test.affine(x), x)(2 * x), 2 * x)
+    refuses("it is not", compiled_once(lambda x: test.positive(-x) or x + 1), torch.ones(1))
     assert test.shaped(x.to("meta"), [4]).shape == (4, 4)
     refuses(
         "bias must have the shape [n], which is [3]", test.affine, x.to("meta"), x[:2].to("meta")

@@ -50,6 +50,15 @@ def reverse_mode():
         torch.compiler.reset()
         close(gradients(compiled_once(ours), x, w), expected)
 
+    # A tensor that comes from outside the compiled code.
+    fast = compiled_once(lambda y, w: test.times_(y, w) or y + 1)
+    close(gradients(lambda x, w: fast(x * 1, w), x, w), gradients(lambda x, w: x * w + 1, x, w))
+    fast = compiled_once(lambda y: test.exp_(y) or y + 1)
+    close(
+        gradients(lambda x: fast(y := x * 1) * y, x),
+        gradients(lambda x: (x.exp() + 1) * x.exp(), x),
+    )
+
     def part(x, w):
         x = x + 0
         test.times_(x[1:3], w[:2])
@@ -101,7 +110,15 @@ def second_derivatives():
     x, w = random(2, 5)
     close(second(lambda x: test.partly(x, w), x), second(lambda x: x * w, x))
     refuses("demo::rms_norm has no second derivative", second, lambda x: norm(x, w), x)
+    slope = torch.func.grad(lambda x: changed(test.half_square_)(x).sum())
+    close(slope(x), x)
+    refuses("has no second derivative", torch.func.jacrev(slope), x)
     x = leaf(5)
+    refuses("has no second derivative", slope(x).sum().backward)
+    close(
+        compiled_once(lambda x: torch.func.grad(lambda x: norm(x, w).sin().sum())(x))(x),
+        gradients(lambda x: norm(x, w), x)[0],
+    )
     refuses("has no second derivative", torch.autograd.grad, norm(x, w).sum(), x, create_graph=True)
 
 

@@ -1,6 +1,5 @@
 """Portable ops in Python.
 
-The build embeds `abi`, `table`, `calling`, `torch_kernels`, `torch_gradient` and `torch_registry` in
-<cudaop/op.hpp>, so that a library registers itself where CudaOp is not installed. They import
-nothing else of this package.
+The build embeds the modules that src/embed_scripts.cmake lists in <cudaop/op.hpp>, so that a library
+registers itself where CudaOp is not installed. They need nothing else of this package.
 """

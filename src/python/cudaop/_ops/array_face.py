@@ -36,12 +36,25 @@ class ArrayFace(Face):
         return (CUDA, array.device.id) if self.on_gpu else (CPU, 0)
 
     def describe(self, array: Any) -> Array:
-        is_usable = array.dtype.isnative and (self.on_gpu or array.flags.aligned)
         size = array.itemsize or 1
-        is_usable &= all(n < 2 or step % size == 0 for n, step in zip(array.shape, array.strides))
         strides = [step // size for step in array.strides]
-        element = array.dtype.name if is_usable else ""
-        return Array(element, array.shape, self.device(array), self.address(array), strides)
+        return Array(
+            array.dtype.name, array.shape, self.device(array), self.address(array), strides
+        )
+
+    def objection(self, array: Any, is_changed: bool) -> str:
+        size = array.itemsize or 1
+        if hasattr(array, "mask"):
+            return "has a mask, which an op cannot see"
+        if not array.dtype.isnative:
+            return "is not in this machine's byte order"
+        if any(n > 1 and step % size for n, step in zip(array.shape, array.strides)):
+            return "has strides that are no multiples of its element's size"
+        if self.address(array) % array.dtype.alignment:
+            return "is not aligned"
+        return (
+            "is read-only" if is_changed and not self.on_gpu and not array.flags.writeable else ""
+        )
 
     def allocate(self, wanted: Array) -> tuple[Any, int]:
         return self.new_array(wanted.element, wanted.shape)
@@ -54,10 +67,8 @@ class ArrayFace(Face):
         arguments = []
         for one, value in zip(op.arguments, given):
             for item in one.items(value):
-                if hasattr(item, "mask"):
-                    raise TypeError(f"{op.name}: {one.name} has a mask, which an op cannot see")
-                if one.kind == IN_OUT and not self.on_gpu and not item.flags.writeable:
-                    raise RuntimeError(f"{op.name}: {one.name} is read-only")
+                if objection := self.objection(item, one.kind == IN_OUT):
+                    raise RuntimeError(f"{op.name}: {one.name} {objection}\nfix: pass a plain copy")
             if one.traits & COPIED:
                 value = one.map(functools.partial(self.module.asarray, order="C"), value)
             arguments.append(plain_value(op, one, value) if one.kind > OUT else value)

@@ -123,6 +123,7 @@ class JaxOp:
             _TARGET,
             [jax.ShapeDtypeStruct(one.shape, one.dtype) for one in shapes],
             vmap_method="sequential",
+            has_side_effect=not self.outputs,
             input_output_aliases={place: output for output, place in enumerate(aliased)},
         )(*(item for _, item in inputs), call=np.frombuffer(self.key + _encode(op, values), "u1"))
         return list(jax.tree.unflatten(layout, outputs))
@@ -130,15 +131,12 @@ class JaxOp:
     def differentiable(self, constants: _Constants, arrays: Sequence[Any]) -> list[Any]:
         op, pair = self.op, self.backward()
         if self.is_meant and not pair:
-            stopped = [
+            arrays = [
                 value if slot in op.changed else jax.lax.stop_gradient(value)
                 for slot, value in enumerate(arrays)
             ]
-            arrays = stopped
 
-        @jax.custom_vjp
-        def function(arrays: Sequence[Any]) -> list[Any]:
-            return self.launch(self.arguments(constants, arrays))
+        function = jax.custom_vjp(lambda arrays: self.launch(self.arguments(constants, arrays)))
 
         def forward(marked: Sequence[Any]) -> tuple[list[Any], Any]:
             if not pair:

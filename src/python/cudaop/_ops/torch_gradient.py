@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 import torch
 from torch.autograd import forward_ad
@@ -10,66 +10,10 @@ from torch.autograd import forward_ad
 from .abi import CHANGED_VALUE, GRADIENT, IN_OUT, LIST, OUT, STRIDED, VALUE
 from .calling import results_of, returned
 from .table import Backward, Op, report_missing_gradient
-from .torch_kernels import Kernel, defaults_of, untraced
+from .torch_kernels import defaults_of, kernel_below_autograd, untraced, with_shortcut
+from .torch_refusal import Final, refused_gradients
 
 _C = torch._C
-_BACKENDS = (_C.DispatchKey.BackendSelect, _C.DispatchKey.CPU, _C.DispatchKey.CUDA)
-# For a set of dispatch keys: those below autograd, and whether the backend comes next.
-_below: dict[int, tuple[Any, bool]] = {}
-
-
-def with_shortcut(op: Op, target: Any, kernel: Kernel) -> Kernel:
-    """Where CudaOp is installed, its native module takes the calls that need nothing of `kernel`."""
-    try:
-        from cudaop._ops.torch_shortcut import before_kernel
-    except ImportError:
-        return kernel
-    return before_kernel(op.table_address, op.address, defaults_of(target), kernel)
-
-
-def kernel_below_autograd(op: Op, target: Any) -> Kernel:
-    """Raises the versions of the changed tensors, and goes on down the dispatcher."""
-    redispatch = target._handle.redispatch_boxed
-    changed = [(slot, op.arguments[slot].items) for slot in op.changed]
-
-    @untraced
-    def kernel(keys: Any, *arguments: Any) -> Any:
-        raw = keys.raw_repr()
-        if raw not in _below:
-            keys = keys & _C._after_ADInplaceOrView_keyset
-            _below[raw] = keys, keys.highestPriorityTypeId() in _BACKENDS
-        keys, is_last = _below[raw]
-        if is_last:
-            results = redispatch(keys, *arguments)
-        else:
-            with _C._AutoDispatchBelowADInplaceOrView():
-                results = redispatch(keys, *arguments)
-        for slot, items in changed:
-            if slot < len(arguments):
-                _C._increment_version(items(arguments[slot]))
-        return results
-
-    return kernel
-
-
-def define_refusal() -> Any:
-    """An op that raises when it runs. torch.compile traces every backward, also one never used."""
-
-    def refuse(_gradient: Any, text: str) -> None:
-        raise RuntimeError(text)
-
-    library = torch.library.Library("cudaop", "FRAGMENT")
-    library.define("refuse(Tensor gradient, str text) -> Tensor")
-    library.impl("refuse", untraced(refuse), "CompositeExplicitAutograd")
-    torch.library.register_fake("cudaop::refuse", lambda one, _: one.new_empty(()), lib=library)
-    return library
-
-
-def _refused_gradients(text: str, gradient: Any, forms: Sequence[Any]) -> tuple[Any, ...]:
-    if not _C._get_dispatch_mode(_C._TorchDispatchModeKey.PROXY):
-        raise RuntimeError(text)
-    never = torch.ops.cudaop.refuse(gradient, text)
-    return (None, *(form and never.to(form[1]).expand(form[0]) for form in forms))
 
 
 def _is_inexact(tensor: Any) -> bool:
@@ -107,9 +51,12 @@ class Gradient:
         backward: Backward | None,
         call_backward: Any,
         no_second: str,
+        is_replaced: Callable[[], bool],
     ) -> None:
         self.op, self.is_meant, self.refusal = op, is_meant, refusal
         self.backward, self.call_backward, self.no_second = backward, call_backward, no_second
+        self.is_replaced = is_replaced
+        self.is_opaque = backward is not None and not has_second_derivative(op, backward)
         self.defaults = defaults_of(target)
         self.below = kernel_below_autograd(op, target)
         self.run = with_shortcut(op, target, self.below)
@@ -157,15 +104,18 @@ class Gradient:
             return self.below(keys, *arguments)
         arguments += self.defaults[len(arguments) :]
         if self.op.changed:
-            self.refuse_leaves(arguments)
+            self.refuse_changes(arguments)
         # The results are left in the list. torch sees only the tensors that follow it.
-        state = [keys, arguments, _C._are_functorch_transforms_active()]
+        state = [keys, arguments, _C._are_functorch_transforms_active(), None]
         if state[2]:
+            if self.is_opaque:
+                inputs = filter(_is_inexact, self.given(arguments, self.inputs))
+                state[3] = sum(tensor.reshape(-1)[:0].sum() for tensor in inputs)
             with torch._functorch.utils.enable_single_level_autograd_function():
                 self.apply(state, *self.flat(arguments, self.inputs))
         else:
             self.apply(state, *self.flat(arguments, self.inputs))
-        return state[3]
+        return state[4]
 
     def refuse_tangents(self, arguments: Sequence[Any]) -> None:
         excused = self.is_meant and not self.backward
@@ -175,27 +125,38 @@ class Gradient:
                     f"{self.op.name} has no forward mode\nfix: use reverse mode, as vjp or jacrev"
                 )
 
-    def refuse_leaves(self, arguments: Sequence[Any]) -> None:
-        """torch would say so only after the tensor has changed."""
-        for slot in self.op.changed:
+    def refuse_changes(self, arguments: Sequence[Any]) -> None:
+        """torch would refuse these only after the tensor has changed."""
+        op = self.op
+        has_others = op.results or len(self.given(arguments, op.changed)) > 1
+        for slot in op.changed:
             for tensor in self.given(arguments, [slot]):
-                whole = tensor if tensor._base is None else tensor._base
-                if tensor.requires_grad and whole.is_leaf:
-                    raise RuntimeError(
-                        f"{self.op.name}: {self.op.arguments[slot].name} is a leaf that requires "
-                        "grad, or a view of one, and cannot be changed in place\n"
-                        "fix: call the op under torch.no_grad(), or pass a clone"
-                    )
+                is_view = tensor._base is not None
+                if tensor.requires_grad and (tensor._base if is_view else tensor).is_leaf:
+                    what = "a leaf that requires grad, or a view of one"
+                elif is_view and has_others and self.is_recorded(slot, tensor):
+                    what = "a view, and not the op's only output"
+                else:
+                    continue
+                raise RuntimeError(
+                    f"{op.name}: {op.arguments[slot].name} is {what}, so autograd cannot record "
+                    "its change\nfix: call the op under torch.no_grad(), or pass a clone"
+                )
+
+    def is_recorded(self, slot: int, changed: Any) -> bool:
+        return bool(changed.requires_grad or (slot in self.takes and _is_inexact(changed)))
 
     @untraced
     def forward(self, ctx: Any, state: list[Any], *inputs: Any) -> tuple[Any, ...]:
         op = self.op
-        keys, arguments, is_transformed = state
+        keys, arguments, is_transformed, anchor = state
         if op.changed:
             old = [op.arguments[slot].map(torch.clone, arguments[slot]) for slot in self.old]
             versions = [(one, one._version) for one in self.given(arguments, self.watched)]
-        if is_transformed:  # The transforms around this one have their own gradients.
-            with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+        # The transforms around this one have their own gradients. And torch.compile would take a
+        # change that is made without grad mode for one that autograd is not to see.
+        if is_transformed or op.changed:
+            with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(is_transformed):
                 results = self.below(keys, *arguments)
         else:
             results = self.run(keys, *arguments)
@@ -221,7 +182,7 @@ class Gradient:
         ctx.save_for_backward(*self.flat(values, self.saved))
         counts = self.has_lists and [len(one.places(v)) for one, v in zip(self.parameters, values)]
         constants = self.constants and [values[slot] for slot in self.constants]
-        ctx.record = refusal, is_transformed, counts, changed, constants
+        ctx.record = refusal, is_transformed, anchor, counts, changed, constants
         return outputs
 
     def changed_tensors(self, values: Sequence[Any]) -> tuple[list[int], list[Any], str]:
@@ -237,7 +198,7 @@ class Gradient:
                         f"fix: give it a CUDAOP_BACKWARD that takes and gives grad_{name}, or call "
                         "it under torch.no_grad()"
                     )
-                if tensor.requires_grad or (slot in self.takes and _is_inexact(tensor)):
+                if self.is_recorded(slot, tensor):
                     dirty.append(tensor)
                     slots.append(slot)
         if len(set(map(id, dirty))) < len(dirty):
@@ -247,14 +208,18 @@ class Gradient:
     @untraced
     def pull_back(self, ctx: Any, *gradients: Any) -> tuple[Any, ...]:
         op, backward = self.op, self.backward
-        refusal, is_transformed, counts, changed, constants = ctx.record
+        refusal, is_transformed, anchor, counts, changed, constants = ctx.record
 
         def owners(slots: list[int]) -> list[int]:
             return [slot for slot in slots for _ in range(counts[slot])] if counts else slots
 
         inputs = owners(self.inputs)
         if refusal:
-            return _refused_gradients(refusal, gradients[-1], ctx.forms)
+            return refused_gradients(refusal, gradients, ctx.forms)
+        if self.is_replaced():
+            raise RuntimeError(
+                f"{op.name} has been replaced since this forward pass\nfix: run it again"
+            )
         if not backward:
             report_missing_gradient(op)
             return (None,) * (1 + len(inputs))
@@ -288,25 +253,8 @@ class Gradient:
         if missing and not self.is_meant:
             report_missing_gradient(op, " and ".join(sorted(missing)))
         given = [next(found[slot]) if slot in found else None for slot, _ in wanted]
+        if anchor is not None:
+            given = [
+                one if one is None else Final.apply(self.no_second, one, anchor) for one in given
+            ]
         return (None, *(one if needs else None for one, (_, needs) in zip(given, wanted)))
-
-
-def transform_guard(op: Op, target: Any) -> Kernel:
-    """torch.func.grad would lose the gradient of a change to a tensor from outside its function."""
-    stock = torch.library.get_kernel(target, "FuncTorchDynamicLayerFrontMode")
-    functorch = _C._functorch
-
-    @untraced
-    def kernel(keys: Any, *arguments: Any) -> Any:
-        transform = functorch.peek_interpreter_stack()
-        if transform and transform.key() == functorch.TransformType.Grad:
-            for one, value in zip(op.arguments, arguments):
-                levels = map(functorch.maybe_get_level, one.items(value))
-                if one.kind == IN_OUT and any(level != transform.level() for level in levels):
-                    raise RuntimeError(
-                        f"{op.name}: {one.name} comes from outside the transformed function, and "
-                        "cannot be changed in place\nfix: pass it to that function, or clone it there"
-                    )
-        return stock.call_boxed(keys, *arguments)
-
-    return kernel

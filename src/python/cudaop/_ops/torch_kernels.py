@@ -7,19 +7,23 @@ from typing import Any, Callable, Sequence
 
 import torch
 
-from .abi import ANY_DEVICE, COPIED, CPU, CUDA, IN, IN_OUT, LIST, STRIDED
-from .calling import Array, Face, call, results_of, returned
+from .abi import ANY_DEVICE, COPIED, CPU, CUDA, IN
+from .calling import Array, Face, call, returned
 from .table import Op
 
 Kernel = Callable[..., Any]
 _DEVICE_TYPES = {"cpu": CPU, "cuda": CUDA}
 _ARITHMETIC = {b"+": operator.add, b"-": operator.sub, b"*": operator.mul, b"/": operator.floordiv}
 _CASTABLE = ("float32", "float16", "bfloat16")
+_C = torch._C
+_BACKENDS = (_C.DispatchKey.BackendSelect, _C.DispatchKey.CPU, _C.DispatchKey.CUDA)
+# For a set of dispatch keys: those below autograd, and whether the backend comes next.
+_below: dict[int, tuple[Any, bool]] = {}
 
 
 def untraced(function: Kernel) -> Kernel:
     """torch.compile would take a kernel for the user's code where that runs uncompiled."""
-    frames = torch._C._dynamo.eval_frame
+    frames = _C._dynamo.eval_frame
     skip = frames._FrameAction.SKIP
     frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
     return function
@@ -143,8 +147,8 @@ def completing_kernel(op: Op, outer: Any, inner: Any, has_device: bool) -> Kerne
 
 def autocast_kernel(op: Op, target: Any, device: str, policy: str) -> Kernel:
     """Casts to the types of the function with the most inputs of the wanted type."""
-    keys = torch._C.DispatchKey
-    off = torch._C.DispatchKeySet(keys.AutocastCPU).add(keys.AutocastCUDA)
+    keys = _C.DispatchKey
+    off = _C.DispatchKeySet(keys.AutocastCPU).add(keys.AutocastCUDA)
 
     def fits(arguments: Sequence[Any], elements: list[str]) -> bool:
         return all(
@@ -168,63 +172,42 @@ def autocast_kernel(op: Op, target: Any, device: str, policy: str) -> Kernel:
             if device_type == _DEVICE_TYPES[device] and fits(given, elements)
         ]
         best = max(choices, key=lambda one: (one.count(wanted), one.count("float32")), default=[])
-        with torch._C._ExcludeDispatchKeyGuard(off):
+        with _C._ExcludeDispatchKeyGuard(off):
             arguments = [*map(cast, given, range(len(best)), best)]
             return target(*arguments, *given[len(arguments) :])
 
     return kernel
 
 
-def batching_rule(op: Op, target: Any) -> Kernel:
-    """One call for each item of the batch, since nothing says that the op's axes are independent."""
-    defaults = defaults_of(target)
+def with_shortcut(op: Op, target: Any, kernel: Kernel) -> Kernel:
+    """Where CudaOp is installed, its native module takes the calls that need nothing of `kernel`."""
+    try:
+        from cudaop._ops.torch_shortcut import before_kernel
+    except ImportError:
+        return kernel
+    return before_kernel(op.table_address, op.address, defaults_of(target), kernel)
 
-    def call_item(index: int, axes: Sequence[Any], arguments: Sequence[Any]) -> tuple[Any, ...]:
-        copies = []
 
-        def item_of(slot: int, tensor: Any, axis: int | None) -> Any:
-            one = op.arguments[slot]
-            if axis is None and one.kind == IN_OUT:
-                raise RuntimeError(f"{op.name}: under vmap, {one.name} must be batched too")
-            if axis is None:
-                return tensor
-            if tensor.shape[axis] == 0:
-                return tensor.new_zeros(tensor.shape[:axis] + tensor.shape[axis + 1 :])
-            view = tensor.select(axis, index)
-            dense = view if one.traits & STRIDED else view.contiguous()
-            if one.kind == IN_OUT and torch.is_grad_enabled():  # Views share one version.
-                dense = dense.clone()
-            if one.kind == IN_OUT and dense is not view:
-                copies.append((view, dense))
-            return dense
-
-        items = list(arguments)
-        for slot, (one, value, axis) in enumerate(zip(op.arguments, arguments, axes)):
-            if one.traits & LIST:
-                items[slot] = [
-                    item_of(slot, *pair) for pair in zip(value, axis or [None] * len(value))
-                ]
-            elif one.items(value):
-                items[slot] = item_of(slot, value, axis)
-        results = target(*items)
-        for view, dense in copies:
-            view.copy_(dense)
-        return results_of(op, results)
+def kernel_below_autograd(op: Op, target: Any) -> Kernel:
+    """Raises the versions of the changed tensors, and goes on down the dispatcher."""
+    redispatch = target._handle.redispatch_boxed
+    changed = [(slot, op.arguments[slot].items) for slot in op.changed]
 
     @untraced
-    def rule(info: Any, axes: Sequence[Any], *arguments: Any) -> Any:
-        if op.is_dynamic:
-            raise RuntimeError(f"{op.name}: vmap cannot batch a size that depends on the data")
-        arguments += defaults[len(arguments) :]
-        rows = [call_item(index, axes, arguments) for index in range(info.batch_size or 1)]
+    def kernel(keys: Any, *arguments: Any) -> Any:
+        raw = keys.raw_repr()
+        if raw not in _below:
+            keys = keys & _C._after_ADInplaceOrView_keyset
+            _below[raw] = keys, keys.highestPriorityTypeId() in _BACKENDS
+        keys, is_last = _below[raw]
+        if is_last:
+            results = redispatch(keys, *arguments)
+        else:
+            with _C._AutoDispatchBelowADInplaceOrView():
+                results = redispatch(keys, *arguments)
+        for slot, items in changed:
+            if slot < len(arguments):
+                _C._increment_version(items(arguments[slot]))
+        return results
 
-        def stack(items: Sequence[Any]) -> Any:
-            return torch.stack(items)[: info.batch_size]
-
-        results = [
-            [*map(stack, zip(*column))] if one.traits & LIST else stack(column)
-            for one, column in zip(op.results, zip(*rows))
-        ]
-        return returned(results), 0 if results else None
-
-    return rule
+    return kernel

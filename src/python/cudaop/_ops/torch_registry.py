@@ -15,22 +15,17 @@ import torch
 
 from .abi import AUTOCAST, BACKWARD, INTEGER, INTEGERS, LIST, NO_GRADIENT
 from .table import Backward, Op, check_names, notes_in, ops_in, refusal
-from .torch_gradient import (
-    Gradient,
-    define_refusal,
-    has_gradients,
-    has_second_derivative,
-    kernel_below_autograd,
-    transform_guard,
-    with_shortcut,
-)
+from .torch_batching import batching_rule
+from .torch_gradient import Gradient, has_gradients, has_second_derivative
 from .torch_kernels import (
     autocast_kernel,
-    batching_rule,
     completing_kernel,
     fake_kernel,
+    kernel_below_autograd,
     kernel_through_table,
+    with_shortcut,
 )
+from .torch_refusal import define_refusal, transform_guard
 
 # Every library brings its own copy of these modules, of any release, and all copies share this.
 # By name, an op's `form`, `owner`, `table` and `address`, its `notes`, and what torch must keep.
@@ -113,6 +108,10 @@ def _define(op: Op, name: str) -> Any:
         definition.define(
             schema.split("::", 1)[1], tags=[*tags, *[torch.Tag.nondeterministic_seeded] * is_random]
         )
+    if not op.results and not op.changed:  # It can only check or print, and must not be pruned.
+        from torch._higher_order_ops import effects
+
+        effects._register_effectful_op(operator_named(own), effects._EffectType.ORDERED)
     return definition
 
 
@@ -163,6 +162,7 @@ def _add_autograd(op: Op, name: str, target: Any, kernels: Any) -> None:
         return
     if (op.changed or refused) and "refusal" not in _shared:
         _shared["refusal"] = define_refusal()
+    builds = {name: op.address, **({pair[0]: pair[1].op.address} if pair else {})}
     gradient = Gradient(
         op,
         target,
@@ -171,6 +171,7 @@ def _add_autograd(op: Op, name: str, target: Any, kernels: Any) -> None:
         backward=pair[1] if pair else None,
         call_backward=pair and operator_named(pair[0]),
         no_second=_second_derivative_refusal(pair[0]) if pair else "",
+        is_replaced=lambda: any(_entries[one].address != builds[one] for one in builds),
     )
     kernels.impl(target, with_shortcut(op, target, gradient.kernel), "Autograd", with_keyset=True)
     if op.changed:
@@ -180,22 +181,18 @@ def _add_autograd(op: Op, name: str, target: Any, kernels: Any) -> None:
 
 def _install(name: str) -> None:
     entry, op = _entries[name], _op_of(name)
-    if entry.kernels:
-        entry.kernels._destroy()
+    # The kernel goes first and comes last, so another thread gets an error, and never half an op.
     if entry.native:
         _libtorch().aoti_torch_delete_library_object(entry.native)
+    if entry.kernels:
+        entry.kernels._destroy()
     kernels = entry.kernels = torch.library.Library(name.split("::")[0], "FRAGMENT")
     inner = list(_schemas(op, name))[-1]
     target, entry.native = operator_named(inner), None
     if inner != name:
         outer = operator_named(name)
-        for key in ("CompositeImplicitAutograd", "FuncTorchBatched"):
+        for key in ("CompositeImplicitAutograd", "FuncTorchBatched", "FuncTorchVmapMode"):
             kernels.impl(outer, completing_kernel(op, outer, target, _has_device(op)), key)
-    has_sequences = any(one.kind >= INTEGERS or one.traits & LIST for one in op.parameters)
-    if has_sequences and not hasattr(_libtorch(), "torch_list_size"):
-        kernels.impl(target, kernel_through_table(op, target), "CompositeExplicitAutograd")
-    else:
-        entry.native = _add_native_kernel(op, inner)
     torch.library.register_fake(inner, fake_kernel(op, target), lib=kernels)
     torch.library.register_vmap(inner, batching_rule(op, target), lib=kernels)
     _add_autograd(op, name, target, kernels)
@@ -203,6 +200,11 @@ def _install(name: str) -> None:
         for device in ("cpu", "cuda"):
             kernel = autocast_kernel(op, target, device, entry.notes[AUTOCAST][0])
             kernels.impl(target, kernel, f"Autocast{device.upper()}")
+    has_sequences = any(one.kind >= INTEGERS or one.traits & LIST for one in op.parameters)
+    if has_sequences and not hasattr(_libtorch(), "torch_list_size"):
+        kernels.impl(target, kernel_through_table(op, target), "CompositeExplicitAutograd")
+    else:
+        entry.native = _add_native_kernel(op, inner)
     notes = sorted((topic, value) for topic, (value, _) in entry.notes.items())
     entry.traced = repr((name, op.parameters, op.functions, notes))
 

@@ -145,6 +145,8 @@ CUDAOP_DETAIL_WARM void choose_overload(Call& call) {
 CUDAOP_DETAIL_WARM void check_layout(Call& call, int slot, const Tensor& tensor) {
   if ((call.overload->traits[slot] & CUDAOP_IS_STRIDED) == 0 && !is_contiguous(tensor)) {
     const Phrase name = label(call, slot, &tensor);
+    if (call.op->slots[slot].kind != CUDAOP_KIND_IN)
+      refuse("%s must be contiguous, unless the op declares it Strided", name.text);
     refuse("%s must be contiguous; pass %s.contiguous()", name.text, name.text);
   }
   if (call.op->shapes[slot] == nullptr) return;
@@ -175,6 +177,15 @@ CUDAOP_DETAIL_WARM void allocate(Call& call, int slot, const Shape& shape, Tenso
     refuse("out of memory on %s for %s of the shape [%s]", device_words(call.device).text, name,
            shape_words(call, sizes, shape.dim).text);
   }
+}
+
+CUDAOP_DETAIL_WARM void* allocate_scratch(Call& call, int64_t bytes) {
+  Shape shape;
+  shape.dim = 1;
+  shape.sizes[0] = bytes;
+  Tensor memory;
+  allocate(call, -1, shape, memory);
+  return memory.data;
 }
 
 CUDAOP_DETAIL_WARM void allocate_result(Call& call, int slot, int64_t unknown) {

@@ -10,9 +10,12 @@
 // more optimisation of either would take longer than a small kernel does.
 #ifdef __clang__
 #define CUDAOP_DETAIL_COLD __attribute__((cold)) inline
-#define CUDAOP_DETAIL_WARM inline
 #else
 #define CUDAOP_DETAIL_COLD __attribute__((optimize("O0"))) inline
+#endif
+#if !defined(CUDAOP_DETAIL_WARM) && defined(__clang__)
+#define CUDAOP_DETAIL_WARM inline
+#elif !defined(CUDAOP_DETAIL_WARM)
 #define CUDAOP_DETAIL_WARM __attribute__((optimize("Og"))) inline
 #endif
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cudaop/detail/op_call.hpp>
+#include <cudaop/detail/op_core.hpp>
 #include <cudaop/detail/op_floats.hpp>
 
 // The types that an op's parameters can have.
@@ -235,10 +235,8 @@ class Scratch {
 #else
     check(count >= 0 && count <= INT64_MAX / int64_t{sizeof(T)},
           "there is no scratch space of %ld elements", count);
-    cudaop_dl_tensor memory;
-    detail::allocate(*static_cast<detail::Call*>(call_), -1, {1, {count * int64_t{sizeof(T)}}},
-                     memory);
-    return static_cast<T*>(memory.data);
+    return static_cast<T*>(
+        detail::allocate_scratch(*static_cast<detail::Call*>(call_), count * int64_t{sizeof(T)}));
 #endif
   }
 

@@ -1,0 +1,92 @@
+"""An op under torch.vmap."""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+import torch
+
+from .abi import IN_OUT, LIST, STRIDED
+from .calling import results_of, returned
+from .table import Op, Parameter
+from .torch_kernels import Kernel, defaults_of, untraced
+
+
+def _refuse_shared_memory(op: Op, axes: Sequence[Any], arguments: Sequence[Any]) -> None:
+    """The calls for single items cannot see what overlaps across the batch, or in their copies."""
+    batched = [
+        (one, torch.func.debug_unwrap(tensor), axis)
+        for one, value, own in zip(op.arguments, arguments, axes)
+        for tensor, axis in zip(one.items(value), _axes_of(one, value, own))
+    ]
+    for one, tensor, axis in batched:
+        if one.kind != IN_OUT:
+            continue
+        if axis is None:
+            raise RuntimeError(f"{op.name}: under vmap, {one.name} must be batched too")
+        if torch._debug_has_internal_overlap(tensor) == 1 or any(
+            torch._C._is_alias_of(tensor, other) and not (other is tensor and other_axis == axis)
+            for _, other, other_axis in batched
+        ):
+            raise RuntimeError(
+                f"{op.name}: under vmap, {one.name} must not share its memory\nfix: pass a clone"
+            )
+
+
+def _axes_of(parameter: Parameter, value: Any, axes: Any) -> Any:
+    return (axes or [None] * len(value)) if parameter.traits & LIST else [axes]
+
+
+def batching_rule(op: Op, target: Any) -> Kernel:
+    """One call for each item of the batch, since nothing says that the op's axes are independent."""
+    defaults = defaults_of(target)
+
+    def call_item(index: int, axes: Sequence[Any], arguments: Sequence[Any]) -> tuple[Any, ...]:
+        # By the identity of the changed tensor, which may be passed twice.
+        copies: dict[int, tuple[Any, Any]] = {}
+
+        def item_of(one: Parameter, tensor: Any, axis: int | None) -> Any:
+            if axis is None:
+                return tensor
+            if tensor.shape[axis] == 0:
+                return tensor.new_zeros(tensor.shape[:axis] + tensor.shape[axis + 1 :])
+            view = tensor.select(axis, index)
+            if id(tensor) not in changed:
+                return view if one.traits & STRIDED else view.contiguous()
+            # A copy, also since views share one version counter.
+            if id(tensor) not in copies:
+                copies[id(tensor)] = view, view.clone(memory_format=torch.contiguous_format)
+            return copies[id(tensor)][1]
+
+        changed = {
+            id(item) for slot in op.changed for item in op.arguments[slot].items(arguments[slot])
+        }
+        items = list(arguments)
+        for slot, (one, value, own) in enumerate(zip(op.arguments, arguments, axes)):
+            pairs = zip(one.items(value), _axes_of(one, value, own))
+            if tensors := [item_of(one, *pair) for pair in pairs]:
+                items[slot] = tensors if one.traits & LIST else tensors[0]
+        results = target(*items)
+        for view, copy in copies.values():
+            view.copy_(copy)
+        return results_of(op, results)
+
+    @untraced
+    def rule(info: Any, axes: Sequence[Any], *arguments: Any) -> Any:
+        if op.is_dynamic:
+            raise RuntimeError(f"{op.name}: vmap cannot batch a size that depends on the data")
+        arguments += defaults[len(arguments) :]
+        axes = [*axes, *[None] * len(arguments)]
+        _refuse_shared_memory(op, axes, arguments)
+        rows = [call_item(index, axes, arguments) for index in range(info.batch_size or 1)]
+
+        def stack(items: Sequence[Any]) -> Any:
+            return torch.stack(items)[: info.batch_size]
+
+        results = [
+            [*map(stack, zip(*column))] if one.traits & LIST else stack(column)
+            for one, column in zip(op.results, zip(*rows))
+        ]
+        return returned(results), 0 if results else None
+
+    return rule
