@@ -143,7 +143,7 @@ def test_make_draws_on_one_budget_and_hears_each_note_once(box):
 
 
 @pytest.mark.standard
-@pytest.mark.parametrize("arrange", [setups.t7, setups.t2])
+@pytest.mark.parametrize("arrange", [pytest.param(setups.t7, marks=pytest.mark.full), setups.t2])
 def test_cmake_meson_and_nvcc_without_a_system_toolkit(box, arrange):
     outcome = arrange(box)
     (box / "bin/gcc").symlink_to("/usr/bin/gcc")

@@ -83,6 +83,7 @@ def test_editable_with_a_device_link_and_no_list(torch_box, package):
     assert "toolchains" not in torch_box.run("readelf", "-d", file).stdout
 
 
+@pytest.mark.full
 def test_without_ninja(torch_box, package):
     folder = package("package", SOURCES, builder="BuildExtension.with_options(use_ninja=False)")
     assert "files compiled" in install(torch_box, folder)

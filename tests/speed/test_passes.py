@@ -47,7 +47,7 @@ def test_only_what_a_change_reaches_runs_again(box, toolkit):
     assert reused(box) == []
 
 
-@pytest.mark.parametrize("reads_list", [False, True])
+@pytest.mark.parametrize("reads_list", [pytest.param(False, marks=pytest.mark.full), True])
 def test_an_added_architecture(box, reads_list):
     box.own_cache()
     box.write("op.cu", SOURCE)

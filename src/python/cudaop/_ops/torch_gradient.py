@@ -11,7 +11,7 @@ from .abi import CHANGED_VALUE, GRADIENT, IN_OUT, LIST, OUT, STRIDED, VALUE
 from .calling import results_of, returned
 from .table import Backward, Op, report_missing_gradient
 from .torch_kernels import defaults_of, kernel_below_autograd, untraced, with_shortcut
-from .torch_refusal import Final, refused_gradients
+from .torch_refusal import Final, kept_copy, refused_gradients
 
 _C = torch._C
 
@@ -151,7 +151,7 @@ class Gradient:
         op = self.op
         keys, arguments, is_transformed, anchor = state
         if op.changed:
-            old = [op.arguments[slot].map(torch.clone, arguments[slot]) for slot in self.old]
+            old = [op.arguments[slot].map(kept_copy, arguments[slot]) for slot in self.old]
             versions = [(one, one._version) for one in self.given(arguments, self.watched)]
         # The transforms around this one have their own gradients. And torch.compile would take a
         # change that is made without grad mode for one that autograd is not to see.

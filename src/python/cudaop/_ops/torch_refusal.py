@@ -13,8 +13,9 @@ from .torch_kernels import Kernel, untraced
 _C = torch._C
 
 
-def define_refusal() -> Any:
-    """An op that raises when it runs. torch.compile traces every backward, also one never used."""
+def define_own_ops() -> Any:
+    """`refuse` raises only when it runs, since torch.compile also traces a backward that is never
+    used. `keep` is a clone that Inductor does not put off until the original has changed."""
 
     def refuse(_gradients: Any, text: str) -> None:
         raise RuntimeError(text)
@@ -25,7 +26,17 @@ def define_refusal() -> Any:
     torch.library.register_fake(
         "cudaop::refuse", lambda given, _: given[0].new_empty(()), lib=library
     )
+    library.define("keep(Tensor x) -> Tensor")
+    library.impl("keep", torch.clone, "CompositeExplicitAutograd")
+    library.impl("keep", torch.library.fallthrough_kernel, "Autograd")
+    torch.library.register_fake("cudaop::keep", lambda x: torch.empty_like(x), lib=library)
     return library
+
+
+def kept_copy(tensor: Any) -> Any:
+    is_compiling = _C._get_dispatch_mode(_C._TorchDispatchModeKey.PROXY)
+    is_plain = not is_compiling or _C._are_functorch_transforms_active()
+    return tensor.clone() if is_plain else torch.ops.cudaop.keep(tensor)
 
 
 def refused_gradients(text: str, gradients: Sequence[Any], forms: Sequence[Any]) -> tuple[Any, ...]:

@@ -25,7 +25,7 @@ from .torch_kernels import (
     kernel_through_table,
     with_shortcut,
 )
-from .torch_refusal import define_refusal, transform_guard
+from .torch_refusal import define_own_ops, transform_guard
 
 # Every library brings its own copy of these modules, of any release, and all copies share this.
 # By name, an op's `form`, `owner`, `table` and `address`, its `notes`, and what torch must keep.
@@ -160,8 +160,8 @@ def _add_autograd(op: Op, name: str, target: Any, kernels: Any) -> None:
     if not has_gradients(op, is_meant, bool(pair)):
         kernels.impl(target, torch.library.fallthrough_kernel, "Autograd")
         return
-    if (op.changed or refused) and "refusal" not in _shared:
-        _shared["refusal"] = define_refusal()
+    if (op.changed or refused) and "own_ops" not in _shared:
+        _shared["own_ops"] = define_own_ops()
     builds = {name: op.address, **({pair[0]: pair[1].op.address} if pair else {})}
     gradient = Gradient(
         op,
