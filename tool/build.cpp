@@ -4,6 +4,7 @@
 #include "command/depfile.hpp"
 #include "discover/discover.hpp"
 #include "model/recipe_json.hpp"
+#include "nvrtc_ops.hpp"
 #include "package/run_path.hpp"
 #include "package/seal.hpp"
 #include "pipeline/fast_compile.hpp"
@@ -21,6 +22,8 @@ namespace {
 struct BuildOptions {
   ToolchainOptions toolchain;
   RecipeOptions recipe;
+  DeviceOptions device;
+  std::string compiler = "nvcc";
   std::string launcher;
   std::string output;
   std::string depfile;
@@ -115,14 +118,31 @@ void build(BuildOptions& options, const Context& context) {
   if (!request.run_here && !is_folder(options.output)) recipe.file_name = name_of(options.output);
   if (options.package) recipe.link_options.push_back("-Wl,-rpath," + reserved_run_path());
   if (options.package) warn_of_fast_compile(context);
+  const auto with_nvrtc = [&] {
+    if (!request.run_here || options.dry_run)
+      throw Error(Failure::input, "NVRTC builds only into the cache",
+                  "use nvcc for -o and --dry-run");
+    const Json answer =
+        build_with_nvrtc(recipe, request, options.device.parsed(), options.no_compile, context);
+    print(options.format == "text" ? answer["library"].get<std::string>() + "\n" : to_text(answer));
+  };
+  if (options.compiler == "nvrtc") return with_nvrtc();
   if (options.dry_run) return print_commands(recipe, request, options, context);
 
   const Builder builder({request.run_here ? Store::Use::load_in_place : Store::Use::copy_out,
                          options.no_compile, shell_words(options.launcher)},
                         context);
-  const LoadableOp op = request.run_here
-                            ? provide_here(recipe, request, builder)
-                            : build_ahead_of_time(recipe, request, options, dependencies, builder);
+  LoadableOp op;
+  try {
+    op = request.run_here ? provide_here(recipe, request, builder)
+                          : build_ahead_of_time(recipe, request, options, dependencies, builder);
+  } catch (const Error& error) {
+    if (error.kind() != Failure::toolchain || options.compiler != "auto" || !request.run_here ||
+        !suits_nvrtc(recipe))
+      throw;
+    context.log.detail("using NVRTC: " + error.cause());
+    return with_nvrtc();
+  }
   if (options.format == "text") return print(op.library.string() + "\n");
   Json answer = is_file(op.library) ? library_answer(ElfFile(op.library), recipe)
                                     : Json{{"schema", 1}, {"library", op.library}};
@@ -152,6 +172,11 @@ void add_build(Command tool) {
   command.option("--launcher", "COMMAND", "Run compilers through this, such as ccache",
                  options->launcher);
   command.choice("--format", {"text", "json"}, "The form of the answer", options->format);
+  command.choice(
+      "--compiler", {"nvcc", "nvrtc", "auto"},
+      "NVRTC builds kernel ops, which only Python loads; auto takes it where there is no nvcc",
+      options->compiler);
+  options->device.declare(command);
   command.flag("--dry-run", "Print the commands and run none", options->dry_run);
   command.flag("--no-compile", "Fail if the library is not in the cache", options->no_compile);
   command.flag("--like-torch", "", options->like_torch);

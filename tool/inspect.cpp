@@ -3,7 +3,9 @@
 #include "command.hpp"
 #include "discover/driver.hpp"
 #include "inspect/coverage.hpp"
+#include "inspect/device_images.hpp"
 #include "inspect/system_needs.hpp"
+#include "kernel_report.hpp"
 #include "model/settings.hpp"
 #include "package/run_path.hpp"
 #include "select/select.hpp"
@@ -15,7 +17,28 @@ struct InspectOptions {
   Strings library;
   std::string format = "text";
   std::string device;
+  std::string threads;
+  bool kernels = false;
 };
+
+/// Adds the kernels to the answer, and returns their table.
+std::string report_kernels(const ElfFile& file, const InspectOptions& options, Json& json) {
+  const auto threads = options.threads.empty() ? 0 : parse_integer(options.threads).value_or(-1);
+  if (threads < 0 || threads > 1024)
+    throw Error(Failure::input, "a block cannot have " + options.threads + " threads",
+                "give 1 to 1024");
+  json["kernels"] = nullptr;
+  const ElfFile::Section* code = file.section_named(".nv_fatbin");
+  if (!options.kernels && code != nullptr && code->size > (8U << 20U))
+    return "kernels:  too many to list unasked; --kernels does\n";
+  try {
+    json["kernels"] = kernels_json(file, static_cast<int>(threads));
+  } catch (const Error& error) {
+    if (options.kernels) throw;
+    return "kernels:  " + error.cause() + "\n";
+  }
+  return kernels_text(json["kernels"]);
+}
 
 std::string cudart_linkage(const ElfFile& file, const DynamicInfo& info) {
   if (std::any_of(info.needed.begin(), info.needed.end(),
@@ -50,7 +73,11 @@ void inspect(InspectOptions& options, const Context& context) {
   const DynamicInfo info = file.dynamic_info();
   if (options.format == "auditwheel")
     return print(join(auditwheel_options(info.needed), " ") + "\n");
-  const FatbinGroups groups = read_fatbins(file);
+  if (options.format == "ptx") return print_ptx(file);
+  if (options.format == "sass") return print_sass(file, context);
+  const auto own_arch = arch_of_cubin(file);
+  const FatbinGroups groups =
+      own_arch ? FatbinGroups{{{{*own_arch, Code::machine}}, {}, 1}} : read_fatbins(file);
   const Targets targets = all_targets(groups);
   const std::string cudart = cudart_linkage(file, info);
   Json json = {{"schema", 1},
@@ -104,6 +131,7 @@ void inspect(InspectOptions& options, const Context& context) {
     text += verdict + "\n";
     if (!coverage.runs()) refusal = verdict;
   }
+  text += report_kernels(file, options, json);
   print(options.format == "json" ? to_text(json) : text);
   if (!options.device.empty() && !refusal.empty()) {
     throw Error(Failure::incompatible, options.library[0] + " " + refusal,
@@ -117,11 +145,13 @@ void add_inspect(Command tool) {
   const auto options = std::make_shared<InspectOptions>();
   Command command =
       tool.add("inspect", "Show a library's GPU code and needs, and whether it runs here");
-  command.arguments("LIBRARY", "Any shared library; it is not loaded", options->library);
-  command.choice("--format", {"text", "json", "auditwheel"}, "The form of the answer",
-                 options->format);
+  command.arguments("LIBRARY", "Any shared library or cubin; it is not loaded", options->library);
+  command.choice("--format", {"text", "json", "auditwheel", "ptx", "sass"},
+                 "The form of the answer", options->format);
   command.option("--device", "X.Y",
                  "Check this compute capability, and fail if it cannot run there", options->device);
+  command.flag("--kernels", "List the kernels of a large library too", options->kernels);
+  command.option("--threads", "N", "The size of a block, for the occupancy", options->threads);
   command.on_run(options, inspect);
 }
 

@@ -1,7 +1,7 @@
 #include "answer.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
-#include "pipeline/provide_kernel.hpp"
+#include "nvrtc_ops.hpp"
 #include "recipe_options.hpp"
 #include "toolchain_options.hpp"
 
@@ -14,7 +14,7 @@ struct KernelOptions {
   Strings inline_sources;
   Strings include_dirs;
   Recipe recipe;
-  std::string device;
+  DeviceOptions device;
   std::string format = "json";
 };
 
@@ -32,9 +32,8 @@ void kernel(KernelOptions& options, const Context& context) {
   for (const auto& folder : options.include_dirs)
     recipe.include_dirs.push_back(absolute_path(folder));
   const Request request = options.toolchain.request(recipe, context);
-  const ProvidedKernel kernel = provide_kernel(
-      recipe, options.arguments[0], request,
-      options.device.empty() ? std::nullopt : std::optional(parse_device(options.device)), context);
+  const ProvidedKernel kernel = provide_kernel(recipe, options.arguments[0], request,
+                                               options.device.parsed(), false, context);
   print_answer({{"schema", 1},
                 {"image", kernel.image},
                 {"symbol", kernel.signature.symbol},
@@ -56,8 +55,7 @@ void add_kernel(Command tool) {
   command.option("-I,--include", "DIR", "Add an include folder", options->include_dirs);
   command.option("-D,--define", "NAME[=VALUE]", "Define a macro", options->recipe.definitions);
   command.option("--option", "OPTION", "Pass an option to NVRTC", options->recipe.cuda_options);
-  command.option("--device", "X.Y", "The compute capability; the default is the first GPU's",
-                 options->device);
+  options->device.declare(command);
   command.option("--inline", "NAME=FILE", "", options->inline_sources);
   command.choice("--format", {"json", "fields"}, "The form of the answer", options->format);
   options->toolchain.declare(command);

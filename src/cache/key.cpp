@@ -92,7 +92,8 @@ Key key_of(const Compile& compile, const std::string& source_hash, const Context
 
 Key key_of(const KernelCompile& kernel, const std::string& source_hash, const Context& context) {
   Key key = key_of(kernel.compile, source_hash, context);
-  key.options = hash_list({key.options, kernel.expression});
+  key.options =
+      hash_list({key.options, kernel.expression, kernel.precompiles ? "header" : "with PTX"});
   return key;
 }
 

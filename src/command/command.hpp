@@ -68,10 +68,14 @@ struct Compile {
 /// A compile by NVRTC.
 struct KernelCompile {
   Compile compile;
-  /// The kernel's name.
+  /// The kernel's name. Empty for a file of kernel ops.
   std::string expression;
   /// Options that save time on a small kernel. If they make it fail, it is compiled without.
   Options shortcuts;
+  /// The lines at the start of the source that are worth precompiling, if any.
+  std::string heavy_start = {};
+  /// The product is then their precompiled header.
+  bool precompiles = false;
 };
 
 /// Objects become a library or a program, or with nvcc one object of linked device code.

@@ -51,6 +51,7 @@ class ElfFile {
   explicit ElfFile(Path path);
 
   const Path& path() const { return path_; }
+  const std::vector<Section>& sections() const { return sections_; }
   /// Null if there is none.
   const Section* section_named(std::string_view name) const;
   /// The contents of .rodata, where string literals lie. Empty if there is none.

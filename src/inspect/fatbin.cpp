@@ -20,7 +20,8 @@ struct EntryHeader {
   std::uint16_t version;
   std::uint32_t header_size;
   std::uint64_t payload_size;
-  std::array<std::uint32_t, 2> unused;
+  std::uint32_t compressed_size;
+  std::uint32_t unused;
   std::uint16_t isa_minor;
   std::uint16_t isa_major;
   std::uint32_t architecture;
@@ -33,6 +34,9 @@ constexpr std::uint32_t container_magic = 0xBA55ED50;
 constexpr std::uint16_t kind_ptx = 1;
 constexpr std::uint16_t kind_machine_code = 2;
 constexpr std::uint16_t kind_lto = 8;
+constexpr std::uint64_t flag_lz4 = 0x2000;
+constexpr std::uint64_t flag_zstd = 0x8000;
+constexpr std::uint64_t whole_size_offset = 0x38;
 constexpr std::uint64_t flag_exact = 0x100000;
 constexpr std::uint64_t flag_family = 0x200000;
 
@@ -41,9 +45,21 @@ Version cuda_of_isa(int major, int minor) {
   return {major + 4, minor + (major == 8 && minor > 5 ? 1 : 0), 0};
 }
 
+FatbinEntry locate(const ElfFile& file, const EntryHeader& header, std::uint64_t end,
+                   Target target) {
+  FatbinEntry entry{target, end - header.payload_size, header.payload_size};
+  if ((header.flags & (flag_lz4 | flag_zstd)) == 0) return entry;
+  entry.compression = (header.flags & flag_zstd) != 0 ? FatbinEntry::Compression::zstd
+                                                      : FatbinEntry::Compression::lz4;
+  entry.size = std::min<std::uint64_t>(header.compressed_size, entry.size);
+  file.read(entry.offset - header.header_size + whole_size_offset, &entry.whole_size,
+            sizeof entry.whole_size);
+  return entry;
+}
+
 /// No driver runs the IR of link-time optimisation. It stands for what the device link made of it.
 FatbinGroup read_entries(const ElfFile& file, std::uint64_t at, std::uint64_t end,
-                         const Targets& linked) {
+                         const Targets& linked, std::vector<FatbinEntry>* located) {
   FatbinGroup fatbin{{}, {}, 1};
   while (at < end) {
     EntryHeader entry{};
@@ -63,8 +79,10 @@ FatbinGroup read_entries(const ElfFile& file, std::uint64_t at, std::uint64_t en
     const char suffix = (entry.flags & flag_exact) != 0    ? 'a'
                         : (entry.flags & flag_family) != 0 ? 'f'
                                                            : '\0';
-    add_once(fatbin.targets, {{static_cast<int>(entry.architecture), suffix},
-                              entry.kind == kind_ptx ? Code::ptx : Code::machine});
+    const Target target{{static_cast<int>(entry.architecture), suffix},
+                        entry.kind == kind_ptx ? Code::ptx : Code::machine};
+    add_once(fatbin.targets, target);
+    if (located != nullptr) located->push_back(locate(file, entry, at, target));
     if (entry.kind == kind_ptx)
       fatbin.ptx_needs = std::max(fatbin.ptx_needs, cuda_of_isa(entry.isa_major, entry.isa_minor));
   }
@@ -72,7 +90,8 @@ FatbinGroup read_entries(const ElfFile& file, std::uint64_t at, std::uint64_t en
   return fatbin;
 }
 
-FatbinGroups read_section(const ElfFile& file, const std::string& name, const Targets& linked) {
+FatbinGroups read_section(const ElfFile& file, const std::string& name, const Targets& linked,
+                          std::vector<FatbinEntry>* located = nullptr) {
   const ElfFile::Section* section = file.section_named(name);
   if (section == nullptr) return {};
   std::map<std::pair<Targets, Version>, std::size_t> counts;
@@ -89,7 +108,7 @@ FatbinGroups read_section(const ElfFile& file, const std::string& name, const Ta
       file.corrupt("a fatbin has a damaged header");
     }
     at += header.header_size;
-    const FatbinGroup fatbin = read_entries(file, at, at + header.entries_size, linked);
+    const FatbinGroup fatbin = read_entries(file, at, at + header.entries_size, linked, located);
     ++counts[{fatbin.targets, fatbin.ptx_needs}];
     at += header.entries_size;
   }
@@ -122,6 +141,16 @@ FatbinGroups read_fatbins(const ElfFile& file) {
   std::stable_sort(groups.begin(), groups.end(),
                    [](const auto& a, const auto& b) { return a.count > b.count; });
   return groups;
+}
+
+std::vector<FatbinEntry> read_fatbin_entries(const ElfFile& file) {
+  std::vector<FatbinEntry> entries;
+  std::vector<FatbinEntry> relocatable;
+  read_section(file, ".nv_fatbin", {}, &entries);
+  read_section(file, "__nv_relfatbin", {}, &relocatable);
+  std::copy_if(relocatable.begin(), relocatable.end(), std::back_inserter(entries),
+               [](const FatbinEntry& entry) { return entry.target.code == Code::ptx; });
+  return entries;
 }
 
 Targets all_targets(const FatbinGroups& groups) {

@@ -76,6 +76,7 @@ const std::vector<KnownSetting>& known_settings() {
       {"CUDAOP_RECORD_BUNDLE", Role::other, Given::in_environment},
       {"CUDAOP_CACHE_LAYERS", Role::other, Given::in_environment},
       {"CUDAOP_MISSING_GRADIENT", Role::other, Given::in_environment},
+      {"CUDAOP_NO_PCH", Role::other, Given::in_environment},
       {"CUDAOP_NO_SPLIT", Role::other, Given::in_environment},
       {"CUDAOP_FAST_COMPILE", Role::other, Given::in_environment},
       {"CUDAOP_WITHIN_JOB", Role::other, Given::in_environment},

@@ -1,3 +1,10 @@
+add_library(cudaop_kernels MODULE kernels.cpp)
+target_link_libraries(cudaop_kernels PRIVATE cudaop_headers ${CMAKE_DL_LIBS})
+target_compile_definitions(cudaop_kernels PRIVATE CUDAOP_DETAIL_WARM=inline)
+target_compile_options(cudaop_kernels PRIVATE -O2)
+set_target_properties(cudaop_kernels PROPERTIES CXX_VISIBILITY_PRESET hidden)
+install(TARGETS cudaop_kernels DESTINATION lib/cudaop)
+
 # The call path of cudaop.ops(). One binary serves every CPython, and the tool does not need it.
 find_package(Python 3.8 QUIET COMPONENTS Interpreter Development.Module)
 if(NOT Python_Development.Module_FOUND)
@@ -5,7 +12,15 @@ if(NOT Python_Development.Module_FOUND)
   return()
 endif()
 
-add_library(cudaop_native MODULE array_face.cpp module.cpp torch_face.cpp xla_face.cpp)
+add_library(
+  cudaop_native
+  MODULE
+  array_face.cpp
+  kernel_face.cpp
+  module.cpp
+  torch_face.cpp
+  xla_face.cpp
+)
 target_link_libraries(cudaop_native PRIVATE cudaop_headers Python::Module ${CMAKE_DL_LIBS})
 target_compile_definitions(
   cudaop_native

@@ -33,6 +33,8 @@ PyObject* attach_torch(PyObject* module, PyObject* arguments);
 PyObject* is_ordinary(PyObject* module, PyObject* tensor);
 PyObject* use_torch(PyObject* module, PyObject* flag);
 PyObject* add_arrays(PyObject* module, PyObject* arguments);
+/// Of (plan, grid, block, arguments, shared memory). Returns whether it has launched.
+PyObject* launch_kernel(PyObject* module, PyObject* const* given, Py_ssize_t count);
 PyObject* add_xla_op(PyObject* module, PyObject* arguments);
 PyObject* xla_handlers(PyObject* module, PyObject* unused);
 

@@ -98,15 +98,18 @@ PyObject* bind_kernel(PyObject* /*module*/, PyObject* arguments) {
   return function_of<try_kernel>(bound);
 }
 
-PyMethodDef functions[] = {{"bind", bind, METH_VARARGS, nullptr},
-                           {"bind_kernel", bind_kernel, METH_VARARGS, nullptr},
-                           {"attach_torch", attach_torch, METH_VARARGS, nullptr},
-                           {"is_ordinary", is_ordinary, METH_O, nullptr},
-                           {"use_torch", use_torch, METH_O, nullptr},
-                           {"add_arrays", add_arrays, METH_VARARGS, nullptr},
-                           {"add_xla_op", add_xla_op, METH_VARARGS, nullptr},
-                           {"xla_handlers", xla_handlers, METH_NOARGS, nullptr},
-                           {}};
+PyMethodDef functions[] = {
+    {"bind", bind, METH_VARARGS, nullptr},
+    {"bind_kernel", bind_kernel, METH_VARARGS, nullptr},
+    {"attach_torch", attach_torch, METH_VARARGS, nullptr},
+    {"is_ordinary", is_ordinary, METH_O, nullptr},
+    {"use_torch", use_torch, METH_O, nullptr},
+    {"add_arrays", add_arrays, METH_VARARGS, nullptr},
+    {"launch_kernel", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(launch_kernel)),
+     fast_call, nullptr},
+    {"add_xla_op", add_xla_op, METH_VARARGS, nullptr},
+    {"xla_handlers", xla_handlers, METH_NOARGS, nullptr},
+    {}};
 
 PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", nullptr, -1, functions};
 

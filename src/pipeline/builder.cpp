@@ -95,18 +95,28 @@ Builder::Result Builder::obtain(Link link, const OnStart& on_start) const {
                 on_start);
 }
 
-Builder::Result Builder::obtain(const KernelCompile& kernel) const {
+Builder::Result Builder::obtain(const KernelCompile& kernel) const {  // NOLINT(misc-no-recursion)
   const Path& source = kernel.compile.source;
-  const auto key = [&] { return key_of(kernel, hash_input(source), context_); };
+  const auto key = [&] {
+    return key_of(kernel, kernel.precompiles ? hash_text(kernel.heavy_start) : hash_input(source),
+                  context_);
+  };
   const auto run = [&](const Path& /*scratch*/, const Path& output) {
     const std::int64_t started = milliseconds_since_boot();
-    Executed executed = compile_with_nvrtc(kernel, output, context_);
+    Path header;
+    if (!kernel.heavy_start.empty() && !kernel.precompiles) {
+      KernelCompile first = kernel;
+      first.precompiles = true;
+      first.expression.clear();
+      header = obtain(first).entry.output;
+    }
+    Executed executed = compile_with_nvrtc(kernel, header, output, context_);
     executed.cost.milliseconds = milliseconds_since_boot() - started;
     return executed;
   };
   return obtain({Shelf::objects,
-                 name_of(source),
-                 "kernel.bin",
+                 (kernel.precompiles ? "the headers of " : "") + name_of(source),
+                 kernel.precompiles ? "headers.pch" : "kernel.bin",
                  true,
                  searched_folders(kernel.compile, context_.environment),
                  {},

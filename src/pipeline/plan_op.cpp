@@ -34,7 +34,7 @@ bool can_compile_core_apart(const Recipe& recipe) {
   const auto defines_ops = [](const Source& source) {
     if (language_of(source.path).value_or(Language::c) == Language::c) return false;
     const std::string text = read_input(source.path, std::size_t{1} << 30);
-    return contains(text, "\nCUDAOP_OP(") || contains(text, " CUDAOP_OP(");
+    return contains(text, "CUDAOP_OP(") || contains(text, "CUDAOP_KERNEL_OP(");
   };
   const auto has_own_copy = [](const Path& folder) { return is_file(folder / "cudaop/op.hpp"); };
   return !recipe.like_torch && is_file(portable_core()) &&

@@ -1,20 +1,47 @@
 #include "pipeline/provide_kernel.hpp"
 
+#include "base/hash.hpp"
+#include "cache/input_record.hpp"
 #include "discover/discover.hpp"
 #include "discover/nvrtc.hpp"
+#include "discover/toolkit_places.hpp"
 #include "pipeline/builder.hpp"
 #include "plan/kernel.hpp"
 #include "select/architectures.hpp"
 #include "select/nvrtc_choice.hpp"
 
 namespace cudaop::core {
+namespace {
+
+/// torch's wheels lack crt/ and CCCL, which a toolkit of the same release can add.
+void add_toolkit_headers(Toolkit& nvrtc, const Request& request, Machine& machine,
+                         const Search& search) {
+  if (nvrtc.has_crt && nvrtc.has_cccl) return;
+  if (machine.toolkits.empty()) find_toolkits(machine, request, search, false);
+  for (const auto& candidate : machine.toolkits) {
+    const Toolkit& toolkit = candidate.thing;
+    if (major_minor(toolkit.version) != major_minor(nvrtc.version) || !toolkit.has_crt ||
+        !toolkit.has_cccl)
+      continue;
+    for (const auto& folder : toolkit.include_dirs) add_once(nvrtc.include_dirs, folder);
+    return;
+  }
+}
+
+}  // namespace
 
 ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expression, Request request,
-                              std::optional<Arch> device, const Context& context) {
+                              const KernelDevice& known, bool forbid_compiling,
+                              const Context& context) {
   request.run_here = true;
   request.own_architectures = false;
   const Search search(context);
-  Machine machine = discover_for_loading(request, search);
+  std::optional<Arch> device = known.capability;
+  Machine machine;
+  machine.cpu = native_cpu();
+  machine.driver.state = DriverState::working;
+  machine.driver.version = known.driver;
+  if (!device || !known.driver.known()) machine = discover_for_loading(request, search);
   Driver& driver = machine.driver;
   if (!device && !driver.gpus.empty()) device = driver.gpus[0].capability;
   if (device)
@@ -26,20 +53,34 @@ ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expressio
   const auto serves = [&](const Candidate<Toolkit>& candidate) {
     return nvrtc_objection(candidate, driver).empty();
   };
-  const Toolkit nvrtc = select_nvrtc(find_nvrtcs(request, machine, search, serves), driver);
+  Toolkit nvrtc = select_nvrtc(find_nvrtcs(request, machine, search, serves), driver);
   Strings warnings = request.warnings;
   const Target target = select_kernel_target(request, nvrtc, machine, warnings);
   for (const auto& warning : warnings) context.log.warning(warning);
 
-  const Builder::Result result = Builder({Store::Use::load_in_place}, context)
-                                     .obtain(plan_kernel(recipe, expression, nvrtc, target));
+  const std::string code = read_input(recipe.sources.at(0).path, std::size_t{256} << 20);
+  if (contains(replace_all(code, "#include <cudaop/op.hpp>", ""), "include") ||
+      !recipe.cuda_options.empty())
+    add_toolkit_headers(nvrtc, request, machine, search);
+  nvrtc.include_dirs.push_back(own_prefix() / "include");
+  KernelCompile kernel = plan_kernel(recipe, expression, nvrtc, target);
+  if (!(nvrtc.version < Version{12, 8, 0}) && !context.environment.flag("CUDAOP_NO_PCH"))
+    kernel.heavy_start = heavy_start_of(without_byte_order_mark(code));
+
+  const Builder::Result result =
+      Builder({Store::Use::load_in_place, forbid_compiling}, context).obtain(kernel);
+  Strings inputs = {hash_text(code)};
+  for (const auto& input : recorded_hashes(result.entry.inputs, kernel.compile.movable_dirs))
+    inputs.push_back(input.second);
+  sort_unique(inputs);
   return {result.entry.output,
-          read_kernel_signature(result.entry.output),
+          expression.empty() ? KernelSignature() : read_kernel_signature(result.entry.output),
           device,
           target,
           nvrtc.nvcc->path,
           driver.path,
-          result.built};
+          result.built,
+          hash_list(inputs)};
 }
 
 }  // namespace cudaop::core

@@ -6,6 +6,12 @@
 
 namespace cudaop::core {
 
+/// What the caller knows of its GPU. With both, the driver need not be asked.
+struct KernelDevice {
+  std::optional<Arch> capability;
+  Version driver;
+};
+
 struct ProvidedKernel {
   Path image;
   KernelSignature signature;
@@ -15,11 +21,14 @@ struct ProvidedKernel {
   Path nvrtc;
   Path driver;
   bool built = false;
+  /// Of the source and its headers.
+  std::string inputs_hash;
 };
 
 /// Compiles the kernel that `expression` names in the recipe's one source, with NVRTC and through
-/// the cache, for `device` or else the first GPU.
+/// the cache, for the known GPU or else the first. Without `expression` there is no signature.
 ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expression, Request request,
-                              std::optional<Arch> device, const Context& context);
+                              const KernelDevice& known, bool forbid_compiling,
+                              const Context& context);
 
 }  // namespace cudaop::core

@@ -1,9 +1,12 @@
 #include "run/nvrtc_compile.hpp"
 
+#include <sys/mman.h>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "cache/include_scan.hpp"
+#include "command/parse_options.hpp"
 #include "command/render.hpp"
 #include "discover/driver.hpp"
 
@@ -29,8 +32,9 @@ std::string compile_program(const SoftLibrary& nvrtc, const std::string& code,
   void* program = nullptr;
   SoftFunction<int(void**, const char*, const char*, int, void*, void*)>(nvrtc, "CreateProgram")(
       &program, code.c_str(), kernel.compile.source.c_str(), 0, nullptr, nullptr);
-  const Strings expressions = {kernel.expression,
-                               "&cudaop_signature<decltype(&" + kernel.expression + ")>"};
+  Strings expressions;
+  if (!kernel.expression.empty())
+    expressions = {kernel.expression, "&cudaop_signature<decltype(&" + kernel.expression + ")>"};
   for (const auto& expression : expressions)
     status_of(nvrtc, "AddNameExpression", program, expression.c_str());
   std::vector<const char*> options;
@@ -43,9 +47,14 @@ std::string compile_program(const SoftLibrary& nvrtc, const std::string& code,
   std::string log = fetch(nvrtc, program, "ProgramLog")
                         .c_str();  // NOLINT(*-redundant-string-cstr): drops the terminator.
   if (status != 0) throw Error(Failure::compile, log);
+  if (kernel.precompiles) {
+    // Without room in its heap, NVRTC writes none.
+    if (!is_file(output)) write_file(output, "");
+    return {};
+  }
   std::string image = fetch(nvrtc, program, "CUBIN");
-  if (image.empty()) image = fetch(nvrtc, program, "PTX");
-  image += '\0';
+  if (!image.empty()) image += '\0';
+  image += fetch(nvrtc, program, "PTX");
   for (const auto& expression : expressions) {
     const char* lowered = "";
     status_of(nvrtc, "GetLoweredName", program, expression.c_str(), &lowered);
@@ -60,12 +69,30 @@ std::string compile_program(const SoftLibrary& nvrtc, const std::string& code,
 bool suits_shortcuts(const std::string& code, const Options& options) {
   for (auto at = code.find('#'); at != std::string::npos; at = code.find('#', at + 1)) {
     const auto directive = std::string_view(code).substr(at + 1);
-    if (!starts_with(directive, "pragma") && !starts_with(directive, "define")) return false;
+    if (!starts_with(directive, "pragma") && !starts_with(directive, "define") &&
+        !starts_with(directive, "include <cudaop/op.hpp>"))
+      return false;
   }
   return last_of(options, Meaning::forced_include) == nullptr;
 }
 
-std::string run_nvrtc(const KernelCompile& kernel, const Path& output) {
+/// A precompiled header serves only a process whose heap for it lies where its maker's did. Linux
+/// maps from the top down, so taking all that is free above one address puts the heap right below.
+void place_header_heap(const SoftLibrary& nvrtc) {
+  constexpr std::size_t size = std::size_t{1} << 30;
+  constexpr std::uintptr_t end = std::uintptr_t{0x60} << 40;
+  constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  void* highest = ::mmap(nullptr, size, PROT_NONE, flags, -1, 0);
+  if (highest != MAP_FAILED && ::munmap(highest, size) == 0) {
+    const std::uintptr_t top = reinterpret_cast<std::uintptr_t>(highest) + size;
+    if (top > end)
+      ::mmap(reinterpret_cast<void*>(end), top - end, PROT_NONE, flags, -1,
+             0);  // NOLINT(performance-no-int-to-ptr)
+  }
+  status_of(nvrtc, "SetPCHHeapSize", size);
+}
+
+std::string run_nvrtc(const KernelCompile& kernel, const Path& header, const Path& output) {
   const Path library = kernel.compile.compiler;
   // NVRTC opens this part by its name alone, which finds it in NVIDIA's wheels only once it is
   // loaded.
@@ -75,6 +102,20 @@ std::string run_nvrtc(const KernelCompile& kernel, const Path& output) {
   const std::string code = std::string(without_byte_order_mark(
                                read_input(kernel.compile.source, std::size_t{256} << 20))) +
                            "\n" + signature_variable;
+  if (kernel.precompiles || (!header.empty() && file_status(header.c_str())->size > 0)) {
+    place_header_heap(nvrtc);
+    const std::string& start = kernel.heavy_start;
+    const auto lines = std::count(start.begin(), start.end(), '\n');
+    const std::string rest = "#line " + std::to_string(lines + 1) + "\n" +
+                             code.substr(std::min(start.size(), code.size()));
+    const Strings options = {
+        kernel.precompiles ? "--create-pch=" + output.string() : "--use-pch=" + header.string(),
+        "--pch-messages=false", "--diag-suppress=20282"};
+    if (kernel.precompiles || starts_with(code, start))
+      return compile_program(nvrtc,
+                             start + "#pragma nv_hdrstop\n" + (kernel.precompiles ? "" : rest),
+                             kernel, options_in(Tool::nvrtc, options), output);
+  }
   if (!kernel.shortcuts.empty() && suits_shortcuts(code, kernel.compile.options)) {
     try {
       return compile_program(nvrtc, code, kernel, kernel.shortcuts, output);
@@ -85,14 +126,21 @@ std::string run_nvrtc(const KernelCompile& kernel, const Path& output) {
   return compile_program(nvrtc, code, kernel, {}, output);
 }
 
+/// CUTLASS names libcu++'s headers through this macro.
+bool computes_only_standard_names(const Path& file) {
+  return !scan_includes(replace_all(read_file(file).value_or(""), "#include CUDA_STD_HEADER(", "("))
+              .computed;
+}
+
 }  // namespace
 
-Executed compile_with_nvrtc(const KernelCompile& kernel, const Path& output,
+Executed compile_with_nvrtc(const KernelCompile& kernel, const Path& header, const Path& output,
                             const Context& context) {
   const Compile& compile = kernel.compile;
   context.log.detail("NVRTC " + shell_quote(compile.compiler.string()) + " " +
                      shell_line(render(Tool::nvrtc, compile.options)));
-  const Outcome outcome = run_isolated([&] { return run_nvrtc(kernel, output); }, std::nullopt);
+  const Outcome outcome =
+      run_isolated([&] { return run_nvrtc(kernel, header, output); }, std::nullopt);
   if (!outcome.ok()) {
     // NVRTC compiles the name as a file of its own, after the code.
     if (starts_with(outcome.err, "__nv_name_map")) {
@@ -104,7 +152,9 @@ Executed compile_with_nvrtc(const KernelCompile& kernel, const Path& output,
     Log::relay(outcome.err);
     const bool missing_header = contains(outcome.err, "not open source file");
     throw Error(Failure::compile,
-                "cannot build the kernel " + kernel.expression +
+                "cannot build " +
+                    (kernel.expression.empty() ? name_of(compile.source)
+                                               : "the kernel " + kernel.expression) +
                     (outcome.end == Outcome::End::exited ? "" : ": NVRTC " + outcome.ending()) +
                     (missing_header ? "\ncause: NVRTC has CUDA's headers but not the C++ "
                                       "library's; <cuda/std/...> stands in (pip: nvidia-cuda-cccl)"
@@ -112,19 +162,33 @@ Executed compile_with_nvrtc(const KernelCompile& kernel, const Path& output,
   }
   // NVRTC does not say which headers it read.
   const Strings folders = values_of(compile.options, Meaning::include_dir);
-  Paths files = {compile.source};
-  for (const auto& forced : values_of(compile.options, Meaning::forced_include))
-    files.emplace_back(forced);
+  Paths files;
+  if (!kernel.precompiles) files.push_back(compile.source);
+  Strings names = values_of(compile.options, Meaning::forced_include);
+  for (const auto& name : scan_includes(kernel.heavy_start).names) names.emplace_back(name.text);
+  for (const auto& name : names) {
+    Paths places = {absolute_path(name), compile.source.parent_path() / name};
+    for (const auto& folder : folders) places.push_back(Path(folder) / name);
+    std::copy_if(places.begin(), places.end(), std::back_inserter(files), is_file);
+  }
   const ReachableFiles reachable = reachable_files(files, {folders.begin(), folders.end()});
   Executed executed{outcome, {}, {reachable.files}};
   for (const auto& file : reachable.with_computed_names) {
     const auto holds = [&](const Path& folder) {
       return is_within(file.string(), folder.string());
     };
-    if (std::none_of(compile.builtin_dirs.begin(), compile.builtin_dirs.end(), holds))
+    if (std::none_of(compile.builtin_dirs.begin(), compile.builtin_dirs.end(), holds) &&
+        !computes_only_standard_names(file))
       executed.untrackable = "cannot track the header that a macro names in " + file.string();
   }
   return executed;
+}
+
+std::string read_ptx(const Path& image) {
+  const std::string contents = read_input(image, std::size_t{1} << 30);
+  const auto end = contents.rfind('\0');
+  const auto start = end == 0 ? 0 : contents.rfind('\0', end - 1) + 1;
+  return contents.substr(start, end - start);
 }
 
 KernelSignature read_kernel_signature(const Path& image) {

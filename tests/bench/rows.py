@@ -36,7 +36,7 @@ def seconds(function, *arguments, **options):
 def in_python(box, timed, before="import torch", after="", **env):
     """The time of some statements in a new process."""
     script = f"import time\n{before}\nstart = time.perf_counter()\n{timed}\nseconds = time.perf_counter() - start\n{after}\nprint(seconds)"
-    return float(box.run(sys.executable, "-c", script, **env).stdout.split()[-1])
+    return float(box.run(sys.executable, box.write("timed.py", script), **env).stdout.split()[-1])
 
 
 def empty_cache(box):

@@ -4,7 +4,7 @@ import concurrent.futures
 
 import pytest
 from support import resources
-from support.box import PREFIX, ROOT
+from support.box import ROOT
 
 pytestmark = pytest.mark.gpu
 
@@ -23,18 +23,8 @@ extern "C" int launch() { int* p; cudaMalloc(&p, 4); k<<<1, 1>>>(p); const int e
 """
 
 
-def hide_compilers(box):
-    """The driver stays in sight, but no toolkit or compiler does."""
-    box.env.update(PATH=str(PREFIX / "bin"), CUDA_HOME="")
-    driver = box.probe()["driver"]["path"]
-    box.link("root/usr/lib/libcuda.so.1", driver)
-    box.env.update(CUDAOP_SYSTEM_ROOT=box / "root", LD_LIBRARY_PATH=box / "root/usr/lib")
-    assert "no usable CUDA toolkit" in box.cudaop("probe", status=3).text
-    box.env["LD_LIBRARY_PATH"] = driver.rsplit("/", 1)[0]
-
-
 def test_nvrtc_on_torch_tensors_without_nvcc(box):
-    hide_compilers(box)
+    box.hide_compilers()
     box.python(
         f"""
         import struct, torch

@@ -32,7 +32,7 @@ def test_from_the_wheel(box):
     )
     box.run(tool, "init", "fresh")
     box.python(
-        "from cudaop._ops.native import native_module; assert native_module()",
+        "from cudaop._native import native_module; assert native_module()",
         tool.with_name("python"),
         PYTHONPATH="",
     )

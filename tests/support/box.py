@@ -106,6 +106,15 @@ class Box:
         self.env["PATH"] = f"{self / 'bin'}:{TOOL.parent}:{programs}"
         self.env["CUDAOP_SYSTEM_ROOT"] = str(self / "root")
 
+    def hide_compilers(self):
+        """The driver stays in sight, but no toolkit or compiler does."""
+        self.env.update(PATH=str(PREFIX / "bin"), CUDA_HOME="")
+        driver = self.probe()["driver"]["path"]
+        self.link("root/usr/lib/libcuda.so.1", driver)
+        self.env.update(CUDAOP_SYSTEM_ROOT=self / "root", LD_LIBRARY_PATH=self / "root/usr/lib")
+        assert "no usable CUDA toolkit" in self.cudaop("probe", status=3).text
+        self.env["LD_LIBRARY_PATH"] = driver.rsplit("/", 1)[0]
+
     def on_path(self, folder):
         self.env["PATH"] = f"{folder}:{self.env['PATH']}"
 

@@ -22,13 +22,19 @@ from ._errors import (
 
 if TYPE_CHECKING:
     from ._activate import activate
+    from ._autotune import autotune
     from ._devices import Device, devices
+    from ._inspect import inspect
     from ._kernel import Kernel, kernel
     from ._load import build, load, load_packaged, ops
+    from ._tensor_map import tensor_map
 
 # The import is a good part of a cached load, so each module comes when it is first used.
 _MODULE_OF = {
     "activate": "._activate",
+    "autotune": "._autotune",
+    "inspect": "._inspect",
+    "tensor_map": "._tensor_map",
     "Device": "._devices",
     "devices": "._devices",
     "Kernel": "._kernel",
@@ -51,12 +57,15 @@ __all__ = [
     "ReloadError",
     "ToolchainError",
     "activate",
+    "autotune",
     "build",
     "devices",
+    "inspect",
     "kernel",
     "load",
     "load_packaged",
     "ops",
+    "tensor_map",
 ]
 
 

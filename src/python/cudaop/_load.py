@@ -41,12 +41,14 @@ def ask_to_build(
     nvcc: Word | None = None,
     host_compiler: Word | None = None,
     glibc: str | None = None,
+    compiler: str | None = None,
     no_compile: bool = False,
     verbose: bool = False,
     tool_options: Words = None,
     environment: Mapping[str, str] | None = None,
     **unknown: object,
 ) -> dict[str, Any]:
+    folder = unknown.pop("_folder", None)
     if unknown:
         names = ", ".join(ask_to_build.__kwdefaults__ or ())
         raise TypeError(
@@ -86,17 +88,39 @@ def ask_to_build(
         nvcc=nvcc,
         host_compiler=host_compiler,
         glibc=glibc,
+        compiler=compiler,
         no_compile=bool(no_compile),
         verbose=bool(verbose),
     )
     arguments += words(tool_options) + _tool.about_this_process()
     with _tool.inline_sources(_source_texts(name, code)) as inline:
-        return _tool.ask("build", [*arguments, *inline, "--", name, *words(sources)], environment)
+        return _tool.ask(
+            "build",
+            [*arguments, *inline, "--", name, *words(sources)],
+            environment,
+            str(folder) if folder else None,
+        )
 
 
 def build(name: str, sources: Words = None, **options: Any) -> str:
     """As `load`, but returns the library's path and loads nothing."""
     return str(ask_to_build(name, sources, **options)["library"])
+
+
+def _ask_for_loadable(name: str, sources: Words, options: dict[str, Any]) -> dict[str, Any]:
+    """Adds to an answer of NVRTC's how to get that for another GPU."""
+    options = {**options, "compiler": options.get("compiler") or "auto"}
+    folder = os.getcwd()
+
+    def ask(capability: str) -> dict[str, Any]:
+        from ._driver import device_options
+
+        more = [*words(options.get("tool_options")), *device_options(capability)]
+        return ask_to_build(name, sources, **{**options, "tool_options": more}, _folder=folder)
+
+    answer = ask("") if options["compiler"] == "nvrtc" else ask_to_build(name, sources, **options)
+    options["compiler"] = "nvrtc"
+    return {**answer, "build_for": ask}
 
 
 def load(name: str, sources: Words = None, **options: Any) -> Any:
@@ -117,7 +141,9 @@ def load(name: str, sources: Words = None, **options: Any) -> Any:
         except ModuleNotFoundError:
             ask_to_build(name, sources, **options)  # Raises the error that has the remedy.
             raise
-    return _open.open_op(ask_to_build(name, sources, **options), options.get("framework") != "none")
+    return _open.open_op(
+        _ask_for_loadable(name, sources, options), options.get("framework") != "none"
+    )
 
 
 def _ask_for_packaged(
@@ -149,5 +175,5 @@ def ops(name: Word, sources: Words = None, *, packaged: Word | None = None, **op
     elif sources is None and not options:
         answer = _tool.ask("check", [*_tool.about_this_process(), "--", os.path.abspath(name)])
     else:
-        answer = ask_to_build(name, sources, **options)  # type: ignore[arg-type]
+        answer = _ask_for_loadable(name, sources, options)  # type: ignore[arg-type]
     return _open.open_functions(answer)

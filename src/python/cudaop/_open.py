@@ -131,14 +131,19 @@ def _import_torch() -> None:
         _importing_torch -= 1
 
 
-def _open_portable(answer: dict[str, Any]) -> ctypes.CDLL:
+def _open_portable(answer: dict[str, Any]) -> Any:
+    """The library, or what stands for one with NVRTC."""
+    if answer["hash"] not in _opened and "modules" in answer:
+        from ._ops.kernel_ops import KernelOps
+
+        _opened[answer["hash"]] = KernelOps(answer, answer["build_for"])
     if answer["hash"] not in _opened:
         _mark_in_use(answer["library"])
         try:
             _opened[answer["hash"]] = _portable.open_library(answer["library"])
         except OSError as error:
             raise _cannot_load(answer, error) from error
-    return _opened[answer["hash"]]  # type: ignore[no-any-return]
+    return _opened[answer["hash"]]
 
 
 def _cannot_load(answer: dict[str, Any], error: Exception) -> Error:
@@ -171,6 +176,8 @@ def open_op(
         if portable and with_torch and importlib.util.find_spec("torch"):
             _import_torch()
             return _portable.torch_namespace(answer, _open_portable(answer))
+        if "modules" in answer:
+            return open_functions(answer)
         if answer["hash"] in _opened:
             return _opened[answer["hash"]]
         namespaces = answer["torch_namespaces"]
@@ -191,4 +198,5 @@ def open_op(
             raise _cannot_load(answer, error) from error
         _definers.update((answer["name"], namespace) for namespace in namespaces["defined"])
         _opened[answer["hash"]] = op
+        _portable.files[id(op)] = [answer["library"]]
         return op

@@ -13,6 +13,8 @@ from ._errors import Error, IncompatibleError, InputError, ReloadError
 
 # By the hash of the contents.
 _functions: dict[str, Any] = {}
+# For cudaop.inspect(): the files behind what was returned, by its identity.
+files: dict[int, list[str]] = {}
 
 
 def _unmarked_kind(error: Exception) -> type[Error]:
@@ -60,37 +62,56 @@ def open_library(path: str) -> ctypes.CDLL:
     return ctypes.CDLL(path)
 
 
-def _table(library: ctypes.CDLL) -> int | None:
+def _noted(result: Any, answer: dict[str, Any]) -> Any:
+    images = [module["image"] for module in answer.get("modules", [])]
+    files[id(result)] = images or [answer["library"]]
+    return result
+
+
+def _table(library: Any) -> int | None:
+    if not isinstance(library, ctypes.CDLL):
+        return int(library.table)
     function = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_uint32)(("cudaop_op_table", library))
     return function(2)  # type: ignore[no-any-return]
 
 
-def torch_namespace(answer: dict[str, Any], library: ctypes.CDLL) -> Any:
+def _register(library: Any, owner: str, suffix: str = "") -> None:
+    if not _has_torch():
+        raise IncompatibleError("this op needs torch 2.9 or later")
+    from ._ops.torch_registry import register
+
+    register(_table(library) or 0, owner, suffix)
+
+
+def torch_namespace(answer: dict[str, Any], library: Any) -> Any:
     """Registers again each time, since another build may have taken over the ops meanwhile."""
     import torch
 
     namespaces = answer["torch_namespaces"]["portable"]
     namespace = answer["name"] if answer["name"] in namespaces else namespaces[0]
     with _typed_errors():
+        is_file = isinstance(library, ctypes.CDLL)
+        owner = os.path.basename(library._name) if is_file else f"lib{answer['name']}.so"
         try:
-            ctypes.PyDLL(library._name).cudaop_register_with_torch()
+            if is_file:
+                ctypes.PyDLL(library._name).cudaop_register_with_torch()
+            else:
+                _register(library, owner)
         except RuntimeError as error:
             if getattr(error, "cudaop_refusal", [""])[0] != "taken":
                 raise
-            from ._ops.torch_registry import register
-
             suffix = "_" + "".join(c if c.isalnum() else "_" for c in answer["name"])
-            register(_table(library) or 0, os.path.basename(library._name), suffix)
+            _register(library, owner, suffix)
             warnings.warn(
                 f"torch.ops.{namespace} holds the ops of another library, so those of "
                 f"{answer['name']} are in torch.ops.{namespace}{suffix}",
                 stacklevel=4,
             )
             namespace += suffix
-    return getattr(torch.ops, namespace)
+    return _noted(getattr(torch.ops, namespace), answer)
 
 
-def functions(answer: dict[str, Any], library: ctypes.CDLL) -> Any:
+def functions(answer: dict[str, Any], library: Any) -> Any:
     from ._ops.functions import Library
 
     with _typed_errors():
@@ -104,4 +125,4 @@ def functions(answer: dict[str, Any], library: ctypes.CDLL) -> Any:
         ops = _functions[answer["hash"]]
         if _has_torch():
             ops.use_torch()
-    return ops.functions
+    return _noted(ops.functions, answer)

@@ -84,6 +84,16 @@ def executable() -> str:
     )
 
 
+def installed_library(name: str) -> str:
+    """One of those that are installed with the tool."""
+    tool = executable()
+    if os.sep not in tool:
+        places = (os.path.join(folder, tool) for folder in os.get_exec_path())
+        tool = next((place for place in places if os.access(place, os.X_OK)), tool)
+    prefix = os.path.dirname(os.path.dirname(os.path.realpath(tool)))
+    return os.path.join(prefix, "lib", "cudaop", name)
+
+
 def _start(
     arguments: list[str], environment: Mapping[str, str], folder: str | None
 ) -> subprocess.Popen[bytes]:

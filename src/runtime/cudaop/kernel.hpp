@@ -2,8 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <cudaop/detail/launcher.hpp>
 #include <cudaop/detail/tool.hpp>
 #include <cudaop/softlink.hpp>
+#include <fstream>
+#include <iterator>
 #include <memory>
 
 // Kernels compiled by NVRTC, with no nvcc and no CUDA header. See docs/kernels.md.
@@ -32,6 +35,9 @@ struct Launch {
   void* stream = nullptr;
   /// Dynamic shared memory, in bytes.
   unsigned shared_memory = 0;
+  /// In blocks. Zero leaves it to the kernel's own attribute.
+  Extent cluster = 0;
+  bool cooperative = false;
 };
 
 /// Safe to launch from several threads, on any device.
@@ -64,57 +70,47 @@ class Kernel {
                       std::to_string(kernel.sizes[i]),
                   "pass a " + kernel.types[i]);
     }
-    constexpr int most_dynamic_shared_memory = 8;
-    if (launch.shared_memory > 48 * 1024)
-      call(api().set_attribute, kernel.function, most_dynamic_shared_memory,
-           static_cast<int>(launch.shared_memory));
     std::array<void*, sizeof...(Arguments)> pointers = {static_cast<void*>(&arguments)...};
-    call(api().launch, kernel.function, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x,
-         launch.block.y, launch.block.z, launch.shared_memory, launch.stream, pointers.data(),
-         nullptr);
+    const Extent &grid = launch.grid, &block = launch.block, &cluster = launch.cluster;
+    const detail::LaunchShape shape{{grid.x, grid.y, grid.z},
+                                    {block.x, block.y, block.z},
+                                    {cluster.x, cluster.y, cluster.z},
+                                    launch.shared_memory,
+                                    launch.cooperative ? 1U : 0U};
+    with_driver([&] {
+      detail::launch(*static_cast<detail::LoadedKernel*>(kernel.handle.get()), shape, launch.stream,
+                     pointers.data());
+    });
+  }
+
+  /// The address of a `__constant__` or `__device__` variable in the current context, for
+  /// cudaMemcpy.
+  void* variable(const std::string& symbol) const {
+    static const SoftFunction<int(void**, std::size_t*, void*, const char*)> find(
+        driver(), "ModuleGetGlobal_v2");
+    void* address = nullptr;
+    if (find(&address, nullptr, loaded().module, symbol.c_str()) != 0)
+      throw Error(Error::Kind::input, name_ + " has no variable " + symbol,
+                  "declare it outside any namespace");
+    return address;
   }
 
  private:
-  struct Api {
-    SoftFunction<int(unsigned)> init{driver(), "Init"};
-    SoftFunction<int(int, const char**)> error_text{driver(), "GetErrorString"};
-    SoftFunction<int(void**)> current_context{driver(), "CtxGetCurrent"};
-    SoftFunction<int(void*)> set_context{driver(), "CtxSetCurrent"};
-    SoftFunction<int(void**, int)> primary_context{driver(), "DevicePrimaryCtxRetain"};
-    SoftFunction<int(void*, unsigned long long*)> context_id{driver(), "CtxGetId"};
-    SoftFunction<int(int*)> current_device{driver(), "CtxGetDevice"};
-    SoftFunction<int(int*, int, int)> device_attribute{driver(), "DeviceGetAttribute"};
-    SoftFunction<int(void**, const char*)> load{driver(), "ModuleLoad"};
-    SoftFunction<int(void**, void*, const char*)> function{driver(), "ModuleGetFunction"};
-    SoftFunction<int(void*, std::size_t, std::size_t*, std::size_t*)> parameter{driver(),
-                                                                                "FuncGetParamInfo"};
-    SoftFunction<int(void*, int, int)> set_attribute{driver(), "FuncSetAttribute"};
-    SoftFunction<int(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                     void*, void**, void**)>
-        launch{driver(), "LaunchKernel"};
-  };
-
   struct Loaded {
-    void* function = nullptr;
+    void* module = nullptr;
+    std::shared_ptr<void> handle;
     std::vector<std::string> types;
     /// Empty before CUDA 12.4, whose driver cannot tell.
     std::vector<std::size_t> sizes;
   };
 
-  static const Api& api() {
-    static const Api functions;
-    return functions;
-  }
-
-  template <typename Function, typename... Arguments>
-  void call(const Function& function, Arguments... arguments) const {
-    const int status = function(arguments...);
-    if (status == 0) return;
-    const char* text = nullptr;
-    api().error_text(status, &text);
-    throw Error(Error::Kind::system, "cannot launch " + name_ + ": " +
-                                         (text != nullptr ? text : "error") + " (" +
-                                         std::to_string(status) + ")");
+  template <typename Work>
+  void with_driver(const Work& work) const {
+    try {
+      work();
+    } catch (const OpError& error) {
+      throw Error(Error::Kind::system, "cannot launch " + name_ + ": " + error.what());
+    }
   }
 
   detail::Fields compile(const std::string& device) const {
@@ -137,42 +133,40 @@ class Kernel {
 
   /// The kernel in the current context. Without one, that becomes the first GPU's, as with cudart.
   const Loaded& loaded() const {
-    void* context = nullptr;
-    if (api().current_context(&context) != 0 || context == nullptr) {
-      call(api().init, 0U);
-      call(api().primary_context, &context, 0);
-      call(api().set_context, context);
-    }
-    // A device that was reset keeps its context's address, but gets a new id.
-    auto id = reinterpret_cast<unsigned long long>(context);
-    if (api().context_id) call(api().context_id, context, &id);
+    // The soft link knows where a pinned driver is, and says why there is none.
+    static const bool has_driver = static_cast<bool>(SoftFunction<int(unsigned)>(driver(), "Init"));
+    static_cast<void>(has_driver);
     const std::lock_guard<std::mutex> lock(*mutex_);
-    const auto known = loaded_.find(id);
-    return known != loaded_.end() ? known->second : loaded_[id] = load();
+    const Loaded* kernel = nullptr;
+    with_driver([&] {
+      if (detail::current_context() == nullptr)
+        detail::check_driver(detail::cu().CtxSetCurrent(detail::primary_context(0)));
+      const auto id = detail::id_of_context(detail::current_context());
+      kernel = loaded_.count(id) != 0 ? &loaded_[id] : &(loaded_[id] = load());
+    });
+    return *kernel;
   }
 
   Loaded load() const {
-    constexpr int capability_major = 75;
-    int device = 0;
-    int major = 0;
-    int minor = 0;
-    call(api().current_device, &device);
-    call(api().device_attribute, &major, capability_major, device);
-    call(api().device_attribute, &minor, capability_major + 1, device);
-    const std::string capability = std::to_string(major) + "." + std::to_string(minor);
+    using detail::check_driver, detail::cu;
+    const int number = detail::current_capability();
+    const std::string capability = std::to_string(number / 10) + "." + std::to_string(number % 10);
     detail::Fields& image = images_[capability];
     if (image.empty() || ::access(image["image"].c_str(), R_OK) != 0) image = compile(capability);
 
     Loaded kernel;
-    void* module = nullptr;
-    call(api().load, &module, image["image"].c_str());
-    call(api().function, &kernel.function, module, image["symbol"].c_str());
+    std::ifstream file(image["image"], std::ios::binary);
+    const std::string contents(std::istreambuf_iterator<char>(file), {});
+    void* function = nullptr;
+    check_driver(cu().ModuleLoadData(&kernel.module, contents.c_str()));
+    check_driver(cu().ModuleGetFunction(&function, kernel.module, image["symbol"].c_str()));
+    kernel.handle = std::shared_ptr<detail::LoadedKernel>(detail::loaded_kernel(function));
     for (std::string key;
          image.count(key = "parameters/" + std::to_string(kernel.types.size())) != 0;) {
       std::size_t offset = 0;
-      if (api().parameter)
-        call(api().parameter, kernel.function, kernel.types.size(), &offset,
-             &kernel.sizes.emplace_back());
+      if (cu().FuncGetParamInfo != nullptr)
+        check_driver(cu().FuncGetParamInfo(function, kernel.types.size(), &offset,
+                                           &kernel.sizes.emplace_back()));
       kernel.types.push_back(image[key]);
     }
     return kernel;

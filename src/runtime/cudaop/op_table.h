@@ -1,8 +1,19 @@
 /* Version 1 of the C interface of a library with a CUDAOP_OP. See also <cudaop/op_table_2.h>. */
 #pragma once
 
+#ifdef __CUDACC_RTC__ /* NVRTC has no C library. These are as libcu++ has them. */
+typedef signed char int8_t;
+typedef short int16_t;
+typedef int int32_t;
+typedef long long int64_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned uint32_t;
+typedef unsigned long long uint64_t;
+#else
 #include <stddef.h>
 #include <stdint.h>
+#endif
 
 #define CUDAOP_TABLE_VERSION 1
 #define CUDAOP_CPU (-1)

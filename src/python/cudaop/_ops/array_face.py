@@ -7,9 +7,9 @@ import importlib
 import operator
 from typing import Any, Sequence
 
+from .._native import native_module
 from .abi import COPIED, CPU, CUDA, IN_OUT, OUT
 from .calling import Array, Face, call, plain_value, returned
-from .native import native_module
 from .table import Op
 
 

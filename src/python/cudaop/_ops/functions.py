@@ -9,9 +9,9 @@ import threading
 from typing import Any, Callable, Sequence
 
 from .._errors import InputError
+from .._native import native_module
 from .abi import AUTOCAST, BACKWARD, LIST, NO_GRADIENT, OUT
 from .array_face import face_of
-from .native import native_module
 from .table import Backward, Op, Parameter, check_names, notes_in, ops_in
 
 _ARRAY_TYPES = [("torch", "Tensor"), ("jax", "Array"), ("cupy", "ndarray"), ("numpy", "ndarray")]

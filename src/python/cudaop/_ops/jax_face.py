@@ -11,9 +11,9 @@ import jax
 import numpy as np
 
 from .._errors import IncompatibleError
+from .._native import native_module
 from .abi import ANY_DEVICE, CHANGED_VALUE, GRADIENT, INTEGERS, LIST, OUT, REAL, STRING
 from .calling import Array, Face, call, plain_value, returned
-from .native import native_module
 from .table import Backward, Op, report_missing_gradient
 
 _TARGET = "cudaop_2"

@@ -14,6 +14,7 @@ from .table import Op
 Kernel = Callable[..., Any]
 _DEVICE_TYPES = {"cpu": CPU, "cuda": CUDA}
 _ARITHMETIC = {b"+": operator.add, b"-": operator.sub, b"*": operator.mul, b"/": operator.floordiv}
+_ARITHMETIC.update({b"<": torch.sym_min, b">": torch.sym_max})
 _CASTABLE = ("float32", "float16", "bfloat16")
 _C = torch._C
 _BACKENDS = (_C.DispatchKey.BackendSelect, _C.DispatchKey.CPU, _C.DispatchKey.CUDA)
@@ -106,7 +107,7 @@ def fake_kernel(op: Op, target: Any) -> Kernel:
 
 
 def kernel_through_table(op: Op, target: Any) -> Kernel:
-    """For torch 2.9, whose C interface carries no lists and no strings."""
+    """For torch 2.9, whose C interface carries no lists and no strings, and for an op with no kernel."""
     defaults = defaults_of(target)
 
     @untraced

@@ -201,7 +201,7 @@ def _install(name: str) -> None:
             kernel = autocast_kernel(op, target, device, entry.notes[AUTOCAST][0])
             kernels.impl(target, kernel, f"Autocast{device.upper()}")
     has_sequences = any(one.kind >= INTEGERS or one.traits & LIST for one in op.parameters)
-    if has_sequences and not hasattr(_libtorch(), "torch_list_size"):
+    if not op.torch_kernel or (has_sequences and not hasattr(_libtorch(), "torch_list_size")):
         kernels.impl(target, kernel_through_table(op, target), "CompositeExplicitAutograd")
     else:
         entry.native = _add_native_kernel(op, inner)

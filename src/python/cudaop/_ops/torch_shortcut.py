@@ -12,7 +12,7 @@ from typing import Any, Callable
 
 import torch
 
-from .native import native_module
+from .._native import native_module
 
 _is_attached = False
 

@@ -281,8 +281,8 @@ CUDAOP_DETAIL_WARM int enter_gpu(Call& call) {
     if (current != wanted) call.overload->get_device(&current);
   }
   if (current == wanted) return -1;
-  if (call.overload->set_device(wanted) != 0)
-    refuse("cannot use cuda:%d: %s", wanted, call.overload->launch_error());
+  if (const int status = call.overload->set_device(wanted); status != 0)
+    refuse("cannot use cuda:%d: CUDA error %d", wanted, status);
   return current;
 }
 

@@ -16,7 +16,7 @@ struct Emitted {
 
 template struct Emitted<register_op, register_note, link_backward, call_from_torch,
                         allocate_scratch, check_lists, allocate_dynamic, check_overlap, interleaved,
-                        take_sequence, give_list, copy_tensor>;
+                        invoke_kernel, compile_launch, take_sequence, give_list, copy_tensor>;
 
 }  // namespace
 }  // namespace cudaop::detail

@@ -16,7 +16,10 @@ const char* link_backward(const cudaop_op* op, const cudaop_op* backward, cudaop
 void call_from_torch(const Op& op, uint64_t* stack, uint64_t count);
 void* allocate_scratch(Call& call, int64_t bytes);
 
+void invoke_kernel(Call& call);
+
 // See Extras.
+void compile_launch(Op& op, ShapeCompiler& in);
 void check_lists(Call& call);
 void allocate_dynamic(Call& call, int slot, int64_t size);
 void check_overlap(Call& call);
@@ -31,6 +34,7 @@ void copy_tensor(TorchCall& call, AtenTensorOpaque* handle, Tensor& tensor);
 
 #ifndef CUDAOP_DETAIL_CORE_APART
 #include <cudaop/detail/op_backward.hpp>
+#include <cudaop/detail/op_launch.hpp>
 #include <cudaop/detail/op_overlap.hpp>
 #include <cudaop/detail/op_registration.hpp>
 #endif

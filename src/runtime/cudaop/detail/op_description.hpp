@@ -1,10 +1,9 @@
 #pragma once
 
-#include <cudaop/op_table_2.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <cudaop/detail/op_error.hpp>
+#include <cudaop/detail/op_parameter.hpp>
 
 // What a library knows of its ops, and of one call.
 
@@ -36,23 +35,18 @@ CUDAOP_DETAIL_WARM int element_index(cudaop_dl_type type) {
   return index;
 }
 
-/// A function's parameter that the signature does not name.
-constexpr int32_t unnamed_kind = CUDAOP_KIND_STRING + 1;
-
-struct Type {
-  int32_t kind = unnamed_kind;
-  uint32_t traits = 0;
-  cudaop_dl_type element = {};
-};
-
 struct Call;
 struct TorchCall;
 struct Span;
+struct Op;
+struct ShapeCompiler;
+struct LoadedKernel;
 
 /// Code that only some ops need. It is compiled only if a function's types ask for it.
 struct Extras {
   void (*check_lists)(Call&);
   void (*allocate_dynamic)(Call&, int slot, int64_t size);
+  void (*compile_launch)(Op&, ShapeCompiler&);
   void (*check_overlap)(Call&);
   bool (*interleaved)(const Span&, const Span&);
   void (*take_sequence)(TorchCall&, const cudaop_parameter&, uint64_t, cudaop_argument&);
@@ -71,6 +65,10 @@ struct Overload {
   const char* (*launch_error)();
   int (*get_device)(int*);
   int (*set_device)(int);
+  /// For a kernel op: gives the driver's handle of `function` in the current context, and those
+  /// that it has given.
+  void* (*find_kernel)(const Overload&);
+  mutable LoadedKernel* loaded;
   /// For each of the function's parameters its slot: the place among the op's parameters.
   signed char slots[most_values];
   /// By slot.
@@ -85,8 +83,12 @@ struct Step {
 };
 
 struct Op : cudaop_op {
-  cudaop_parameter slots[most_values] = {};
-  const Step* shapes[most_values] = {};
+  /// The last few are the sizes in a kernel op's launch.
+  cudaop_parameter slots[most_values + 4] = {};
+  const Step* shapes[most_values + 4] = {};
+  /// What stands between <<< and >>>, or null.
+  const char* launch = nullptr;
+  bool is_cooperative = false;
   Overload overloads[most_overloads] = {};
   cudaop_function public_overloads[most_overloads] = {};
   Op* next = nullptr;

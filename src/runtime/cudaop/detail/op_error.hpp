@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cudaop/op_table_2.h>
+
+#ifndef __CUDACC_RTC__
 #include <stdarg.h>
-#include <stdint.h>
 #include <stdio.h>
 
 #include <exception>
+#endif
 
 // COLD is for code that runs once or on failure, and WARM for code that runs in every call. Any
 // more optimisation of either would take longer than a small kernel does.
@@ -29,6 +32,7 @@
 
 namespace cudaop {
 
+#ifndef __CUDACC_RTC__
 /// What a failed `check` throws. Python sees a RuntimeError with the op's name and this text.
 class OpError : public std::exception {
  public:
@@ -49,6 +53,7 @@ refuse(const char* format, ...) {
 }
 
 }  // namespace detail
+#endif
 
 /// Throws an OpError with a message formatted as by printf. In a kernel, it stops the launch.
 template <typename... Values>

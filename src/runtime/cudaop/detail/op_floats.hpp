@@ -1,6 +1,8 @@
 #pragma once
 
+#ifndef __CUDACC_RTC__
 #include <string.h>
+#endif
 
 #include <cudaop/detail/op_error.hpp>
 

@@ -13,7 +13,7 @@ class Random {
     uint32_t words[4];
   };
 
-  explicit Random(const uint32_t* key) : key_(key) {}
+  CUDAOP_HOST_DEVICE explicit Random(const uint32_t* key) : key_(key) {}
 
   CUDAOP_HOST_DEVICE Bits bits(uint64_t index) const {
     Bits state{

@@ -7,6 +7,7 @@
 //   s  push a name's size     b  the same, after giving it the tensor's size if it has none
 //   n  push numel(argument)   d  push ndim(argument)         ?  push a size that the data gives
 //   ,  pop one axis           .  the axes of "..."           l  the axes in a list of integers
+//   e  push sizeof(argument)  <  the smaller of two          >  the larger of two
 
 #pragma GCC visibility push(hidden)
 namespace cudaop::detail {
@@ -73,7 +74,16 @@ CUDAOP_DETAIL_COLD void compile_size(ShapeCompiler& in, int depth,  // NOLINT(mi
     refuse("the shape of %s cannot be read at '%s'", in.slot->name, name);
   } else if (*name <= '9') {
     *in.next++ = {'c', strtoll(name, const_cast<char**>(&in.at), 10)};
-  } else if (strncmp(name, "numel(", 6) == 0 || strncmp(name, "ndim(", 5) == 0) {
+  } else if ((strncmp(name, "min(", 4) == 0 || strncmp(name, "max(", 4) == 0) &&
+             depth < most_nesting) {
+    in.at += 4;
+    for (const char* end = ",)"; *end != '\0'; ++end, ++in.at) {
+      compile_size(in, depth + 2, 0);
+      if (*in.at != *end) refuse("in the shape of %s, min and max take two sizes", in.slot->name);
+    }
+    *in.next++ = {name[1] == 'i' ? '<' : '>', 0};
+  } else if (strncmp(name, "numel(", 6) == 0 || strncmp(name, "ndim(", 5) == 0 ||
+             strncmp(name, "sizeof(", 7) == 0) {
     in.at += length + 1;
     const size_t inner = strspn(in.at, name_characters);
     const int tensor = slot_named(*in.op, in.at, inner, 0, in.op->argument_count);
@@ -81,12 +91,12 @@ CUDAOP_DETAIL_COLD void compile_size(ShapeCompiler& in, int depth,  // NOLINT(mi
         (in.op->slots[tensor].traits & CUDAOP_IS_LIST) != 0)
       refuse("in the shape of %s, '%s' names no tensor argument", in.slot->name, name);
     in.at += inner + 1;
-    *in.next++ = {name[1] == 'u' ? 'n' : 'd', tensor};
+    *in.next++ = {*name == 's' ? 'e' : name[1] == 'u' ? 'n' : 'd', tensor};
   } else if (argument >= 0 && in.op->slots[argument].kind == CUDAOP_KIND_INTEGER) {
     in.at += length;
     *in.next++ = {'i', argument};
   } else {
-    const bool binds = in.slot->kind != CUDAOP_KIND_OUT &&
+    const bool binds = in.slot->kind != CUDAOP_KIND_OUT && depth == 0 &&
                        (name == in.slot->shape || name[-1] == ',') &&
                        (name[length] == ',' || name[length] == '\0');
     const int symbol = take_symbol(in, length);
@@ -146,6 +156,7 @@ CUDAOP_DETAIL_COLD void compile_shapes(Op& op) {
       op.shapes[slot] = compile_shape(in);
     }
   }
+  if (op.launch != nullptr) op.overloads[0].extras.compile_launch(op, in);
 }
 
 struct Shape {
@@ -158,6 +169,7 @@ CUDAOP_DETAIL_WARM int64_t calculate(const Call& call, char sign, int64_t a, int
   if (call.caller->arithmetic != nullptr)
     return call.caller->arithmetic(call.caller->user, sign, a, b);
   if (sign == '=') return a == b ? 1 : 0;
+  if (sign == '<' || sign == '>') return (a < b) == (sign == '<') ? a : b;
   if (sign == '/' && b <= 0) refuse("a shape is divided by %ld", b);
   if (sign == '/') return a / b - (a % b < 0 ? 1 : 0);
   if ((sign == '+' && __builtin_add_overflow(a, b, &a)) ||
@@ -176,6 +188,8 @@ CUDAOP_DETAIL_WARM void extend(Shape& shape, const int64_t* sizes, int64_t count
 CUDAOP_DETAIL_COLD int64_t measure(const Call& call, const Step& step) {
   const cudaop_argument& value = call.values[step.value];
   const Tensor* tensor = tensors_in(value);
+  if (step.sign == 'e')
+    return calculate(call, 'c', call.overload->elements[step.value].bits / 8, 0);
   if (value.integer == 0 || step.sign == 'd')
     return calculate(call, 'c', value.integer == 0 ? 0 : tensor->ndim, 0);
   int64_t count = calculate(call, 'c', 1, 0);
@@ -188,7 +202,7 @@ CUDAOP_DETAIL_COLD int64_t measure(const Call& call, const Step& step) {
 /// `unknown`. Returns false if the tensor has too few axes for that.
 CUDAOP_DETAIL_WARM bool evaluate(Call& call, int slot, const Tensor* tensor, int64_t unknown,
                                  Shape& shape) {
-  int64_t stack[2 * most_nesting + 4];
+  int64_t stack[2 * most_nesting + 8];
   int64_t* top = stack;
   shape.dim = 0;
   for (const Step* step = call.op->shapes[slot]; step->sign != '\0'; ++step) {
@@ -223,7 +237,7 @@ CUDAOP_DETAIL_WARM bool evaluate(Call& call, int slot, const Tensor* tensor, int
       *top++ = sign == 'i' ? call.values[step->value].integer : unknown;
     } else if (sign == 'c') {
       *top++ = calculate(call, 'c', step->value, 0);
-    } else if (sign == 'n' || sign == 'd') {
+    } else if (sign == 'n' || sign == 'd' || sign == 'e') {
       *top++ = measure(call, *step);
     } else {
       --top;

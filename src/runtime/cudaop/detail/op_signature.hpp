@@ -53,6 +53,11 @@ CUDAOP_DETAIL_COLD void read_signature(Op& op, const char* signature) {
     if (static_cast<unsigned char>(*c) > ' ' || quote != '\0') *end++ = *c;
   }
   *end = '\0';
+  if (char* start = strstr(compact, "<<<"); start != nullptr && strstr(start, ">>>") != nullptr) {
+    const char* rest = strstr(start, ">>>") + 3;
+    op.launch = strndup(start + 3, static_cast<size_t>(rest - start - 6));
+    memmove(start, rest, strlen(rest) + 1);
+  }
   const char* at = compact;
   const size_t space = strspn(at, name_characters);
   op.name = signature;
@@ -136,6 +141,8 @@ CUDAOP_DETAIL_COLD void describe(Op& op, const char* signature, const Overload* 
       if (given[i].invoke != nullptr) add_overload(op, given[i]);
     }
     if (op.function_count == 0) refuse("it has no function in a build without CUDA");
+    if ((op.launch == nullptr) != (op.overloads[0].find_kernel == nullptr))
+      refuse("a CUDAOP_KERNEL_OP has <<<grid, block>>> in its signature, and no other op has");
     compile_shapes(op);
     write_schema(op);
   } catch (const OpError& error) {

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(kernels LANGUAGES CXX)
+
+find_package(CudaOp REQUIRED)
+
+add_cuda_op(kernels SOURCES axpy.cu rms_norm.cu)

@@ -1,0 +1,49 @@
+"""What the compiler made of an op or a kernel."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from . import _portable, _tool
+from ._errors import InputError
+
+
+class Inspection:
+    """`kernels` has a dict for each kernel and architecture, as in `cudaop inspect --format json`."""
+
+    def __init__(self, files: list[str], threads: int) -> None:
+        self.files = files
+        answers = [
+            _tool.ask("inspect", ["--kernels", f"--threads={threads}", "--", file])
+            for file in files
+        ]
+        self.kernels: list[dict[str, Any]] = [
+            one for answer in answers for one in answer["kernels"]
+        ]
+
+    def _listing(self, kind: str) -> str:
+        return "".join(
+            _tool.run(["inspect", f"--format={kind}", "--", file]).decode() for file in self.files
+        )
+
+    def ptx(self) -> str:
+        return self._listing("ptx")
+
+    def sass(self) -> str:
+        return self._listing("sass")
+
+
+def inspect(what: Any, *, threads: int = 0) -> Inspection:
+    """Takes a file's path, or what `kernel`, `ops` or `load` returned. `threads` is a block's size."""
+    if isinstance(what, (str, os.PathLike)):
+        return Inspection([os.fspath(what)], threads)
+    own = getattr(what, "__dict__", {})
+    files = _portable.files.get(id(what)) or [
+        what.image if hasattr(type(what), "image") else own.get("_name") or own.get("__file__")
+    ]
+    if not all(files):
+        raise InputError(
+            f"{what!r} comes from no file that CudaOp knows", "give the library's path"
+        )
+    return Inspection(files, threads)

@@ -1,0 +1,136 @@
+"""Kernel ops without a GPU: everything but the launch."""
+
+import time
+from pathlib import Path
+
+import pytest
+from support import resources
+from support.box import COMPILE, INPUT, ROOT
+
+EXAMPLES = ROOT / "examples/kernels"
+SOURCES = [
+    EXAMPLES / "axpy.cu",
+    EXAMPLES / "rms_norm.cu",
+    ROOT / "tests/portable/scripts/launches.cu",
+]
+DESCRIBE = """
+import torch
+ops = cudaop.load("kernels", {sources}, architectures="9.0", compiler={compiler!r})
+print(*(getattr(ops, name).default._schema for name in ("axpy", "rms_norm", "mixed", "together")))
+x, weight = torch.ones(3, 8, device="meta", requires_grad=True), torch.ones(8, device="meta")
+y, rstd = torch.compile(ops.rms_norm, fullgraph=True, backend="aot_eager")(x, weight)
+assert torch.autograd.grad(y.sum(), x)[0].shape == (3, 8) and rstd.shape == (3,)
+raises(RuntimeError, "weight must have the shape [n], which is [8]", ops.rms_norm, x, weight[:5])
+raises(RuntimeError, "for which it has no function", ops.axpy, 1.0, torch.ones(1), torch.ones(1))
+print(sorted(kernel["name"].count("<") for kernel in cudaop.inspect(ops).kernels))
+"""
+
+
+@pytest.mark.standard
+def test_nvrtc_and_nvcc_make_the_same_ops(box):
+    def describe(compiler):
+        script = DESCRIBE.format(sources=[*map(str, SOURCES)], compiler=compiler)
+        return box.python(script, resources.torch_python()).stdout
+
+    with_nvcc = describe("nvcc")
+    assert "kernels::axpy(float a, Tensor x, Tensor(a2!) y) -> ()" in with_nvcc
+    box.hide_toolkits(with_compiler=False)
+    assert describe(None) == with_nvcc
+
+
+def test_mistakes(box):
+    box.python(
+        r"""
+        def load(launch, parameter="int", macro="CUDAOP_KERNEL_OP", **options):
+            code = f'#include <cudaop/op.hpp>\n__global__ void k({parameter}) {{}}\n{macro}("a::k(n) {launch}", k); CUDAOP_NO_GRADIENT("a::k");'
+            return cudaop.ops("a", code=code, compiler="nvrtc", **options)
+
+        assert load("<<<dim3(n, 2), max(n, 1), 0, cluster=dim3(1, 2), cooperative>>>").k
+        for launch, message in [("", "has <<<grid, block>>>"), ("<<<1>>>", "needs a grid and a block"), ("<<<m, 1>>>", "in the shape of the grid"), ("<<<1, 1, 0, 0>>>", "cannot be read at '0'")]:
+            raises(cudaop.InputError, message, load, launch)
+        raises(cudaop.CompileError, "the kernel of an op takes In", load, "<<<1, 1>>>", "float*")
+        raises(cudaop.CompileError, "a.cu(2): error", load, "<<<1, 1>>>", "unknown")
+        raises(cudaop.CompileError, "CUDAOP_OP needs nvcc", load, "", macro="CUDAOP_OP")
+        raises(cudaop.InputError, "it needs a link", load, "<<<1, 1>>>", link_libraries="m")
+        """
+    )
+    assert (
+        "only into the cache"
+        in box.cudaop("build", "a", SOURCES[0], "--compiler=nvrtc", "-o", "a.so", status=INPUT).text
+    )
+
+
+def test_the_hopper_example_compiles(box):
+    answer = box.json(
+        "kernel", "swap_tiles", EXAMPLES / "swap_tiles.cu", "--device=9.0", CUDAARCHS=""
+    )
+    assert answer["parameters"] == ["cudaop::TensorMap", "float*"]
+    assert "cp.async.bulk.tensor" in box.cudaop("inspect", answer["image"], "--format=ptx").text
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["-I", "inc"],
+        ["-I=inc"],
+        ["--include-path=inc"],
+        ["-Iinc", "--pre-include", "k.h"],
+        ["-include=inc/k.h"],
+    ],
+)
+def test_each_spelling_of_an_include_is_followed(box, options):
+    is_forced = any("k.h" in option for option in options)
+    box.write(
+        "k.cu", '#include "k.h"\n' * (not is_forced) + "__global__ void k(int* y) { *y = K; }"
+    )
+    for value in (1111, 2222):
+        box.write("inc/k.h", f"#define K {value}\n")
+        image = box.json(
+            "kernel", "k", "k.cu", "--arch=compute_80", *(f"--option={one}" for one in options)
+        )["image"]
+        assert str(value).encode() in Path(image).read_bytes()
+
+
+def test_specialising(box):
+    box.python(
+        """
+        family = cudaop.kernel("template <class T, bool B> __global__ void k(T* y) { *y = B ? N : 0; }", "k<{T}, {B}>", definitions={"N": 1111})
+        raises(cudaop.InputError, "call specialize(T=...)", family, 1, 1, None)
+        kernel = family.specialize(T="int64", B=True)
+        assert kernel is family.specialize(T="int64", B=True) and kernel.parameters == ["long*"]
+        assert "1111" in cudaop.inspect(kernel).ptx() and "2222" in cudaop.inspect(kernel.specialize(N=2222)).ptx()
+        """
+    )
+
+
+@pytest.mark.standard
+def test_heavy_headers_are_compiled_once(box):
+    def build(value, **variables):
+        box.write(
+            "k.cu",
+            f"// A sum.\n#include <cub/block/block_reduce.cuh>\n#include <v.h>\n\n__global__ void k(int* y) {{ *y = cub::BlockReduce<int, 32>().Sum(V + {value}); }}",
+        )
+        start = time.monotonic()
+        answer = box.json("kernel", "k", "k.cu", "-Iinc", "--arch=compute_80", *wheels, **variables)
+        return Path(answer["image"]).read_bytes(), time.monotonic() - start
+
+    # torch's NVRTC, whose wheels have no CUB.
+    wheels = ["--python", resources.torch_python()]
+    box.own_cache()
+    box.write("inc/v.h", "#define V 1000\n")
+    build(1)
+    (image, quick), (stock, slow) = (
+        build(2),
+        build(2, CUDAOP_NO_PCH=1, CUDAOP_CACHE_DIR=box / "other"),
+    )
+    assert b"1002" in image and b"1002" in stock
+    assert quick < slow / 2
+    box.write("inc/v.h", "#define V 3000\n")
+    assert b"3002" in build(2)[0]
+    box.write("k.cu", (box / "k.cu").read_text() + "\nwrong;")
+    assert (
+        "k.cu(6): error"
+        in box.cudaop(
+            "kernel", "k", "k.cu", "-Iinc", "--arch=compute_80", *wheels, status=COMPILE
+        ).text
+    )
