@@ -124,7 +124,10 @@ ReachableFiles reachable_files(const Paths& sources, const Paths& folders) {
   for (std::size_t i = 0; i < reachable.files.size(); ++i) {
     const Path file = reachable.files[i];
     const std::string text = read_file(file).value_or("");
-    const IncludeScan scan = scan_includes(text);
+    // A directive may be split over lines, or start with a digraph.
+    const std::string joined =
+        replace_all(replace_all(replace_all(text, "\\\r\n", ""), "\\\n", ""), "%:", "#");
+    const IncludeScan scan = scan_includes(joined);
     if (scan.computed) reachable.with_computed_names.push_back(file);
     for (const auto& [name, quoted, included] : scan.names) {
       if (name[0] == '/') {

@@ -72,6 +72,8 @@ struct KernelCompile {
   std::string expression;
   /// Options that save time on a small kernel. If they make it fail, it is compiled without.
   Options shortcuts;
+  /// The last include folder. Its files count in the identity, which is quicker than tracking them.
+  Path own_headers = {};
   /// The lines at the start of the source that are worth precompiling, if any.
   std::string heavy_start = {};
   /// The product is then their precompiled header.

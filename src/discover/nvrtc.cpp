@@ -36,8 +36,8 @@ Nvcc ask_nvrtc(const Path& file) {
 
 class NvrtcFinder {
  public:
-  NvrtcFinder(const Search& search, const NvrtcSuffices& suffices)
-      : search_(search), suffices_(suffices) {}
+  NvrtcFinder(const Search& search, const NvrtcSuffices& suffices, bool with_headers)
+      : search_(search), suffices_(suffices), with_headers_(with_headers) {}
 
   bool try_file(const Path& given) {
     const Path file = real_path(given);
@@ -56,7 +56,7 @@ class NvrtcFinder {
       nvrtc = Json::parse(outcome.out).get<Nvcc>();
       fact.remember(*nvrtc, {file});
     }
-    Toolkit found = toolkit_files(root_of_library(file));
+    Toolkit found = with_headers_ ? toolkit_files(root_of_library(file)) : Toolkit();
     found.nvcc = nvrtc;
     found.nvcc->name = "NVRTC";
     found.version = nvrtc->version;
@@ -78,6 +78,7 @@ class NvrtcFinder {
  private:
   const Search& search_;
   const NvrtcSuffices& suffices_;
+  bool with_headers_;
   Paths seen_;
 };
 
@@ -125,8 +126,9 @@ bool search_for_nvrtc(NvrtcFinder& finder, const Request& request, Machine& mach
 }  // namespace
 
 std::vector<Candidate<Toolkit>> find_nvrtcs(const Request& request, Machine& machine,
-                                            const Search& search, const NvrtcSuffices& suffices) {
-  NvrtcFinder finder(search, suffices);
+                                            const Search& search, const NvrtcSuffices& suffices,
+                                            bool with_headers) {
+  NvrtcFinder finder(search, suffices, with_headers);
   search_for_nvrtc(finder, request, machine, search);
   return std::move(finder.candidates);
 }

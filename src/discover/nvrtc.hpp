@@ -12,6 +12,7 @@ using NvrtcSuffices = std::function<bool(const Candidate<Toolkit>&)>;
 /// those on the loader's path. Each stands in the place of nvcc, with the headers that lie around
 /// it. Examining one costs a process, so the list ends with the first that `suffices`.
 std::vector<Candidate<Toolkit>> find_nvrtcs(const Request& request, Machine& machine,
-                                            const Search& search, const NvrtcSuffices& suffices);
+                                            const Search& search, const NvrtcSuffices& suffices,
+                                            bool with_headers);
 
 }  // namespace cudaop::core

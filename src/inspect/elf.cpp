@@ -63,7 +63,8 @@ ElfFile::ElfFile(Path path)
     if (section.sh_name > names.size() - longest_name) corrupt("a section has no name");
     const char* name = &names[section.sh_name];
     sections_.push_back({std::string(name, ::strnlen(name, longest_name)), section.sh_type,
-                         section.sh_offset, stored ? section.sh_size : 0, section.sh_link});
+                         section.sh_offset, stored ? section.sh_size : 0, section.sh_link,
+                         section.sh_info, section.sh_size});
   }
 }
 
@@ -156,10 +157,10 @@ SymbolTable ElfFile::symbols(std::uint32_t type) const {
                             : std::vector<Elf64_Half>();
   const auto entries = read_array<Elf64_Sym>(section->offset, section->size);
   for (std::size_t i = 1; i < entries.size(); ++i) {
-    table.symbols.push_back({string_at(table.names, entries[i].st_name),
-                             entries[i].st_shndx != SHN_UNDEF,
-                             ELF64_ST_BIND(entries[i].st_info) == STB_WEAK,
-                             i < versions.size() && versions[i] > VER_NDX_GLOBAL});
+    table.symbols.push_back(
+        {string_at(table.names, entries[i].st_name), entries[i].st_shndx != SHN_UNDEF,
+         ELF64_ST_BIND(entries[i].st_info) == STB_WEAK,
+         i < versions.size() && versions[i] > VER_NDX_GLOBAL, entries[i].st_shndx});
   }
   return table;
 }

@@ -28,6 +28,7 @@ struct ElfSymbol {
   bool weak = false;
   /// Bound to a version of some library, which the linker has therefore seen.
   bool versioned = false;
+  std::uint16_t section = 0;
 };
 
 /// Symbols, with the text that their names point into.
@@ -46,6 +47,9 @@ class ElfFile {
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
     std::uint32_t link = 0;
+    std::uint32_t info = 0;
+    /// Unlike `size`, also of a section that takes no room in the file.
+    std::uint64_t size_in_memory = 0;
   };
 
   explicit ElfFile(Path path);

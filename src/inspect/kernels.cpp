@@ -66,39 +66,45 @@ std::vector<KernelUsage> read_kernels(const DeviceImage& image) {
   const Descriptor memory(::memfd_create("cubin", MFD_CLOEXEC));
   memory.write_all(image.contents);
   const ElfFile cubin("/proc/self/fd/" + std::to_string(memory.get()));
-  std::map<std::string_view, const ElfFile::Section*> sections;
-  for (const auto& section : cubin.sections()) sections[section.name] = &section;
-  const auto section = [&](const std::string& name) {
-    const auto found = sections.find(name);
-    return found == sections.end() ? ElfFile::Section() : *found->second;
-  };
+  // Each kernel's sections name that of its code. Their own names may be cut short.
+  std::map<std::uint32_t, KernelUsage> by_code;
+  for (const auto& section : cubin.sections()) {
+    if (starts_with(section.name, ".nv.constant0.")) by_code[section.info].arch = image.target.arch;
+  }
   const SymbolTable table = cubin.all_symbols();
-  std::map<std::string, KernelUsage> kernels;
-  for (const auto& [attribute, words] : attributes_in(cubin, section(".nv.info"))) {
-    if ((attribute != registers_attribute && attribute != stack_attribute) ||
-        words[0] - 1 >= table.symbols.size())
-      continue;
-    // The table leaves out the null symbol.
-    const std::string name(table.symbols[words[0] - 1].name);
-    if (sections.count(".nv.constant0." + name) == 0) continue;  // A __device__ function.
-    if (attribute == registers_attribute) kernels[name].registers = static_cast<int>(words[1]);
-    // With recursion it is unknown, and all ones.
-    if (attribute == stack_attribute && words[1] != ~0U) kernels[name].stack_bytes = words[1];
-  }
-  std::vector<KernelUsage> result;
-  for (auto& [name, kernel] : kernels) {
-    kernel.symbol = name;
-    kernel.arch = image.target.arch;
-    kernel.shared_bytes = section(".nv.shared." + name).size;
-    if (kernel.arch.number >= 90)
-      kernel.shared_bytes -= std::min(kernel.shared_bytes, reserved_shared_bytes);
-    for (const auto& [attribute, words] : attributes_in(cubin, section(".nv.info." + name))) {
-      if (attribute == most_threads_attribute)
-        kernel.most_threads = static_cast<int>(words[0] * words[1] * words[2]);
+  for (const auto& section : cubin.sections()) {
+    const auto own = by_code.find(section.info);
+    if (own != by_code.end() && starts_with(section.name, ".nv.shared.")) {
+      const bool counts_reserved = image.target.arch.number >= 90;
+      own->second.shared_bytes =
+          section.size_in_memory -
+          std::min(section.size_in_memory, counts_reserved ? reserved_shared_bytes : 0);
     }
-    result.push_back(std::move(kernel));
+    if (!starts_with(section.name, ".nv.info")) continue;
+    for (const auto& [attribute, words] : attributes_in(cubin, section)) {
+      if (attribute == most_threads_attribute && own != by_code.end())
+        own->second.most_threads = static_cast<int>(words[0] * words[1] * words[2]);
+      // The table leaves out the null symbol.
+      if ((attribute != registers_attribute && attribute != stack_attribute) ||
+          words[0] - 1 >= table.symbols.size())
+        continue;
+      const ElfSymbol& symbol = table.symbols[words[0] - 1];
+      const auto kernel = by_code.find(symbol.section);
+      if (kernel == by_code.end() || starts_with(symbol.name, "$"))
+        continue;  // A __device__ function.
+      kernel->second.symbol = symbol.name;
+      if (attribute == registers_attribute) kernel->second.registers = static_cast<int>(words[1]);
+      // With recursion it is unknown, and all ones.
+      if (attribute == stack_attribute && words[1] != ~0U) kernel->second.stack_bytes = words[1];
+    }
   }
-  return result;
+  std::vector<KernelUsage> kernels;
+  for (auto& one : by_code) {
+    if (!one.second.symbol.empty()) kernels.push_back(std::move(one.second));
+  }
+  std::sort(kernels.begin(), kernels.end(),
+            [](const auto& a, const auto& b) { return a.symbol < b.symbol; });
+  return kernels;
 }
 
 std::optional<double> occupancy(const KernelUsage& kernel, int threads) {

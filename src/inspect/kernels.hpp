@@ -9,7 +9,8 @@ struct KernelUsage {
   std::string symbol;
   Arch arch;
   int registers = 0;
-  /// For each thread: spilled registers, and arrays that did not fit into any.
+  /// For each thread: spilled registers, and arrays that did not fit into any. Recursion adds
+  /// an amount that is not known.
   std::uint32_t stack_bytes = 0;
   /// Static, for each block.
   std::uint64_t shared_bytes = 0;

@@ -13,6 +13,12 @@
 namespace cudaop::core {
 namespace {
 
+/// Also by a directive that is split over lines.
+bool may_include_others(const std::string& code) {
+  const std::string rest = replace_all(code, "#include <cudaop/op.hpp>", "");
+  return contains(rest, "include") || contains(rest, "\\\n") || contains(rest, "\\\r");
+}
+
 /// torch's wheels lack crt/ and CCCL, which a toolkit of the same release can add.
 void add_toolkit_headers(Toolkit& nvrtc, const Request& request, Machine& machine,
                          const Search& search) {
@@ -50,20 +56,43 @@ ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expressio
                         : driver.gpus[0].name,
                     "", *device}};
 
+  const std::string code = read_input(recipe.sources.at(0).path, std::size_t{256} << 20);
+  // Finding and tracking CUDA's headers would be a good part of a small kernel's time.
+  const bool needs_headers = !recipe.cuda_options.empty() || may_include_others(code);
   const auto serves = [&](const Candidate<Toolkit>& candidate) {
     return nvrtc_objection(candidate, driver).empty();
   };
-  Toolkit nvrtc = select_nvrtc(find_nvrtcs(request, machine, search, serves), driver);
+  Toolkit nvrtc =
+      select_nvrtc(find_nvrtcs(request, machine, search, serves, needs_headers), driver);
   Strings warnings = request.warnings;
-  const Target target = select_kernel_target(request, nvrtc, machine, warnings);
+  Target target;
+  try {
+    target = select_kernel_target(request, nvrtc, machine, warnings);
+  } catch (const Error& error) {
+    // Compiling for another GPU is no fault. A launch names its own.
+    if (known.capability || error.kind() != Failure::incompatible) throw;
+    driver.gpus.clear();
+    device.reset();
+    warnings = request.warnings;
+    warnings.push_back(error.cause());
+    target = select_kernel_target(request, nvrtc, machine, warnings);
+  }
   for (const auto& warning : warnings) context.log.warning(warning);
 
-  const std::string code = read_input(recipe.sources.at(0).path, std::size_t{256} << 20);
-  if (contains(replace_all(code, "#include <cudaop/op.hpp>", ""), "include") ||
-      !recipe.cuda_options.empty())
-    add_toolkit_headers(nvrtc, request, machine, search);
-  nvrtc.include_dirs.push_back(own_prefix() / "include");
-  KernelCompile kernel = plan_kernel(recipe, expression, nvrtc, target);
+  if (needs_headers) add_toolkit_headers(nvrtc, request, machine, search);
+  Recipe own = recipe;
+  // CuTe has functions that are marked for neither host nor device.
+  if (contains(code, "<cute/") || contains(code, "<cutlass/"))
+    add_once(own.cuda_options, std::string("-default-device"));
+  KernelCompile kernel = plan_kernel(own, expression, nvrtc, target);
+  kernel.own_headers = own_prefix() / "include";
+  for (const Path& folder : {kernel.own_headers / "cudaop", kernel.own_headers / "cudaop/detail"}) {
+    for (const auto& file : entries_newest_first(folder, "op")) {
+      const FileStatus status = file_status(file.c_str()).value_or(FileStatus{});
+      kernel.compile.identity.push_back(std::to_string(status.size) + " " +
+                                        std::to_string(status.modified_ns));
+    }
+  }
   if (!(nvrtc.version < Version{12, 8, 0}) && !context.environment.flag("CUDAOP_NO_PCH"))
     kernel.heavy_start = heavy_start_of(without_byte_order_mark(code));
 

@@ -40,6 +40,7 @@ std::string compile_program(const SoftLibrary& nvrtc, const std::string& code,
   std::vector<const char*> options;
   Strings words = render(Tool::nvrtc, kernel.compile.options);
   append(words, render(Tool::nvrtc, more_options));
+  words.push_back("-I" + kernel.own_headers.string());
   for (const auto& word : words) options.push_back(word.c_str());
 
   const int status =
@@ -126,6 +127,18 @@ std::string run_nvrtc(const KernelCompile& kernel, const Path& header, const Pat
   return compile_program(nvrtc, code, kernel, {}, output);
 }
 
+/// A line to follow the error, or nothing.
+std::string known_cause(const std::string& log) {
+  if (contains(log, "not open source file")) {
+    return "\ncause: NVRTC has CUDA's headers but not the C++ library's; <cuda/std/...> stands in "
+           "(pip: nvidia-cuda-cccl). For a header of your own, name its include folder";
+  }
+  if (contains(log, "host functions are not allowed"))
+    return "\ncause: NVRTC compiles no host code; the option -default-device takes it for device "
+           "code";
+  return {};
+}
+
 /// CUTLASS names libcu++'s headers through this macro.
 bool computes_only_standard_names(const Path& file) {
   return !scan_includes(replace_all(read_file(file).value_or(""), "#include CUDA_STD_HEADER(", "("))
@@ -147,18 +160,16 @@ Executed compile_with_nvrtc(const KernelCompile& kernel, const Path& header, con
       throw Error(Failure::compile,
                   "the code has no kernel " + quote(kernel.expression) + ": " +
                       std::string(line_after(outcome.err, "error: ").value_or("")),
-                  "name a __global__ function, with all the arguments of a template");
+                  "name a __global__ function, with all the arguments of a template, and include "
+                  "the headers of their types");
     }
     Log::relay(outcome.err);
-    const bool missing_header = contains(outcome.err, "not open source file");
     throw Error(Failure::compile,
                 "cannot build " +
                     (kernel.expression.empty() ? name_of(compile.source)
                                                : "the kernel " + kernel.expression) +
                     (outcome.end == Outcome::End::exited ? "" : ": NVRTC " + outcome.ending()) +
-                    (missing_header ? "\ncause: NVRTC has CUDA's headers but not the C++ "
-                                      "library's; <cuda/std/...> stands in (pip: nvidia-cuda-cccl)"
-                                    : ""));
+                    known_cause(outcome.err));
   }
   // NVRTC does not say which headers it read.
   const Strings folders = values_of(compile.options, Meaning::include_dir);

@@ -1,5 +1,7 @@
 """The rows for kernel ops and cudaop.kernel."""
 
+import re
+
 from bench.rows import AXPY, calls, in_python, inline_call, row, seconds
 from support.box import ROOT
 
@@ -47,15 +49,19 @@ def kernel_op_first(box):
 def kernel_op_edit(box):
     """its new result after an edit"""
 
-    def timed(run):
-        box.write("axpy.cu", KERNEL_OP.read_text())
-        edit = (
-            f"open('axpy.cu', 'w').write({KERNEL_OP.read_text().replace('+ y[i]', f'+ {run}')!r})"
-        )
+    def timed(run, code):
+        box.write("axpy.cu", code)
+        edit = f"open('axpy.cu', 'w').write({code.replace('+ y[i]', f'+ {run}')!r})"
         before = f"{ARRAYS}\nimport cudaop\n{load('axpy.cu')}\n{edit}"
         return in_python(box, load("axpy.cu"), before, f"assert y.eq({run + 2}).all()")
 
-    return {"": timed, "the target": lambda _: 0.1}
+    code = KERNEL_OP.read_text()
+    return {
+        "": lambda run: timed(run, code),
+        "itself, for float alone": lambda run: timed(
+            run, re.sub(r",\s*axpy<cudaop::Half>", "", code)
+        ),
+    }
 
 
 RAW = 'extern "C" __global__ void k(float a, const float* x, float* y, long n) { y[threadIdx.x] += a * x[threadIdx.x]; }'

@@ -175,7 +175,13 @@ def test_two_toolkits_in_one_project_and_a_change_of_mind(box):
 
 
 @pytest.mark.standard
-@pytest.mark.parametrize("way", ["add_cuda_op(op SOURCES op.cu)", "cudaop_enable_language()"])
+@pytest.mark.parametrize(
+    "way",
+    [
+        "add_cuda_op(op SOURCES op.cu)",
+        pytest.param("cudaop_enable_language()", marks=pytest.mark.full),
+    ],
+)
 def test_find_cuda_toolkit_on_wheels(box, way):
     outcome = setups.t7(box)
     box.project(

@@ -67,6 +67,7 @@ def test_a_package_with_its_own_list_and_builder(torch_box, package):
     assert str(cache) not in box.run("readelf", "-d", file).stdout
 
 
+@pytest.mark.full
 def test_editable_with_a_device_link_and_no_list(torch_box, package):
     sources = {
         **SOURCES,

@@ -60,6 +60,7 @@ def test_edit_and_load_again(box):
     )
 
 
+@pytest.mark.full
 def test_compiled_code_follows_an_edit(box):
     script = """
         def build(backward):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from support import resources
-from support.box import COMPILE, TOOLCHAIN
+from support.box import COMPILE, INCOMPATIBLE, TOOLCHAIN
 
 CODE = "template <class T, int N> struct Pair { T a[N]; };\ntemplate <class T> __global__ void k(T* __restrict__ out, const Pair<T, 2> p, long n) { *out = p.a[0] + V; }"
 
@@ -57,6 +57,8 @@ def test_the_architecture_policy(box, machine):
     machine.gpus(89, driver=f"{version[:2]}.0")
     answer = machine.json("kernel", "k", "k.cu", TORCH_CUDA_ARCH_LIST="8.9")
     assert (answer["architecture"], answer["symbol"], answer["parameters"]) == ("89-real", "k", [])
+    assert "a GPU of 8.9 cannot run" in machine.cudaop("kernel", "k", "k.cu", "--arch=7.5").text
+    machine.cudaop("kernel", "k", "k.cu", "--arch=7.5", "--device=8.9", status=INCOMPATIBLE)
     future = machine.cudaop("kernel", "k", "k.cu", FAKE_GPUS=190, FAKE_DRIVER=19000).text
     assert f"above the ceiling of NVRTC {version}" in future
     assert "-virtual" in future

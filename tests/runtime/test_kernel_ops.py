@@ -134,3 +134,11 @@ def test_heavy_headers_are_compiled_once(box):
             "kernel", "k", "k.cu", "-Iinc", "--arch=compute_80", *wheels, status=COMPILE
         ).text
     )
+
+
+@pytest.mark.parametrize("directive", ["%:include", "#inc\\\nlude"])
+def test_odd_directives_are_followed(box, directive):
+    box.write("k.cu", directive + ' "v.h"\n__global__ void k() {}')
+    for value in (1, 2):
+        box.write("v.h", f"// {value}")
+        assert box.json("kernel", "k", "k.cu")["built"]

@@ -14,13 +14,16 @@ template <int N> __device__ void work(float* y) {
 }
 __global__ void plain(float* y) { work<20>(y); }
 __global__ void __launch_bounds__(1024, 2) spills(float* y) { work<90>(y); }
+template <class T> __global__ void long_name(T* y) { __shared__ T s[9]; s[threadIdx.x] = *y; __syncthreads(); *y = s[5]; }
+struct NAME { int a; };
+template __global__ void long_name(NAME*);
 extern "C" __global__ void shares(float* y) {
   __shared__ float tile[777];
   tile[threadIdx.x] = *y;
   __syncthreads();
   *y = tile[5];
 }
-"""
+""".replace("NAME", "a" * 300)
 
 
 @pytest.mark.parametrize("toolkit", resources.TOOLKITS)
@@ -39,7 +42,7 @@ def test_figures_are_those_of_ptxas(box, toolkit):
         shared = re.search(r"(\d+) bytes smem", rest)
         expected[symbol, f"{major}.0"] = int(registers), int(stack), int(shared[1]) if shared else 0
     kernels = box.json("inspect", "op.so")["kernels"]
-    assert len(expected) == 6
+    assert len(expected) == 8
     assert expected == {
         (one["symbol"], one["architecture"]): (
             one["registers"],

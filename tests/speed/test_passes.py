@@ -85,6 +85,7 @@ def test_host_and_device_agree_on_a_module_id_that_comes_from_the_process_id(box
         assert len(set(names)) == 1
 
 
+@pytest.mark.full
 def test_a_file_of_options_in_a_variable_of_nvccs_profile(box):
     box.own_cache()
     box.write("op.cu", SOURCE)

@@ -40,10 +40,10 @@ def inspect(what: Any, *, threads: int = 0) -> Inspection:
         return Inspection([os.fspath(what)], threads)
     own = getattr(what, "__dict__", {})
     files = _portable.files.get(id(what)) or [
-        what.image if hasattr(type(what), "image") else own.get("_name") or own.get("__file__")
+        what.image if hasattr(type(what), "image") else own.get("_name") or own.get("__file__", "")
     ]
     if not all(files):
         raise InputError(
             f"{what!r} comes from no file that CudaOp knows", "give the library's path"
         )
-    return Inspection(files, threads)
+    return Inspection([*map(str, files)], threads)

@@ -42,7 +42,7 @@ def _extent(value: int | Sequence[int], what: str) -> list[int]:
 
 
 def _as_cxx(value: object) -> str:
-    text = str(value).replace("torch.", "")
+    text = value.__name__ if isinstance(value, type) else str(value).replace("torch.", "")
     return text.lower() if isinstance(value, bool) else _CXX_TYPES.get(text, text)
 
 

@@ -12,7 +12,7 @@
   static_assert(false, "CUDAOP_OP needs nvcc; with NVRTC, write CUDAOP_KERNEL_OP")
 
 #define CUDAOP_DETAIL_KEEP(words, ...)                                              \
-  __device__ __attribute__((used)) void cudaop_registration(                        \
+  static __device__ __attribute__((used)) void cudaop_registration(                 \
       ::cudaop::detail::Mark<::cudaop::detail::hash(words)>*, void** cudaop_kept) { \
     static char cudaop_text[] = words;                                              \
     cudaop_kept[0] = cudaop_text;                                                   \
