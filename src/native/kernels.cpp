@@ -33,7 +33,8 @@ void torch_kernel(uint64_t* stack, uint64_t count, uint64_t /*results*/) {
 
 template <size_t... numbers>
 constexpr auto torch_kernels(std::index_sequence<numbers...> /*unused*/) {
-  return std::array{torch_kernel<numbers>...};
+  return std::array<decltype(cudaop_op::torch_kernel), sizeof...(numbers)>{
+      torch_kernel<numbers>...};
 }
 
 template <typename Work>

@@ -86,9 +86,10 @@ void place_header_heap(const SoftLibrary& nvrtc) {
   void* highest = ::mmap(nullptr, size, PROT_NONE, flags, -1, 0);
   if (highest != MAP_FAILED && ::munmap(highest, size) == 0) {
     const std::uintptr_t top = reinterpret_cast<std::uintptr_t>(highest) + size;
-    if (top > end)
-      ::mmap(reinterpret_cast<void*>(end), top - end, PROT_NONE, flags, -1,
-             0);  // NOLINT(performance-no-int-to-ptr)
+    void* const start = reinterpret_cast<void*>(end);  // NOLINT(performance-no-int-to-ptr)
+    // If this fails, NVRTC passes the header over.
+    [[maybe_unused]] const void* taken =
+        top > end ? ::mmap(start, top - end, PROT_NONE, flags, -1, 0) : nullptr;
   }
   status_of(nvrtc, "SetPCHHeapSize", size);
 }
