@@ -40,6 +40,7 @@ foreach(
     packaging
     speed
     toolkits
+    platforms
     gpu
 )
   add_test(

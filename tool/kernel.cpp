@@ -39,7 +39,7 @@ void kernel(KernelOptions& options, const Context& context) {
                 {"symbol", kernel.signature.symbol},
                 {"parameters", kernel.signature.parameters},
                 {"device", kernel.device ? dotted(*kernel.device) : ""},
-                {"architecture", cmake_names({kernel.target})[0]},
+                {"architecture", kernel.architecture},
                 {"nvrtc", kernel.nvrtc},
                 {"driver", kernel.driver},
                 {"built", kernel.built}},
@@ -50,7 +50,9 @@ void kernel(KernelOptions& options, const Context& context) {
 
 void add_kernel(Command tool) {
   const auto options = std::make_shared<KernelOptions>();
-  Command command = tool.add("kernel", "Compile one kernel with NVRTC through the cache");
+  Command command =
+      tool.add("kernel",
+               "Compile one kernel through the cache, with NVRTC or for --arch gfx... with hiprtc");
   command.arguments("NAME_AND_SOURCE", "The kernel's name, then its .cu file", options->arguments);
   command.option("-I,--include", "DIR", "Add an include folder", options->include_dirs);
   command.option("-D,--define", "NAME[=VALUE]", "Define a macro", options->recipe.definitions);

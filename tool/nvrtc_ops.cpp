@@ -68,7 +68,7 @@ Json build_with_nvrtc(const Recipe& recipe, const Request& request, const Kernel
     answer["modules"].push_back({{"image", made.image}, {"ops", ops}});
     answer.emplace("library", made.image);
     answer.update({{"built", answer["built"].get<bool>() || made.built},
-                   {"architectures", cmake_names({made.target})},
+                   {"architectures", Strings{made.architecture}},
                    {"device", made.device ? dotted(*made.device) : ""},
                    {"driver", made.driver}});
     images.push_back(hash_file(made.image).value_or(""));

@@ -127,10 +127,17 @@ std::string probe_meson(const Toolchain& toolchain, const MesonSetUp& set_up) {
   if (toolchain.cuda) lines.push_back("cuda = " + list(launcher, set_up.nvcc));
   for (const auto& program : set_up.programs)
     lines.push_back(name_of(program) + " = " + text(program.string()));
+  for (const auto& [name, program] : set_up.binutils)
+    lines.push_back(name + " = " + text(program.string()));
   // The option pkg_config_path would hide the variable. Meson renamed this key in 1.3.
   const std::string search = "PKG_CONFIG_PATH=\"$0:$PKG_CONFIG_PATH\" exec pkg-config \"$@\"";
   for (const std::string key : {"pkg-config", "pkgconfig"})
     lines.push_back(key + " = " + list({"sh", "-c", search, set_up.folder.string()}));
+  if (const std::string& cpu = set_up.cross_cpu; !cpu.empty()) {
+    append(lines, {"", "[host_machine]", "system = 'linux'",
+                   "cpu_family = " + text(cpu == "ppc64le" ? "ppc64" : cpu), "cpu = " + text(cpu),
+                   "endian = 'little'"});
+  }
   if (const auto& cuda = toolchain.cuda) {
     append(lines, {"", "[properties]", "cudaop_cuda_root = " + text(cuda->toolkit.root.string()),
                    "cudaop_architectures = " + list(cmake_names(cuda->targets))});

@@ -27,6 +27,7 @@ const std::map<std::string, std::string>& generations() {
       {"blackwell+tegra", "11.0"},
       {"thor", "11.0"},
       {"blackwell", "10.0 10.3 12.0 12.1+ptx"},
+      {"rubin", "10.7+ptx"},
   };
   return names;
 }

@@ -93,7 +93,12 @@ Path real_path(const Path& path) {
 }
 
 Path absolute_path(const Path& path) {
-  std::string result = path.is_absolute() ? "" : boost::filesystem::current_path().string();
+  boost::system::error_code error;
+  std::string result = path.is_absolute() ? "" : boost::filesystem::current_path(error).string();
+  if (error) {
+    throw Error(Failure::input, "cannot find the working folder: " + error.message(),
+                "change to a folder that exists");
+  }
   if (result == "/") result.clear();
   // The current folder's path holds no links, so a leading ".." is exactly its parent.
   bool leading = !path.is_absolute();
@@ -192,6 +197,17 @@ std::string read_input(const Path& path, std::size_t limit) {
         "check that it is the file you meant");
   }
   return std::move(*contents);
+}
+
+std::string size_and_time(const Path& path) {
+  const FileStatus status = file_status(path.c_str()).value_or(FileStatus{});
+  return std::to_string(status.size) + " " + std::to_string(status.modified_ns);
+}
+
+void refuse_utf16(std::string_view text, const Path& path) {
+  if (!is_utf16(text)) return;
+  throw Error(Failure::input, path.string() + " is saved as UTF-16, but must be UTF-8",
+              "save it again as UTF-8");
 }
 
 void make_folders(const Path& folder) {

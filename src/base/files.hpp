@@ -55,6 +55,10 @@ std::optional<FileStatus> link_status(const char* path);
 /// The file's stamp, or "absent".
 std::string stamp_of(const Path& path);
 
+/// Tells the releases of a tool's file apart. Unlike its stamp, it is the same on all machines that
+/// run one image.
+std::string size_and_time(const Path& path);
+
 using Stamps = std::map<Path, std::string>;
 Stamps stamps_of(const Paths& files);
 // The first of the files that has changed since, or that was not written since; empty for none.
@@ -63,6 +67,9 @@ Path first_unwritten(const Stamps& before);
 
 /// The contents of a file that the user named. Throws if it is unreadable or above `limit` bytes.
 std::string read_input(const Path& path, std::size_t limit);
+
+/// Throws if `text`, the start of that file, is UTF-16.
+void refuse_utf16(std::string_view text, const Path& path);
 
 // Changes throw an Error that names the file and the system's reason.
 

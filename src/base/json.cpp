@@ -14,6 +14,7 @@ Json read_document(const Path& path, const std::string& what, int newest) {
 }
 
 Json parse_document(std::string_view text, const Path& path, const std::string& what, int newest) {
+  refuse_utf16(text, path);
   const std::string subject = "the " + what + " " + path.string();
   const std::string fix = "correct the file, or write it again with cudaop";
   const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {

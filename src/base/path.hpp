@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/filesystem/path.hpp>
 #include <string>
 #include <vector>
@@ -28,6 +29,11 @@ inline bool is_shared_library(const Path& file) {
 inline bool is_within(std::string_view path, std::string_view folder) {
   return starts_with(path, folder) &&
          (path.size() == folder.size() || path[folder.size()] == '/' || folder == "/");
+}
+
+inline bool lies_in_any(const Path& file, const Paths& folders) {
+  return std::any_of(folders.begin(), folders.end(),
+                     [&](const Path& folder) { return is_within(file.string(), folder.string()); });
 }
 
 }  // namespace cudaop::core

@@ -59,6 +59,12 @@ std::string_view without_byte_order_mark(std::string_view text) {
   return starts_with(text, "\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 
+bool is_utf16(std::string_view text) {
+  return starts_with(text, "\xFF\xFE") || starts_with(text, "\xFE\xFF") ||
+         (text.size() >= 4 && (text[0] == 0) == (text[2] == 0) &&
+          (text[1] == 0) == (text[3] == 0) && (text[0] == 0) != (text[1] == 0));
+}
+
 std::vector<std::string_view> pieces(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> result;
   while (!text.empty()) {

@@ -23,6 +23,8 @@ std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 std::string_view without_byte_order_mark(std::string_view text);
+/// By its byte order mark, or by two ASCII characters at its start.
+bool is_utf16(std::string_view text);
 
 /// The non-empty pieces between any of `separators`. They point into `text`.
 std::vector<std::string_view> pieces(std::string_view text, std::string_view separators);

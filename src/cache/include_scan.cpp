@@ -65,6 +65,10 @@ std::vector<IncludeScan::Name> header_names_in_macros(std::string_view source) {
   return names;
 }
 
+std::string with_plain_directives(std::string_view source) {
+  return replace_all(replace_all(replace_all(source, "\\\r\n", ""), "\\\n", ""), "%:", "#");
+}
+
 IncludeScan scan_includes(std::string_view source) {
   constexpr std::string_view word = "include";
   constexpr std::size_t longest_name = 4096;
@@ -123,11 +127,8 @@ ReachableFiles reachable_files(const Paths& sources, const Paths& folders) {
   };
   for (std::size_t i = 0; i < reachable.files.size(); ++i) {
     const Path file = reachable.files[i];
-    const std::string text = read_file(file).value_or("");
-    // A directive may be split over lines, or start with a digraph.
-    const std::string joined =
-        replace_all(replace_all(replace_all(text, "\\\r\n", ""), "\\\n", ""), "%:", "#");
-    const IncludeScan scan = scan_includes(joined);
+    const std::string text = with_plain_directives(read_file(file).value_or(""));
+    const IncludeScan scan = scan_includes(text);
     if (scan.computed) reachable.with_computed_names.push_back(file);
     for (const auto& [name, quoted, included] : scan.names) {
       if (name[0] == '/') {

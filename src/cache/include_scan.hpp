@@ -22,6 +22,10 @@ struct IncludeScan {
   bool computed = false;
 };
 
+/// The source with its continued lines joined and "%:" as "#", so that the scans find every
+/// directive.
+std::string with_plain_directives(std::string_view source);
+
 IncludeScan scan_includes(std::string_view source);
 
 /// The names that may reach __has_include through a macro: `#if HAS(<a.h>)`, `#define NAME "a.h"`,

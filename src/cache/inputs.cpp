@@ -31,10 +31,11 @@ class InputRecorder {
     const auto text = read_file(file);
     if (!text) return unread_.push_back(file.string());
     add_file("file", file.string(), hash_text(*text));
-    note_hidden_inputs(*text, file);
-    IncludeScan scan = scan_includes(*text);
+    const std::string plain = with_plain_directives(*text);
+    note_hidden_inputs(plain, file);
+    IncludeScan scan = scan_includes(plain);
     const std::string folder = file.has_parent_path() ? file.parent_path().string() : ".";
-    for (const auto& tested : header_names_in_macros(*text)) {
+    for (const auto& tested : header_names_in_macros(plain)) {
       scan.names.push_back(tested);
       if (tested.quoted) tested_.insert(folder + "/" + std::string(tested.text));
     }

@@ -1,6 +1,7 @@
 #include "check/diagnose.hpp"
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/log.hpp"
 #include "run/jobs.hpp"
 
@@ -170,12 +171,25 @@ Strings own_lines(const std::string& output) {
   return own;
 }
 
+/// The first file that a message starts with, as "a.h:1:2: " or "a.h(1): ", and that is UTF-16.
+std::optional<Path> utf16_file_in(const std::string& output) {
+  for (const auto line : pieces(output, "\r\n")) {
+    const auto end = std::min(line.find(":1:"), line.find("(1): "));
+    if (end == std::string_view::npos) continue;
+    const Path file = std::string(line.substr(0, end));
+    if (is_file(file) && is_utf16(read_file(file, 4).value_or(""))) return file;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> diagnose(const Outcome& outcome, Stage stage, Audience audience) {
   const Strings lines = own_lines(outcome.err + outcome.out);
   if (was_killed(outcome)) return out_of_memory;
   if (lacked_processes(outcome)) return "the limit of processes is too low; raise it (ulimit -u)";
+  if (const auto file = utf16_file_in(outcome.err))
+    return file->string() + " is saved as UTF-16; save it again as UTF-8";
   for (const auto& failure :
        audience == Audience::author ? known_failures() : installers_failures()) {
     const auto shows_it = [&](const std::string& line) {

@@ -32,12 +32,20 @@ void check_libstdcxx(const ElfFile& library, const Path& libstdcxx) {
 }
 
 void check_ffi_version(const ElfFile& library, const Framework& jax) {
+  if (library.dynamic_strings(ffi_version_symbol).empty()) return;
   const Version built_with = newest_version(library, ffi_version_symbol);
-  if (!(jax.ffi < built_with)) return;
-  throw Error(Failure::incompatible,
-              name_of(library.path()) + " was built with XLA's FFI " + major_minor(built_with) +
-                  ", but jaxlib " + to_string(jax.version) + " has FFI " + major_minor(jax.ffi),
-              "upgrade JAX, or build the op again with this jaxlib");
+  // XLA checks versions since 0.1, which is the oldest that it accepts. A new major starts afresh.
+  const Version oldest =
+      std::max(std::min(jax.ffi, Version{0, 1, 0}), Version{jax.ffi.major, 0, 0});
+  const bool too_new = jax.ffi < built_with;
+  if (!too_new && !(built_with < oldest)) return;
+  throw Error(
+      Failure::incompatible,
+      name_of(library.path()) + " was built with XLA's FFI " + major_minor(built_with) +
+          ", but jaxlib " + to_string(jax.version) +
+          (too_new ? " has FFI " + major_minor(jax.ffi)
+                   : " accepts none before " + major_minor(oldest)),
+      std::string(too_new ? "upgrade JAX, or " : "") + "build the op again with this jaxlib");
 }
 
 Strings check_gpus(const ElfFile& library, const Driver& driver) {

@@ -65,7 +65,7 @@ struct Compile {
   Options path_options;
 };
 
-/// A compile by NVRTC.
+/// A compile by NVRTC, or by hiprtc, which has much the same interface.
 struct KernelCompile {
   Compile compile;
   /// The kernel's name. Empty for a file of kernel ops.
@@ -78,6 +78,8 @@ struct KernelCompile {
   std::string heavy_start = {};
   /// The product is then their precompiled header.
   bool precompiles = false;
+  /// The AMD target, with hiprtc.
+  std::string gfx = {};
 };
 
 /// Objects become a library or a program, or with nvcc one object of linked device code.

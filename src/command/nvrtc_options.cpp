@@ -7,6 +7,7 @@ std::vector<OptionGroup> nvrtc_options() {
   using namespace effect;
   return {
       {"-arch|--gpu-architecture", Takes::value, Meaning::gpu_code},
+      {"--offload-arch", Takes::value, Meaning::gpu_code},  // hiprtc's.
       {"-std|--std", Takes::value, Meaning::standard},
       {"-I|--include-path", Takes::value, Meaning::include_dir},
       {"-include|--pre-include", Takes::value, Meaning::forced_include},

@@ -23,7 +23,7 @@ bool places_output(const Option& one) {
 std::optional<Language> language_for(const Compile& compile) {
   const Option* named = last_of(compile.options, Meaning::language);
   if (named == nullptr || named->value == "none") {
-    const auto language = language_of(compile.source);
+    const auto language = language_for_compilers(compile.source);
     return language == Language::cuda && compile.tool != Tool::nvcc ? std::nullopt : language;
   }
   if (named->value == "c") return Language::c;

@@ -107,8 +107,9 @@ class OptionParser {
       return std::nullopt;
     }
     auto text = read_ && result_.failure.empty() ? read_(name) : std::nullopt;
-    if (!text) {
-      fail("the file of options " + quote(name) + " cannot be read");
+    if (!text || is_utf16(*text)) {
+      fail("the file of options " + quote(name) +
+           (text ? " is saved as UTF-16, but must be UTF-8" : " cannot be read"));
       return std::nullopt;
     }
     result_.files.emplace_back(name);

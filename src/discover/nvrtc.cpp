@@ -60,9 +60,7 @@ class NvrtcFinder {
     found.nvcc = nvrtc;
     found.nvcc->name = "NVRTC";
     found.version = nvrtc->version;
-    const FileStatus status = file_status(file.c_str()).value_or(FileStatus{});
-    found.identity = hash_list({to_string(found.version), std::to_string(status.size),
-                                std::to_string(status.modified_ns)});
+    found.identity = hash_list({to_string(found.version), size_and_time(file)});
     candidates.push_back({{"", file.string()}, Standing::found, found, {}});
     return suffices_(candidates.back());
   }

@@ -55,6 +55,14 @@ struct Toolkit {
   std::string identity;
 };
 
+struct Hiprtc {
+  Path library;
+  /// ROCm's headers, if they lie beside it.
+  Paths include_dirs;
+  /// Changes whenever it or the compiler behind it does.
+  std::string identity;
+};
+
 enum class CompilerFamily { gcc, clang, other };
 
 struct HostCompiler {

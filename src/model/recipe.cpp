@@ -49,7 +49,7 @@ void validate_text(const Strings& items, const std::string& what) {
 
 }  // namespace
 
-std::optional<Language> language_of(const Path& source) {
+std::optional<Language> language_for_compilers(const Path& source) {
   const std::string ending = source.extension().string();
   if (ending == ".cu") return Language::cuda;
   if (ending == ".c") return Language::c;
@@ -57,9 +57,14 @@ std::optional<Language> language_of(const Path& source) {
   return std::nullopt;
 }
 
+std::optional<Language> language_of(const Path& source) {
+  const auto exact = language_for_compilers(source);
+  return exact ? exact : language_for_compilers(lower_case(name_of(source)));
+}
+
 bool is_header(const Path& source) {
   return has(Strings{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".ipp"},
-             source.extension().string());
+             lower_case(source.extension().string()));
 }
 
 bool uses_cuda(const Recipe& recipe) {

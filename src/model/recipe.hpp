@@ -61,8 +61,11 @@ struct Recipe {
   bool like_torch = false;
 };
 
-/// By the file's ending. Headers and the like have none.
+/// By the file's ending, in any case of letters but for .C, which is C++. Headers and the like have
+/// none.
 std::optional<Language> language_of(const Path& source);
+/// The same for the endings that the compilers know without -x.
+std::optional<Language> language_for_compilers(const Path& source);
 bool is_header(const Path& source);
 bool uses_cuda(const Recipe& recipe);
 

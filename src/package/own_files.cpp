@@ -71,7 +71,7 @@ class IncludeWalk {
   }
 
   void scan(const Path& file) {
-    const std::string text = read_input(file, std::size_t{64} << 20);
+    const std::string text = with_plain_directives(read_input(file, std::size_t{64} << 20));
     const IncludeScan found = scan_includes(text);
     computed_ = computed_ || found.computed;
     note_macros(text, file.parent_path());
@@ -118,11 +118,6 @@ class IncludeWalk {
 };
 
 }  // namespace
-
-bool lies_in_any(const Path& file, const Paths& folders) {
-  return std::any_of(folders.begin(), folders.end(),
-                     [&](const Path& folder) { return is_within(file.string(), folder.string()); });
-}
 
 FileHashes own_inputs(std::string_view record, const Compile& compile, const Toolchain& toolchain) {
   Paths foreign = foreign_headers(toolchain);

@@ -27,8 +27,6 @@ struct Provenance {
   FileHashes perhaps_read = {};
 };
 
-bool lies_in_any(const Path& file, const Paths& folders);
-
 /// Of the inputs in a compile's record, those that are not the toolchain's.
 FileHashes own_inputs(std::string_view record, const Compile& compile, const Toolchain& toolchain);
 

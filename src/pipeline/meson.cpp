@@ -115,6 +115,16 @@ MesonSetUp set_up_meson(const Request& request, const Toolchain& chosen, const C
     set_up.programs = toolkit_programs(seen);
     set_up.programs.push_back(seen.nvcc().path);
   }
+  if (!chosen.host.cpu.empty() && !contains(chosen.host.cpu, " ") &&
+      chosen.host.cpu != native_cpu()) {
+    set_up.cross_cpu = chosen.host.cpu;
+    for (const std::string name : {"ar", "strip"}) {
+      const Outcome answer =
+          run(search.question({chosen.host.path.string(), "-print-prog-name=" + name}));
+      if (const Path program = std::string(trim(answer.out)); program.is_absolute())
+        set_up.binutils[name] = program.lexically_normal();
+    }
+  }
   return set_up;
 }
 

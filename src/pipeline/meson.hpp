@@ -18,6 +18,9 @@ struct MesonSetUp {
   Strings nvcc;
   /// The toolkit's programs, for find_program().
   Paths programs;
+  /// In a cross build, the processor, and the compiler's ar and strip by those names.
+  std::string cross_cpu;
+  std::map<std::string, Path> binutils;
   /// Why a dependency is not offered.
   Strings absent;
 };

@@ -144,6 +144,7 @@ std::string compile_for_op(const OpCommand& command, const Context& context) {
 
   Compile given = *parsed.compile;
   const Path named = given.source = absolute_path(given.source);
+  check_encoding(named);
   for (auto& one : given.options) {
     const bool names_folder = one.meaning() == Meaning::include_dir || one.name() == "-isystem";
     if (names_folder && parsed.doubt.empty()) one.value = absolute_path(one.value).string();

@@ -59,6 +59,8 @@ Compile plan_core(const Recipe& recipe, const Toolchain& toolchain, const Path& 
 
 Path portable_core() { return own_prefix() / "include/cudaop/detail/op_core.cpp"; }
 
+void check_encoding(const Path& source) { refuse_utf16(read_file(source, 4).value_or(""), source); }
+
 bool has_cpu_side(const Path& source) {
   const std::string text = read_input(source, std::size_t{1} << 30);
   return contains(text, "CUDAOP_WITH_CUDA") || contains(text, "__CUDACC__");
@@ -138,6 +140,7 @@ std::vector<Compile> plan_sources(Recipe recipe, const Toolchain& toolchain,
     const auto earlier = std::count_if(seen.begin(), seen.end(),
                                        [&](const Path& other) { return name_of(other) == name; });
     seen.push_back(source.path);
+    check_encoding(source.path);
     if (language == Language::cuda && !toolchain.cuda && !has_cpu_side(source.path)) {
       context.log.note("leaving out " + name + ", which does not test CUDAOP_WITH_CUDA");
       continue;

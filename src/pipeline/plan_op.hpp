@@ -10,6 +10,9 @@ namespace cudaop::core {
 /// A source of CudaOp's own, which is compiled beside those of portable ops.
 Path portable_core();
 
+/// Throws for a source in UTF-16, of which compilers say a hundred other things.
+void check_encoding(const Path& source);
+
 /// Whether a CUDA source has a CPU side, and so is compiled as C++ in a build without CUDA: it has
 /// one if it tests CUDAOP_WITH_CUDA or __CUDACC__. Others are left out.
 bool has_cpu_side(const Path& source);

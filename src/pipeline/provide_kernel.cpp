@@ -1,8 +1,10 @@
 #include "pipeline/provide_kernel.hpp"
 
+#include "arch/gfx.hpp"
 #include "base/hash.hpp"
 #include "cache/input_record.hpp"
 #include "discover/discover.hpp"
+#include "discover/hiprtc.hpp"
 #include "discover/nvrtc.hpp"
 #include "discover/toolkit_places.hpp"
 #include "pipeline/builder.hpp"
@@ -34,6 +36,44 @@ void add_toolkit_headers(Toolkit& nvrtc, const Request& request, Machine& machin
   }
 }
 
+std::string read_code(const Path& source) {
+  std::string code = read_input(source, std::size_t{256} << 20);
+  refuse_utf16(code, source);
+  return code;
+}
+
+/// Fills in all but what is known of the GPU.
+ProvidedKernel obtain(const KernelCompile& kernel, const std::string& code, bool forbid_compiling,
+                      const Context& context) {
+  const Builder::Result result =
+      Builder({Store::Use::load_in_place, forbid_compiling}, context).obtain(kernel);
+  Strings inputs = {hash_text(code)};
+  for (const auto& input : recorded_hashes(result.entry.inputs, kernel.compile.movable_dirs))
+    inputs.push_back(input.second);
+  sort_unique(inputs);
+  ProvidedKernel provided;
+  provided.image = result.entry.output;
+  if (!kernel.expression.empty()) provided.signature = read_kernel_signature(provided.image);
+  provided.architecture = kernel.gfx;
+  provided.nvrtc = kernel.compile.compiler;
+  provided.built = result.built;
+  provided.inputs_hash = hash_list(inputs);
+  return provided;
+}
+
+/// Empty unless that is what the request orders.
+std::string ordered_gfx(const Request& request) {
+  if (request.arch_orders.empty()) return {};
+  const Setting& order = request.arch_orders.front();
+  std::string gfx = gfx_target_in(order.value);
+  for (const auto& other : request.arch_orders) {
+    if (gfx_target_in(other.value) != gfx)
+      throw Error(Failure::toolchain, order.said() + " conflicts with " + other.said(),
+                  "remove one of the two");
+  }
+  return gfx;
+}
+
 }  // namespace
 
 ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expression, Request request,
@@ -42,6 +82,12 @@ ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expressio
   request.run_here = true;
   request.own_architectures = false;
   const Search search(context);
+  const std::string code = read_code(recipe.sources.at(0).path);
+  if (const std::string gfx = expression.empty() ? "" : ordered_gfx(request); !gfx.empty()) {
+    for (const auto& warning : request.warnings) context.log.warning(warning);
+    return obtain(plan_amd_kernel(recipe, expression, find_hiprtc(request.pinned, search), gfx),
+                  code, forbid_compiling, context);
+  }
   std::optional<Arch> device = known.capability;
   Machine machine;
   machine.cpu = native_cpu();
@@ -56,7 +102,6 @@ ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expressio
                         : driver.gpus[0].name,
                     "", *device}};
 
-  const std::string code = read_input(recipe.sources.at(0).path, std::size_t{256} << 20);
   // Finding and tracking CUDA's headers would be a good part of a small kernel's time.
   const bool needs_headers = !recipe.cuda_options.empty() || may_include_others(code);
   const auto serves = [&](const Candidate<Toolkit>& candidate) {
@@ -80,36 +125,20 @@ ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expressio
   for (const auto& warning : warnings) context.log.warning(warning);
 
   if (needs_headers) add_toolkit_headers(nvrtc, request, machine, search);
-  Recipe own = recipe;
-  // CuTe has functions that are marked for neither host nor device.
-  if (contains(code, "<cute/") || contains(code, "<cutlass/"))
-    add_once(own.cuda_options, std::string("-default-device"));
-  KernelCompile kernel = plan_kernel(own, expression, nvrtc, target);
+  KernelCompile kernel = plan_kernel(recipe, code, expression, nvrtc, target);
   kernel.own_headers = own_prefix() / "include";
   for (const Path& folder : {kernel.own_headers / "cudaop", kernel.own_headers / "cudaop/detail"}) {
-    for (const auto& file : entries_newest_first(folder, "op")) {
-      const FileStatus status = file_status(file.c_str()).value_or(FileStatus{});
-      kernel.compile.identity.push_back(std::to_string(status.size) + " " +
-                                        std::to_string(status.modified_ns));
-    }
+    for (const auto& file : entries_newest_first(folder, "op"))
+      kernel.compile.identity.push_back(size_and_time(file));
   }
   if (!(nvrtc.version < Version{12, 8, 0}) && !context.environment.flag("CUDAOP_NO_PCH"))
     kernel.heavy_start = heavy_start_of(without_byte_order_mark(code));
 
-  const Builder::Result result =
-      Builder({Store::Use::load_in_place, forbid_compiling}, context).obtain(kernel);
-  Strings inputs = {hash_text(code)};
-  for (const auto& input : recorded_hashes(result.entry.inputs, kernel.compile.movable_dirs))
-    inputs.push_back(input.second);
-  sort_unique(inputs);
-  return {result.entry.output,
-          expression.empty() ? KernelSignature() : read_kernel_signature(result.entry.output),
-          device,
-          target,
-          nvrtc.nvcc->path,
-          driver.path,
-          result.built,
-          hash_list(inputs)};
+  ProvidedKernel provided = obtain(kernel, code, forbid_compiling, context);
+  provided.device = device;
+  provided.architecture = cmake_names({target})[0];
+  provided.driver = driver.path;
+  return provided;
 }
 
 }  // namespace cudaop::core

@@ -17,7 +17,8 @@ struct ProvidedKernel {
   KernelSignature signature;
   /// The compute capability that it was compiled for, if there is a GPU or one was named.
   std::optional<Arch> device;
-  Target target;
+  /// As "90-real", or "gfx90a".
+  std::string architecture;
   Path nvrtc;
   Path driver;
   bool built = false;
@@ -26,7 +27,8 @@ struct ProvidedKernel {
 };
 
 /// Compiles the kernel that `expression` names in the recipe's one source, with NVRTC and through
-/// the cache, for the known GPU or else the first. Without `expression` there is no signature.
+/// the cache, for the known GPU or else the first. Without `expression` there is no signature. A
+/// request that orders an AMD target gets hiprtc.
 ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expression, Request request,
                               const KernelDevice& known, bool forbid_compiling,
                               const Context& context);

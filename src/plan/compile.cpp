@@ -76,7 +76,7 @@ Compile plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Uni
   Compile compile = new_compile(Tool::host, toolchain.cxx_compiler().path, unit,
                                 is_c ? Language::c : Language::cxx);
   Strings words = toolchain.cxx_compiler().options;
-  if (language != Language::cxx) append(words, {"-x", is_c ? "c" : "c++"});
+  if (language_for_compilers(unit.path) != Language::cxx) append(words, {"-x", is_c ? "c" : "c++"});
   if (!is_c && last_of(user, Meaning::standard) == nullptr) {
     const std::string year = std::to_string(std::max(recipe.standard, usage.standard));
     // torch asks for ISO C++. GNU's keywords stay, for the sources that use them.

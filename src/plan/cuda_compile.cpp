@@ -105,6 +105,8 @@ Compile finish_cuda_compile(const Options& options, const Toolchain& toolchain, 
   check_nvcc_can_name(unit.path.string());
   Compile compile = new_compile(Tool::nvcc, cuda.nvcc().path, unit, Language::cuda);
   compile.options = options;
+  if (!language_for_compilers(unit.path) && last_of(options, Meaning::language) == nullptr)
+    compile.options.push_back(option(Tool::nvcc, "-x", "cu"));
   append(compile.options, seed_options(unit, options));
   if (needs_lasting_output(options)) {
     compile.output = unit.lasting_output;

@@ -36,6 +36,9 @@ Strings missing_compile_options(Tool tool, const Options& given, const Configure
   const Option* named = last_of(given, Meaning::standard);
   const Option* source = last_of(given, Meaning::input);
   const bool is_c = source != nullptr && language_of(source->value) == Language::c;
+  if (tool == Tool::nvcc && source != nullptr && !language_for_compilers(source->value) &&
+      language_of(source->value) == Language::cuda && last_of(given, Meaning::language) == nullptr)
+    options.push_back(option(tool, "-x", "cu"));
   if (tool == Tool::host && !is_c && op.toolchain.framework &&
       usage.standard > (named != nullptr ? standard_named(named->value).value_or(0) : 0))
     append(options, options_in(tool, {"-std=gnu++" + std::to_string(usage.standard)}));

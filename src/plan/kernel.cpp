@@ -1,41 +1,80 @@
 #include "plan/kernel.hpp"
 
+#include "base/error.hpp"
 #include "command/parse_options.hpp"
 #include "plan/movable.hpp"
 
 namespace cudaop::core {
 
-KernelCompile plan_kernel(const Recipe& recipe, const std::string& expression, const Toolkit& nvrtc,
-                          Target target) {
-  KernelCompile kernel{{Tool::nvrtc, nvrtc.nvcc->path, option(Tool::nvcc, "-cubin"),
-                        recipe.sources.at(0).path, Language::cuda},
-                       expression,
-                       {}};
-  Compile& compile = kernel.compile;
-  const auto add = [&](std::string_view name, const std::string& value) {
-    compile.options.push_back(option(Tool::nvrtc, name, value));
-  };
-  Options own = options_in(Tool::nvrtc, recipe.cuda_options);
+namespace {
+
+void add(KernelCompile& kernel, std::string_view name, const std::string& value = "") {
+  kernel.compile.options.push_back(option(Tool::nvrtc, name, value));
+}
+
+/// The options that both compilers take. The recipe's own come last.
+void add_recipe(KernelCompile& kernel, const Recipe& recipe, Options own) {
   for (auto& one : own) {
     if (one.meaning() == Meaning::include_dir && starts_with(one.value, "=")) one.value.erase(0, 1);
   }
+  if (last_of(own, Meaning::standard) == nullptr) add(kernel, "-std", "c++17");
+  for (const auto& folder : recipe.include_dirs) add(kernel, "-I", folder.string());
+  for (const auto& folder : recipe.system_include_dirs) add(kernel, "-I", folder.string());
+  for (const auto& definition : recipe.definitions) add(kernel, "-D", definition);
+  append(kernel.compile.options, own);
+}
+
+void finish(KernelCompile& kernel, const std::string& identity, const Paths& builtin_dirs) {
+  kernel.compile.identity = {identity};
+  make_movable(kernel.compile, {});
+  kernel.compile.builtin_dirs = builtin_dirs;
+  for (const auto& folder : builtin_dirs) add(kernel, "-I", folder.string());
+}
+
+KernelCompile new_kernel(const Path& library, const Recipe& recipe, const std::string& expression) {
+  return {{Tool::nvrtc, library, option(Tool::nvcc, "-cubin"), recipe.sources.at(0).path,
+           Language::cuda},
+          expression,
+          {}};
+}
+
+}  // namespace
+
+KernelCompile plan_kernel(const Recipe& recipe, std::string_view code,
+                          const std::string& expression, const Toolkit& nvrtc, Target target) {
+  KernelCompile kernel = new_kernel(nvrtc.nvcc->path, recipe, expression);
+  Strings words = recipe.cuda_options;
+  // CuTe has functions that are marked for neither host nor device.
+  if (contains(code, "<cute/") || contains(code, "<cutlass/"))
+    add_once(words, std::string("-default-device"));
+  const Options own = options_in(Tool::nvrtc, words);
   if (last_of(own, Meaning::gpu_code) == nullptr)
-    add("-arch", (target.code == Code::machine ? "sm_" : "compute_") + compact(target.arch));
-  if (last_of(own, Meaning::standard) == nullptr) add("-std", "c++17");
+    add(kernel, "-arch",
+        (target.code == Code::machine ? "sm_" : "compute_") + compact(target.arch));
   // NVRTC's own cache would only repeat ours, and starts the driver to do so.
-  if (!(nvrtc.version < Version{12, 9, 0})) add("--no-cache", "");
-  for (const auto& folder : recipe.include_dirs) add("-I", folder.string());
-  for (const auto& folder : recipe.system_include_dirs) add("-I", folder.string());
-  if (recipe.build_type == BuildType::debug) add("-G", "");
-  if (recipe.build_type == BuildType::rel_with_deb_info) add("-lineinfo", "");
-  for (const auto& definition : recipe.definitions) add("-D", definition);
-  append(compile.options, own);
+  if (!(nvrtc.version < Version{12, 9, 0})) add(kernel, "--no-cache");
+  if (recipe.build_type == BuildType::debug) add(kernel, "-G");
+  if (recipe.build_type == BuildType::rel_with_deb_info) add(kernel, "-lineinfo");
+  add_recipe(kernel, recipe, own);
   // Leaves out the declarations of textures, surfaces and the device runtime.
   if (!(nvrtc.version < Version{12, 4, 0})) kernel.shortcuts = {option(Tool::nvrtc, "--minimal")};
-  compile.identity = {nvrtc.identity};
-  make_movable(compile, {});
-  compile.builtin_dirs = nvrtc.include_dirs;
-  for (const auto& folder : nvrtc.include_dirs) add("-I", folder.string());
+  finish(kernel, nvrtc.identity, nvrtc.include_dirs);
+  return kernel;
+}
+
+KernelCompile plan_amd_kernel(const Recipe& recipe, const std::string& expression,
+                              const Hiprtc& hiprtc, const std::string& gfx) {
+  KernelCompile kernel = new_kernel(hiprtc.library, recipe, expression);
+  kernel.gfx = gfx;
+  const Options own = options_in(Tool::nvrtc, recipe.cuda_options);
+  if (last_of(own, Meaning::gpu_code) != nullptr)
+    throw Error(Failure::input, "an option names a target beside " + gfx,
+                "name it with --arch alone");
+  add(kernel, "--offload-arch", gfx);
+  // hiprtc compiles a copy of the source, in a folder of its own.
+  add(kernel, "-I", kernel.compile.source.parent_path().string());
+  add_recipe(kernel, recipe, own);
+  finish(kernel, hiprtc.identity, hiprtc.include_dirs);
   return kernel;
 }
 

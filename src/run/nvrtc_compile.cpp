@@ -25,6 +25,17 @@ std::string fetch(const SoftLibrary& nvrtc, void* program, const std::string& wh
   return contents;
 }
 
+/// hiprtc 5 lowers only the names of kernels that are spelt as it demangles them.
+std::string symbol_in(const std::string& image, const std::string& expression) {
+  const auto start = image.find("_Z16cudaop_signature");
+  if (starts_with(expression, "&cudaop_signature<") && start != std::string::npos) {
+    const auto first = image.begin() + static_cast<std::ptrdiff_t>(start);
+    return {first, std::find_if_not(first, image.end(), is_word_character)};
+  }
+  throw Error(Failure::compile, "this compiler does not give the symbol of " + expression +
+                                    "; spell its arguments out, as in fill<unsigned int, 4>\n");
+}
+
 /// Returns the log, or throws it.
 std::string compile_program(const SoftLibrary& nvrtc, const std::string& code,
                             const KernelCompile& kernel, const Options& more_options,
@@ -40,7 +51,7 @@ std::string compile_program(const SoftLibrary& nvrtc, const std::string& code,
   std::vector<const char*> options;
   Strings words = render(Tool::nvrtc, kernel.compile.options);
   append(words, render(Tool::nvrtc, more_options));
-  words.push_back("-I" + kernel.own_headers.string());
+  if (!kernel.own_headers.empty()) words.push_back("-I" + kernel.own_headers.string());
   for (const auto& word : words) options.push_back(word.c_str());
 
   const int status =
@@ -53,13 +64,13 @@ std::string compile_program(const SoftLibrary& nvrtc, const std::string& code,
     if (!is_file(output)) write_file(output, "");
     return {};
   }
-  std::string image = fetch(nvrtc, program, "CUBIN");
+  std::string image = fetch(nvrtc, program, kernel.gfx.empty() ? "CUBIN" : "Code");
   if (!image.empty()) image += '\0';
-  image += fetch(nvrtc, program, "PTX");
+  if (kernel.gfx.empty()) image += fetch(nvrtc, program, "PTX");
   for (const auto& expression : expressions) {
-    const char* lowered = "";
+    const char* lowered = nullptr;
     status_of(nvrtc, "GetLoweredName", program, expression.c_str(), &lowered);
-    image.append("\n").append(lowered);
+    image += "\n" + (lowered != nullptr ? lowered : symbol_in(image, expression));
   }
   write_file(output, image);
   return log;
@@ -94,16 +105,21 @@ void place_header_heap(const SoftLibrary& nvrtc) {
   status_of(nvrtc, "SetPCHHeapSize", size);
 }
 
+std::string c_string(const Path& path) {
+  return "\"" + replace_all(replace_all(path.string(), "\\", "\\\\"), "\"", "\\\"") + "\"";
+}
+
 std::string run_nvrtc(const KernelCompile& kernel, const Path& header, const Path& output) {
   const Path library = kernel.compile.compiler;
-  // NVRTC opens this part by its name alone, which finds it in NVIDIA's wheels only once it is
-  // loaded.
-  for (const auto& part : entries_newest_first(library.parent_path(), "libnvrtc-builtins.so."))
-    ::dlopen(part.c_str(), RTLD_LAZY);
-  const SoftLibrary nvrtc({"nvrtc", {name_of(library)}, "nvrtc", false, library.string()});
+  const std::string name = kernel.gfx.empty() ? "nvrtc" : "hiprtc";
+  const SoftLibrary nvrtc({name, {name_of(library)}, name, false, library.string()});
   const std::string code = std::string(without_byte_order_mark(
                                read_input(kernel.compile.source, std::size_t{256} << 20))) +
                            "\n" + signature_variable;
+  // Otherwise messages would name hiprtc's copy.
+  if (!kernel.gfx.empty())
+    return compile_program(nvrtc, "#line 1 " + c_string(kernel.compile.source) + "\n" + code,
+                           kernel, {}, output);
   if (kernel.precompiles || (!header.empty() && file_status(header.c_str())->size > 0)) {
     place_header_heap(nvrtc);
     const std::string& start = kernel.heavy_start;
@@ -134,6 +150,9 @@ std::string known_cause(const std::string& log) {
     return "\ncause: NVRTC has CUDA's headers but not the C++ library's; <cuda/std/...> stands in "
            "(pip: nvidia-cuda-cccl). For a header of your own, name its include folder";
   }
+  if (contains(log, "'hip/") && contains(log, "file not found"))
+    return "\ncause: hiprtc has HIP's device functions built in, so leave out that #include, or "
+           "name the folder of ROCm's headers";
   if (contains(log, "host functions are not allowed"))
     return "\ncause: NVRTC compiles no host code; the option -default-device takes it for device "
            "code";
@@ -165,6 +184,12 @@ Executed compile_with_nvrtc(const KernelCompile& kernel, const Path& header, con
                   "the headers of their types");
     }
     Log::relay(outcome.err);
+    if (!kernel.gfx.empty() && outcome.end == Outcome::End::signalled) {
+      throw Error(Failure::compile,
+                  "hiprtc " + outcome.ending() + ", as it does for a target that it does not know",
+                  "check the name " + kernel.gfx + ", or use a newer ROCm than " +
+                      compile.compiler.string());
+    }
     throw Error(Failure::compile,
                 "cannot build " +
                     (kernel.expression.empty() ? name_of(compile.source)
@@ -186,11 +211,7 @@ Executed compile_with_nvrtc(const KernelCompile& kernel, const Path& header, con
   const ReachableFiles reachable = reachable_files(files, {folders.begin(), folders.end()});
   Executed executed{outcome, {}, {reachable.files}};
   for (const auto& file : reachable.with_computed_names) {
-    const auto holds = [&](const Path& folder) {
-      return is_within(file.string(), folder.string());
-    };
-    if (std::none_of(compile.builtin_dirs.begin(), compile.builtin_dirs.end(), holds) &&
-        !computes_only_standard_names(file))
+    if (!lies_in_any(file, compile.builtin_dirs) && !computes_only_standard_names(file))
       executed.untrackable = "cannot track the header that a macro names in " + file.string();
   }
   return executed;

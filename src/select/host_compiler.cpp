@@ -171,7 +171,9 @@ CompilerChoice select_host_compiler(const Request& request, const Toolkit* toolk
         {Rejection::Kind::compiler, path, candidate->origin.name, problem->reason});
     const bool tried =
         toolkit != nullptr && failed_trial(candidate->thing, *toolkit, machine) != nullptr;
-    if (candidate->standing == Standing::hint || tried)
+    // Nobody expects the default compiler to serve a cross build.
+    if ((candidate->standing == Standing::hint && !(machine.cross && candidate->is_default)) ||
+        tried)
       passed_over.push_back(choice.rejected.back().line());
     if (candidate->standing == Standing::order)
       fix = "remove " + candidate->origin.name + " to let CudaOp choose";

@@ -2,7 +2,8 @@
 
 import re
 
-from bench.rows import AXPY, calls, in_python, inline_call, row, seconds
+from bench.call_rows import calls
+from bench.rows import AXPY, in_python, inline_call, row, seconds
 from support.box import ROOT
 
 KERNEL_OP = ROOT / "examples/kernels/axpy.cu"

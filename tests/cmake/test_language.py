@@ -257,6 +257,9 @@ def test_beside_another_package(box, package, op_first):
         )
         box.on_path(python.parent)
         options.append(f"-DCMAKE_PREFIX_PATH={resources.site_packages(python)}")
+    if resources.is_of_wheels(box) and (package == "Torch" or not op_first):
+        # These packages look for a toolkit by themselves, and do not know the wheels.
+        box.env.update(box.json("env")["variables"])
     box.configure(*options, TORCH_CUDA_ARCH_LIST="8.0")
     box.make()
     [library] = (box / "build").glob("*op*.so")
@@ -268,7 +271,7 @@ def test_beside_another_package(box, package, op_first):
 def test_one_summary_and_each_warning_once(box):
     box.project("foreach(op a b c)\nadd_cuda_op(${op} SOURCES op.cu)\nendforeach()")
     box.write("project/op.cu")
-    text = box.configure(CUDA_HOME="/gone", CUDACXX="").text
+    text = box.configure(CUDA_HOME="/gone", CUDA_PATH=box.probe()["cuda"]["root"], CUDACXX="").text
     assert text.count("toolkit:") == text.count("architectures:") == text.count("/gone") == 1
 
 

@@ -98,6 +98,7 @@ def comparable(box, way, words, ignored):
 def test_commands_agree_with_add_library(box, newest):
     if newest:
         box.on_path(resources.build_tools())
+    resources.use_installers_layout(box)
     cuda = box.probe()["cuda"]
     box.env.update(CUDACXX=cuda["nvcc"], CUDAHOSTCXX=shutil.which("c++"))
     places = {"toolkit": re.escape(cuda["root"]), "own": re.escape(str(PREFIX))}

@@ -50,6 +50,15 @@ def test_a_new_header_that_shadows_another(box, folder):
     assert differs(box, before, *command)
 
 
+@pytest.mark.parametrize("directive", ["%:include", "#inc\\\nlude"])
+def test_a_header_that_shadows_one_of_an_oddly_written_directive(box, directive):
+    box.write("op.c", SOURCE.replace("#include", directive))
+    box.write("last/a.h", "#define V 1")
+    before = cached(box, *GCC, "-Ilast")
+    box.write("a.h", "#define V 2")
+    assert differs(box, before, *GCC, "-Ilast")
+
+
 @pytest.mark.parametrize(
     ("link", "target", "name"),
     [("lib", "{}", "lib/a.h"), ("a.h", "{}/a.h", "a.h"), ("", "{}", "a.h")],

@@ -35,6 +35,8 @@ def package(box, *arguments, **options):
         ('#include "x.h"', ["-Iother", "--cxx-option=-iquote", "--cxx-option=inc"], {}),
         ("#include <x.h>", ["--cxx-option=-idirafter", "--cxx-option={project}/inc"], {}),
         ("#include <x.h>", [], {"CPATH": "inc"}),
+        ("%:include <x.h>", ["-Iinc"], {}),
+        ("#inc\\\nlude <x\\\n.h>", ["-Iinc"], {}),
         ("#include <../inc/x.h>", ["-Iempty"], {}),
         ('#include "{project}/inc/x.h"', [], {}),
         ("#include HEADER", ["-Iinc", '-DHEADER="x.h"'], {}),

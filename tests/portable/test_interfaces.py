@@ -22,6 +22,7 @@ def test_our_declarations_are_torchs(box, version):
     CUDAOP_DETAIL_TORCH_FUNCTIONS(SAME)
     CUDAOP_DETAIL_TORCH_OPTIONAL_FUNCTIONS(SAME)
     """
+    source += "CUDAOP_DETAIL_TORCH_LATER_FUNCTIONS(SAME)" * (version == "2.16")
     source += """
     #include <ATen/dlpack.h>
     #define PLACE(field) static_assert(offsetof(DLTensor, field) == offsetof(cudaop_dl_tensor, field));

@@ -99,3 +99,13 @@ def test_jax_on_both_paths_and_l3(box):
     ).text
     assert "was built with XLA's FFI 0." in text
     assert "but jaxlib 0.4.31 has FFI 0.0" in text
+
+    old = ["--framework=jax", "--python-path", box / "old"]
+    for minor, status in [(0, INCOMPATIBLE), (1, 0)]:
+        box.write(
+            "old/jaxlib/include/xla/ffi/api/c_api.h",
+            f"#define XLA_FFI_API_MAJOR 0\n#define XLA_FFI_API_MINOR {minor}\n",
+        )
+        box.build("old", box.write("old.c", "int old;"), *old, "-o", "old.so")
+        check = box.cudaop("check", "old.so", old[0], "--python", python, status=status)
+        assert ("accepts none before 0.1" in check.text) == (minor == 0)

@@ -132,3 +132,12 @@ def test_a_shim_is_asked_again_only_if_it_may_choose_otherwise(box):
     for file in (".python-version", "pyenv/version"):
         box.write(file, "3.12")
         assert asked()
+
+
+def test_in_a_deleted_working_folder(box):
+    box.python("""
+        import os
+        os.mkdir("gone"), os.chdir("gone"), os.rmdir("../gone")
+        code = {"a.c": "int value(void) { return 3; }"}
+        raises(cudaop.InputError, "cannot find the working folder", cudaop.load, "op", code=code)
+        """)

@@ -53,6 +53,7 @@ def test_a4_no_gpu(machine, options):
         ("10.3a;12.0f;", "103a-real 120f-real"),
         ("sm_90", "90-real"),
         ("hOPPER", "90-real 90-virtual"),
+        ("Rubin", "103-real 103-virtual"),  # 10.7, which nvcc 13.0 lacks.
         ("All-Major", "75-real 80-real 90-real 100-real 120-real 120-virtual"),
         ("10.0 10.0f", "100f-real"),
     ],

@@ -124,3 +124,63 @@ def use_toolkit(box, name):
         box.env["CUDAOP_CUDA_ROOT"] = conda_toolkit(version)
     elif kind == "wheels":
         box.env["CUDAOP_CUDA_ROOT"] = site_packages(nvcc_wheels(version)) / "nvidia/cu13"
+
+
+def is_of_wheels(box):
+    return Path(box.probe()["cuda"]["root"]).parent.name == "nvidia"
+
+
+def use_installers_layout(box):
+    """Where this machine has only wheels, gives the box a copy that stock tools can use."""
+
+    def lay_out(folder):
+        shutil.copytree(box.probe()["cuda"]["root"], folder)
+        (folder / "lib").rename(folder / "lib64")
+        (folder / "lib64/libcudart.so").symlink_to("libcudart.so.13")
+
+    if is_of_wheels(box):
+        box.env["CUDA_HOME"] = made_once(box.shared / "installed-toolkit", lay_out)
+
+
+def programs(*names):
+    for name in names:
+        if not shutil.which(name):
+            pytest.skip(f"needs {name} on PATH")
+
+
+def foreign_wheels(platform, *packages):
+    """A site-packages folder of another platform."""
+
+    def install(folder):
+        options = [
+            "-q",
+            "--no-deps",
+            "--only-binary=:all:",
+            f"--platform={platform}",
+            "--target",
+            folder,
+        ]
+        subprocess.run([sys.executable, "-m", "pip", "install", *options, *packages], check=True)
+
+    return made_once(FOLDER / f"{platform}-{packages[0].strip('.*').replace('==', '-')}", install)
+
+
+def foreign_debian_packages(architecture, *patterns):
+    """A folder into which those of another processor are unpacked."""
+
+    def unpack(folder):
+        (folder / "lists/partial").mkdir(parents=True)
+        apt = [
+            "apt-get",
+            "-qq",
+            f"-oDir::State::Lists={folder}/lists",
+            "-oDir::State::status=/dev/null",
+        ]
+        apt += [f"-oAPT::{name}={architecture}" for name in ("Architecture", "Architectures")]
+        subprocess.run([*apt, "update"], check=True)
+        subprocess.run([*apt, "download", *patterns], cwd=folder, check=True)
+        for package in folder.glob("*.deb"):
+            subprocess.run(["dpkg", "-x", package, folder], check=True)
+
+    programs("apt-get")
+    return made_once(FOLDER / f"debian-{architecture}", unpack)

@@ -12,7 +12,7 @@ from typing import Any, Mapping, NamedTuple, Sequence
 from . import _kernel_arguments as values
 from . import _tool
 from ._driver import Driver, checked, device_options, driver, launch, launcher
-from ._errors import InputError
+from ._errors import IncompatibleError, InputError
 from ._native import native_module
 from ._tool import Words
 
@@ -111,7 +111,13 @@ class Kernel:
             return {**answer, "contents": image.read()}
 
     def _driver(self) -> Driver:
-        return driver(self._first()["driver"])
+        first = self._first()
+        if first["architecture"].startswith("gfx"):
+            raise IncompatibleError(
+                f"{self.name} is compiled for {first['architecture']}, and CudaOp launches only on NVIDIA's GPUs",
+                "load its `image` with HIP's hipModuleLoad",
+            )
+        return driver(first["driver"])
 
     def _load(self, device: int) -> _Loaded:
         if device not in self._loaded:

@@ -110,7 +110,8 @@ def build(name: str, sources: Words = None, **options: Any) -> str:
 def _ask_for_loadable(name: str, sources: Words, options: dict[str, Any]) -> dict[str, Any]:
     """Adds to an answer of NVRTC's how to get that for another GPU."""
     options = {**options, "compiler": options.get("compiler") or "auto"}
-    folder = os.getcwd()
+    # Another GPU's build may come after a change of folder. A deleted one has no path.
+    folder = os.getcwd() if os.stat(".").st_nlink else None
 
     def ask(capability: str) -> dict[str, Any]:
         from ._driver import device_options

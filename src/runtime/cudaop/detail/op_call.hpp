@@ -277,7 +277,8 @@ CUDAOP_DETAIL_WARM int enter_gpu(Call& call) {
   call.overload->get_device(&current);
   if (caller.enter != nullptr) {
     if (caller.enter(caller.user, wanted, current == wanted ? 1 : 0, &call.stream) != 0)
-      refuse("the framework cannot use cuda:%d", wanted);
+      refuse("the framework cannot use cuda:%d through CUDA; with ROCm, pass tensors on the CPU",
+             wanted);
     if (current != wanted) call.overload->get_device(&current);
   }
   if (current == wanted) return -1;

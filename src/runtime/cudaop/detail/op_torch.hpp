@@ -66,9 +66,14 @@ CUDAOP_DETAIL_WARM void take_over(TorchCall& call, const Op& op, uint64_t* stack
       memcpy(&value.real, &given, sizeof given);
     } else {
       if ((parameter.traits & (CUDAOP_IS_OPTIONAL | CUDAOP_IS_RANDOM)) != 0 && given != 0) {
-        const uint64_t* box = pointer_in<uint64_t>(given);
+        auto* box = pointer_in<uint64_t>(given);
         given = *box;
-        delete box;
+        // The program's operator delete need not be the one that goes with torch's new.
+        if (libtorch.torch_delete_stable_ivalue != nullptr) {
+          libtorch.torch_delete_stable_ivalue(box);
+        } else {
+          delete box;
+        }
       }
       bool defined = false;
       if (given != 0) {

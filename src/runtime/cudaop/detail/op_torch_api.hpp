@@ -34,7 +34,7 @@ struct StringOpaque;
   X(aoti_torch_is_defined, int32_t(AtenTensorOpaque*, bool*)) \
   X(aoti_torch_empty_strided, int32_t(int64_t, const int64_t*, const int64_t*, int32_t, int32_t, int32_t, AtenTensorOpaque**))
 
-// These may be missing: the first three without CUDA, the others before 2.10.
+// These may be missing: the first three without CUDA (also with ROCm), the others before 2.10.
 #define CUDAOP_DETAIL_TORCH_OPTIONAL_FUNCTIONS(X) \
   X(aoti_torch_create_cuda_guard, int32_t(int32_t, CUDAGuardOpaque**)) \
   X(aoti_torch_delete_cuda_guard, int32_t(CUDAGuardOpaque*)) \
@@ -47,6 +47,9 @@ struct StringOpaque;
   X(torch_string_length, int32_t(StringOpaque*, size_t*)) \
   X(torch_string_c_str, int32_t(StringOpaque*, const char**)) \
   X(torch_delete_string, int32_t(StringOpaque*))
+
+// This one came with 2.13.
+#define CUDAOP_DETAIL_TORCH_LATER_FUNCTIONS(X) X(torch_delete_stable_ivalue, int32_t(uint64_t*))
 // clang-format on
 
 #pragma GCC visibility push(hidden)
@@ -59,6 +62,7 @@ struct Torch {
 #define CUDAOP_DETAIL_DECLARE(name, ...) Pointer<__VA_ARGS__> name;
   CUDAOP_DETAIL_TORCH_FUNCTIONS(CUDAOP_DETAIL_DECLARE)
   CUDAOP_DETAIL_TORCH_OPTIONAL_FUNCTIONS(CUDAOP_DETAIL_DECLARE)
+  CUDAOP_DETAIL_TORCH_LATER_FUNCTIONS(CUDAOP_DETAIL_DECLARE)
 #undef CUDAOP_DETAIL_DECLARE
   enum class State { absent, too_old, usable } state;
   /// torch's numbers for the two device types, and for each of `elements`.
@@ -79,7 +83,8 @@ CUDAOP_DETAIL_COLD void find_torch() {
   // In the order of the fields. An empty name ends those that are needed, and another the rest.
 #define CUDAOP_DETAIL_SPELL(name, ...) #name "\0"
   const char* name = CUDAOP_DETAIL_TORCH_FUNCTIONS(
-      CUDAOP_DETAIL_SPELL) "\0" CUDAOP_DETAIL_TORCH_OPTIONAL_FUNCTIONS(CUDAOP_DETAIL_SPELL);
+      CUDAOP_DETAIL_SPELL) "\0" CUDAOP_DETAIL_TORCH_OPTIONAL_FUNCTIONS(CUDAOP_DETAIL_SPELL)
+      CUDAOP_DETAIL_TORCH_LATER_FUNCTIONS(CUDAOP_DETAIL_SPELL);
 #undef CUDAOP_DETAIL_SPELL
   char* field = reinterpret_cast<char*>(&libtorch);
   for (int group = 0; group < 2; ++group, ++name) {
