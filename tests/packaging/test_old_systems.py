@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from support import resources
 from support.box import INPUT, KERNEL
 
 # Each of these needs a newer glibc or libstdc++ when Debian 12's g++ builds it.
