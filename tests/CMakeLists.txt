@@ -41,6 +41,7 @@ foreach(
     speed
     toolkits
     platforms
+    manual
     gpu
 )
   add_test(

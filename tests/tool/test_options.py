@@ -125,6 +125,14 @@ def test_a_separable_op_keeps_a_file_with_its_own_architectures(box):
     assert box.targets(result.stdout.strip()) == ["80-real", "90a-real"]
 
 
+def test_an_ops_own_gencode_beats_an_order(box):
+    own = cuda_options("-gencode=arch=compute_86,code=sm_86")
+    result = box.cudaop("build", "op", box.write("op.cu", KERNEL), "--arch=9.0", *own)
+    assert "--arch" in result.stderr
+    assert "is ignored, since the op's CUDA options name architectures" in result.text
+    assert box.targets(result.stdout.strip()) == ["86-real"]
+
+
 def test_nvccs_variables_do_not_replace_a_list_of_architectures(box):
     box.write("op.cu", KERNEL)
     hinted = box.build("op", "op.cu", CUDAARCHS="90-real", NVCC_APPEND_FLAGS="-arch=sm_80")

@@ -21,15 +21,21 @@ def test_every_setting_and_keyword_is_documented():
     assert [name for name in names if not re.search(rf"(?<![\w-]){name}\b", TEXT)] == []
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), flags=re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
-        for file, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
-            target = page.parent / file
+        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / file if file else page
             assert target.exists(), (page, file)
-            assert not anchor or re.search(
-                rf"^#+ {anchor.replace('-', ' ')}$", target.read_text(), flags=re.M | re.I
-            ), (page, anchor)
+            assert not anchor or anchor in anchors(target), (page, anchor)
 
 
-def test_the_readme_shows_the_smallest_example():
-    assert (ROOT / "examples/portable/axpy.cu").read_text() in PAGES[0].read_text()
+def test_pages_that_the_code_names_exist():
+    files = [f for name in ("src", "tool", "cmake") for f in (ROOT / name).rglob("*") if f.is_file()]
+    named = {name for f in files for name in re.findall(rb"docs/[\w-]+\.md", f.read_bytes())}
+    assert named
+    assert [name for name in named if not (ROOT / name.decode()).exists()] == []
