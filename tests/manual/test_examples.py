@@ -9,7 +9,9 @@ from support import resources
 from support.box import LEVEL, ROOT, TOOL, made_once
 
 pytestmark = pytest.mark.standard
-BLOCK = re.compile(r"(?:`(?P<file>[\w.]+)`:\n\n)?^```(?P<kind>\w*)\n(?P<text>.*?)^```$", re.M | re.S)
+BLOCK = re.compile(
+    r"(?:`(?P<file>[\w.]+)`:\n\n)?^```(?P<kind>\w*)\n(?P<text>.*?)^```$", re.M | re.S
+)
 
 
 def script_and_output(page):

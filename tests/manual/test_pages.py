@@ -35,7 +35,9 @@ def test_links_lead_somewhere():
 
 
 def test_pages_that_the_code_names_exist():
-    files = [f for name in ("src", "tool", "cmake") for f in (ROOT / name).rglob("*") if f.is_file()]
+    files = [
+        f for name in ("src", "tool", "cmake") for f in (ROOT / name).rglob("*") if f.is_file()
+    ]
     named = {name for f in files for name in re.findall(rb"docs/[\w-]+\.md", f.read_bytes())}
     assert named
     assert [name for name in named if not (ROOT / name.decode()).exists()] == []

@@ -10,7 +10,8 @@ at::Tensor square(const at::Tensor& x) {
   if (!x.is_cuda()) return x.mul(x);
   const c10::cuda::CUDAGuard guard(x.device());
   at::Tensor y = x.clone(at::MemoryFormat::Contiguous);
-  C10_CUDA_CHECK(square_in_place(y.data_ptr<float>(), y.numel(), c10::cuda::getCurrentCUDAStream()));
+  C10_CUDA_CHECK(
+      square_in_place(y.data_ptr<float>(), y.numel(), c10::cuda::getCurrentCUDAStream()));
   return y;
 }
 
