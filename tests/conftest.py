@@ -10,6 +10,10 @@ from support.fake_machine import FakeMachine  # noqa: E402
 LEVELS = ["quick", "standard", "full"]
 NO_GPU = "needs a GPU"
 
+# A hard link from a new environment would change the status time of headers that other tests are
+# compiling, whose results would then not be cached.
+os.environ.update(CONDA_ALWAYS_COPY="true", MAMBA_ALWAYS_COPY="true")
+
 
 def pytest_collection_modifyitems(config, items):
     higher = LEVELS[LEVELS.index(LEVEL) + 1 :]

@@ -68,8 +68,8 @@ def starter(box, table, *options):
     file.write_text(file.read_text().split("\ncuda = ")[0] + "\n" + table)
 
 
-@pytest.mark.standard
-@pytest.mark.parametrize("system", ["cmake", pytest.param("meson", marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("system", ["cmake", "meson"])
 def test_a_portable_op_is_built_once_for_each_cuda_major(box, system):
     starter(
         box,

@@ -28,6 +28,7 @@ def build_wheel(box, project):
     return wheel
 
 
+@pytest.mark.full
 def test_scikit_build_core(box):
     assert "-py3-none-" in build_wheel(box, box.example("portable")).name
     assert (box / "site/portable_demo/libdemo.so.cudaop.json").exists()

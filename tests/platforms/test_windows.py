@@ -29,8 +29,9 @@ def run(box, soft_link_source):
     box.env["WINEPREFIX"] = made_once(
         resources.FOLDER / "wine", lambda folder: box.run("wine", "wineboot", WINEPREFIX=folder)
     )
-    # One server for all of a test's runs, which ends by itself.
-    box.run("sh", "-c", "wineserver -p3 >/dev/null 2>&1 </dev/null", status=None)
+    # One server for all of a test's runs, which ends by itself. Wine's services are started here,
+    # where they hold no pipe open that a run would wait for.
+    box.run("sh", "-c", "exec >/dev/null 2>&1; wineserver -p5; wine cmd /c exit")
     return lambda *arguments, **options: box.run("wine", program, *arguments, **options)
 
 
