@@ -37,6 +37,8 @@ void leave_view(Environment& environment, const View& view) {
   const Cuda& cuda = *view.toolchain.cuda;
   auto& variables = environment.variables;
   variables.erase(view_variable);
+  if (environment.get("CCACHE_DISABLE") == ccache_disabled_for_view)
+    variables.erase("CCACHE_DISABLE");
   for (auto& [name, value] : variables) {
     if (value == view.folder.string()) {
       value = cuda.toolkit.root.string();

@@ -27,6 +27,10 @@ constexpr const char* view_targets_variable = "CUDAOP_VIEW_TARGETS";
 /// The file in which they tell `cudaop run` what they did.
 constexpr const char* journal_variable = "CUDAOP_VIEW_JOURNAL";
 
+/// The value by which leave_view knows that CCACHE_DISABLE is CudaOp's. A ccache in front of
+/// the view sees neither the narrowing nor the real compiler, and would serve objects of others.
+constexpr const char* ccache_disabled_for_view = "for-cudaop-view";
+
 struct ViewTargets {
   /// In CMake's spelling.
   std::string list;

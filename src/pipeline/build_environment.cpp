@@ -127,6 +127,12 @@ void add_places(Variables& variables, const View& view, const Environment& envir
   variables["LIBRARY_PATH"] = leading_with(libraries, "LIBRARY_PATH", views, environment);
 }
 
+/// The view's compilers cache by themselves, and run CUDAOP_LAUNCHER on the real command.
+void keep_out_other_caches(Variables& variables, const Environment& environment) {
+  if (!environment.get("CCACHE_DISABLE")) variables["CCACHE_DISABLE"] = ccache_disabled_for_view;
+  variables["TORCH_NO_COMPILER_WRAPPER"] = "1";
+}
+
 /// torch has no word for PTX without machine code.
 std::string torch_spelling(const Targets& targets) {
   Strings names;
@@ -209,6 +215,7 @@ BuildEnvironment prepare_build_environment(Request request, bool find_framework,
     for_view.environment.variables.erase("CC");
   const View view = make_view(build.selection.toolchain, machine.driver, Search(for_view));
   add_places(build.variables, view, context.environment);
+  keep_out_other_caches(build.variables, context.environment);
   add_targets(build, request, machine, view, context.environment);
   return build;
 }

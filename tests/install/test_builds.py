@@ -100,6 +100,29 @@ def test_other_architectures_in_the_same_folder(box, builder):
     assert b"-split-compile" not in (box / "k.o").read_bytes()
 
 
+@pytest.mark.standard
+@pytest.mark.parametrize("launcher", ["ccache", "sccache"])
+def test_a_cache_in_front_of_the_view_serves_no_other_architectures(box, launcher):
+    box.write("k.cu", KERNEL)
+    box.on_path(resources.conda("sccache", "sccache") / "bin")
+    # sccache's server ends by itself.
+    box.env.update(SCCACHE_SERVER_UDS=box / "socket", SCCACHE_IDLE_TIMEOUT=10)
+    box.env.update(CCACHE_DIR=box / "theirs", SCCACHE_DIR=box / "theirs")
+    command = [launcher, "nvcc", "-c", "k.cu", "-o", "k.o", *gencode(80, 90)]
+    for order, built in [("8.0", "80-real"), ("9.0", "90-real"), ("", "80-real 90-real")]:
+        box.cudaop("run", f"--arch={order}", "--", *command)
+        assert box.targets("k.o") == built.split()
+
+
+@pytest.mark.standard
+def test_ccache_still_serves_behind_the_view(box):
+    box.write("a.c", "int a;")
+    box.env.update(CUDAOP_LAUNCHER="ccache", CCACHE_DIR=box / "theirs", CCACHE_STATSLOG=box / "log")
+    for cache in ("one", "two"):
+        box.cudaop("run", "--", "gcc", "-c", "a.c", CUDAOP_CACHE_DIR=box / cache)
+    assert "_cache_hit" in (box / "log").read_text()
+
+
 def test_narrowing_holds_inside_and_is_kept_from_the_caches_of_installers(box):
     inner = box.cudaop("run", "--arch=9.0", "--", "sh", "-c", "cudaop run -- env").stdout
     assert {"CUDAOP_VIEW_TARGETS=only 90-real", "PIP_NO_CACHE_DIR=1"} <= set(inner.splitlines())
