@@ -121,7 +121,7 @@ std::string probe_meson(const Toolchain& toolchain, const MesonSetUp& set_up) {
   const Strings launcher = {tool, "compile", "--ops=" + set_up.folder.string()};
   Strings host = toolchain.host.options;
   host.insert(host.begin(), toolchain.host.path.string());
-  Strings lines;
+  Strings lines = {"# After writing this file again, run `meson setup --wipe`."};
   for (const auto& reason : set_up.absent) lines.push_back("# " + reason);
   append(lines, {"[binaries]", "cudaop = " + text(tool), "cpp = " + list(launcher, host)});
   if (toolchain.cuda) lines.push_back("cuda = " + list(launcher, set_up.nvcc));

@@ -210,6 +210,17 @@ void refuse_utf16(std::string_view text, const Path& path) {
               "save it again as UTF-8");
 }
 
+std::optional<std::string> blame_utf16(std::string_view messages) {
+  for (const auto line : pieces(messages, "\r\n")) {
+    const auto end = std::min(line.find(":1:"), line.find("(1): "));
+    if (end == std::string_view::npos) continue;
+    const std::string file(line.substr(0, end));
+    if (is_file(file) && is_utf16(read_file(file, 4).value_or("")))
+      return file + " is saved as UTF-16; save it again as UTF-8";
+  }
+  return std::nullopt;
+}
+
 void make_folders(const Path& folder) {
   boost::system::error_code error;
   boost::filesystem::create_directories(folder, error);

@@ -71,6 +71,10 @@ std::string read_input(const Path& path, std::size_t limit);
 /// Throws if `text`, the start of that file, is UTF-16.
 void refuse_utf16(std::string_view text, const Path& path);
 
+/// The cause of a compiler's messages, if one starts with a file ("a.h:1:2: ", "a.h(1): ") that is
+/// UTF-16.
+std::optional<std::string> blame_utf16(std::string_view messages);
+
 // Changes throw an Error that names the file and the system's reason.
 
 void make_folders(const Path& folder);

@@ -26,6 +26,9 @@ constexpr const char* not_separable =
 constexpr const char* newer_gpu =
     "the code uses a feature that one of the architectures lacks; raise them, give this file its "
     "own, or test __CUDA_ARCH__";
+constexpr const char* other_processor =
+    "a library or object is for another processor; a cross build needs the target's own libraries, "
+    "the framework's too, and its C++ compiler";
 constexpr const char* math_headers =
     "the toolkit lacks the headers of cuBLAS, cuSPARSE or cuSOLVER; install them (conda: "
     "cuda-libraries-dev)";
@@ -109,6 +112,8 @@ const std::vector<KnownFailure>& known_failures() {
        "a static library is not position-independent; build it with POSITION_INDEPENDENT_CODE or "
        "-fPIC",
        Stage::link},
+      {{"skipping incompatible"}, other_processor, Stage::link},
+      {{"file in wrong format"}, other_processor, Stage::link},
       {{"undefined reference to `cublas"},
        "a library was forgotten: link CudaOp::cublas (-l cublas)",
        Stage::link},
@@ -171,25 +176,13 @@ Strings own_lines(const std::string& output) {
   return own;
 }
 
-/// The first file that a message starts with, as "a.h:1:2: " or "a.h(1): ", and that is UTF-16.
-std::optional<Path> utf16_file_in(const std::string& output) {
-  for (const auto line : pieces(output, "\r\n")) {
-    const auto end = std::min(line.find(":1:"), line.find("(1): "));
-    if (end == std::string_view::npos) continue;
-    const Path file = std::string(line.substr(0, end));
-    if (is_file(file) && is_utf16(read_file(file, 4).value_or(""))) return file;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 std::optional<std::string> diagnose(const Outcome& outcome, Stage stage, Audience audience) {
   const Strings lines = own_lines(outcome.err + outcome.out);
   if (was_killed(outcome)) return out_of_memory;
   if (lacked_processes(outcome)) return "the limit of processes is too low; raise it (ulimit -u)";
-  if (const auto file = utf16_file_in(outcome.err))
-    return file->string() + " is saved as UTF-16; save it again as UTF-8";
+  if (auto cause = blame_utf16(outcome.err)) return cause;
   for (const auto& failure :
        audience == Audience::author ? known_failures() : installers_failures()) {
     const auto shows_it = [&](const std::string& line) {

@@ -145,6 +145,7 @@ BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Str
   }
   BundledBuilds builds;
   FileHashes hashes;
+  Strings differences;
   for (auto& variant : find_variants(recipe.name, bundle / outline.name)) {
     const Path file = variant.manifest_file.parent_path() / inputs_file;
     std::string difference;
@@ -158,8 +159,9 @@ BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Str
     if (difference.empty())
       builds.current.push_back(std::move(variant));
     else
-      builds.reason = difference + " since it was recorded";
+      add_once(differences, difference);
   }
+  builds.reason = join(differences, ", or ") + " since it was recorded";
   return builds;
 }
 

@@ -146,6 +146,7 @@ std::string run_nvrtc(const KernelCompile& kernel, const Path& header, const Pat
 
 /// A line to follow the error, or nothing.
 std::string known_cause(const std::string& log) {
+  if (const auto cause = blame_utf16(log)) return "\ncause: " + *cause;
   if (contains(log, "not open source file")) {
     return "\ncause: NVRTC has CUDA's headers but not the C++ library's; <cuda/std/...> stands in "
            "(pip: nvidia-cuda-cccl). For a header of your own, name its include folder";

@@ -31,7 +31,8 @@ std::optional<Problem> missing_part(const Toolkit& toolkit, const Request& reque
                    add_component(component, toolkit, machine)};
   };
   if (machine.cross && toolkit.cross_target.empty()) {
-    return Problem{"has no folder for " + machine.cpu + " under targets/",
+    return Problem{"has no folder for " + (request.target ? request.target->value : machine.cpu) +
+                       " under targets/",
                    "install the toolkit's cross packages (cuda-cross-sbsa or cuda-cross-aarch64)"};
   }
   if (!toolkit.header_version.known()) return lacks("cuda_runtime_api.h", "cuda_cudart");

@@ -68,6 +68,18 @@ def test_a_change_is_never_served_old_code(box, file, option, reason):
     assert reason in box.cudaop(*build, *filter(None, [option]), status=FORBIDDEN).text
 
 
+def test_each_recording_names_its_own_difference(box):
+    box.write("v.h")
+    for text in ("int second;", ""):
+        box.write("a.c", '#include "v.h"\n' + text)
+        box.cudaop("build", "op", "a.c", CUDAOP_RECORD_BUNDLE="ops")
+    box.write("v.h", "int v;")
+    box.env.update(CUDAOP_BUNDLE="ops", CUDAOP_NO_COMPILE="1")
+    text = box.cudaop("build", "op", "a.c", status=FORBIDDEN).text
+    assert "v.h has changed" in text
+    assert "a.c has changed" in text
+
+
 def test_a_miss_is_built_where_that_is_possible(box):
     box.write("a.c", "int value(void) { return 3; }")
     (box / "ops").mkdir()

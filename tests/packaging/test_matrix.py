@@ -1,5 +1,6 @@
 """`cudaop matrix`, with no toolkit but those that it fetches."""
 
+import re
 import signal
 import sys
 import zipfile
@@ -56,7 +57,7 @@ def matrix_command(box):
 
 def unpack(box):
     [wheel] = (box / "dist").iterdir()
-    assert wheel.name.endswith("-py3-none-manylinux_2_28_x86_64.whl")
+    assert re.search(r"-(py3-none|cp3\d+-abi3)-manylinux_2_28_x86_64\.whl$", wheel.name)
     with zipfile.ZipFile(wheel) as contents:
         contents.extractall(box / "site")
     return sorted(file.parent.name for file in box.folder.glob("site/demo/*/*.so"))
@@ -80,10 +81,9 @@ def test_a_portable_op_is_built_once_for_each_cuda_major(box, system):
     text = box.run(*matrix_command(box)).text
     assert "CUDA 13.2: served by an earlier build" in text
     assert "downloading torch" not in text
-    if system == "cmake":
-        assert unpack(box) == ["cu12.4-x86_64", "cu13.0-x86_64"]
-        script = "import torch, demo; assert demo.scale(torch.ones(1)) == 2"
-        box.run(python, "-c", script, PYTHONPATH=f"site:{ROOT / 'src/python'}")
+    assert unpack(box) == ["cu12.4-x86_64", "cu13.0-x86_64"]
+    script = "import torch, demo; assert demo.scale(torch.ones(1)) == 2"
+    box.run(python, "-c", script, PYTHONPATH=f"site:{ROOT / 'src/python'}")
 
 
 @pytest.mark.full

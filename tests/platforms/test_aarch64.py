@@ -1,12 +1,11 @@
 """Cross builds with a real aarch64 g++ and NVIDIA's aarch64 runtime, run under qemu."""
 
 import json
-import os
 import shutil
 
 import pytest
 from support import resources
-from support.box import KERNEL, ROOT, made_once
+from support.box import COMPILE, KERNEL, ROOT, TOOLCHAIN, made_once
 
 pytestmark = pytest.mark.standard
 COMPILER = "aarch64-linux-gnu-g++"
@@ -30,11 +29,9 @@ def target(box):
 
     def lay_out(folder):
         native = resources.site_packages(resources.nvcc_wheels("13.2"))
-        shutil.copytree(native / "nvidia", folder / "nvidia", copy_function=os.link)
+        shutil.copytree(native / "nvidia", folder / "nvidia")
         arm = resources.foreign_wheels("manylinux2014_aarch64", *wheels)
-        shutil.copytree(
-            arm / "nvidia/cu13", folder / "nvidia/cu13/targets/sbsa-linux", copy_function=os.link
-        )
+        shutil.copytree(arm / "nvidia/cu13", folder / "nvidia/cu13/targets/sbsa-linux")
 
     root = made_once(resources.FOLDER / "cross-13.2", lay_out) / "nvidia/cu13"
     box.env["CUDAOP_CUDA_ROOT"] = root
@@ -84,6 +81,15 @@ def test_meson(box, target):
     box.run(resources.build_tools() / "meson", "setup", "build", "project", "--cross-file=cuda.ini")
     box.run("ninja", "-C", "build")
     check(box, target, "build/libop.so", "build/use", "static")
+
+
+def test_what_is_for_another_machine_is_named(box, target):
+    assert "no folder for jetson" in box.cudaop("probe", "--target=jetson", status=TOOLCHAIN).text
+    box.write("a.c", "int a;")
+    box.run("gcc", "-shared", "a.c", "-o", "libnative.so")
+    for link in (["libnative.so"], ["--link-option=-L.", "-lnative"]):
+        text = box.cudaop("build", "op", "a.c", "--target=aarch64", *link, status=COMPILE).text
+        assert "cause: a library or object is for another processor" in text
 
 
 @pytest.mark.full

@@ -65,8 +65,10 @@ def test_utf16_is_named(box, encoding):
         assert "is saved as UTF-16" in said
 
 
-@pytest.mark.parametrize("source", ["op.cu", "op.cpp"])
-def test_a_header_in_utf16_is_named(box, source):
+@pytest.mark.parametrize(
+    "command, source", [("build", "op.cu"), ("build", "op.cpp"), ("kernel", "op.cu")]
+)
+def test_a_header_in_utf16_is_named(box, command, source):
     (box / "v.h").write_text("#pragma once\r\nint v;\r\n", encoding="utf-16")
     box.write(source, '#include "v.h"\n')
-    assert "v.h is saved as UTF-16" in box.cudaop("build", "op", source, status=COMPILE).text
+    assert "v.h is saved as UTF-16" in box.cudaop(command, "op", source, status=COMPILE).text

@@ -147,7 +147,8 @@ CUDAOP_DETAIL_WARM void check_layout(Call& call, int slot, const Tensor& tensor)
     const Phrase name = label(call, slot, &tensor);
     if (call.op->slots[slot].kind != CUDAOP_KIND_IN)
       refuse("%s must be contiguous, unless the op declares it Strided", name.text);
-    refuse("%s must be contiguous; pass %s.contiguous()", name.text, name.text);
+    refuse("%s must be contiguous; pass %s.contiguous(), or ascontiguousarray(%s)", name.text,
+           name.text, name.text);
   }
   if (call.op->shapes[slot] == nullptr) return;
   Shape shape;
