@@ -2,7 +2,7 @@
 
 import pytest
 from support import ops, resources
-from support.box import COMPILE, ROOT
+from support.box import COMPILE, PREFIX, ROOT
 
 
 def test_it_links_no_framework(box):
@@ -10,6 +10,12 @@ def test_it_links_no_framework(box):
     assert not [
         name for name in needed if any(part in name for part in ("torch", "c10", "cuda", "python"))
     ]
+
+
+def test_plain_nvcc_compiles_the_gpu_side(box):
+    options = ["-std=c++17", "-arch=sm_90", "-I", PREFIX / "include", "-c", "-o", "op.o"]
+    box.run(box.probe()["cuda"]["nvcc"], *options, ROOT / "examples/portable/rms_norm.cu")
+    assert b"forward_kernel" in (box / "op.o").read_bytes()
 
 
 @pytest.mark.standard

@@ -3,6 +3,11 @@
 #include <cudaop/detail/op_convert.hpp>
 #include <utility>
 
+// CudaOp's builds define this; a plain nvcc command does not.
+#if defined(__CUDACC__) && !defined(CUDAOP_WITH_CUDA)
+#define CUDAOP_WITH_CUDA 1
+#endif
+
 #if defined(__CUDACC__) || (defined(CUDAOP_WITH_CUDA) && CUDAOP_WITH_CUDA)
 #define CUDAOP_DETAIL_HAS_CUDA
 #include <cuda_runtime_api.h>
