@@ -1,6 +1,6 @@
+#include "package/bundle.hpp"
 #include "base/error.hpp"
 #include "command.hpp"
-#include "package/manifest.hpp"
 #include "pipeline/provide_here.hpp"
 
 namespace cudaop::core {
@@ -20,23 +20,24 @@ void record_bundle(BundleOptions& options, const Context& context) {
   Process process = context.process(options.command);
   process.in_our_place = process.with_our_streams = true;
   process.environment.variables[record_variable] = folder.string();
+  const BundleListing before = list_bundle(folder);
   const Outcome outcome = run(process);
   if (outcome.end == Outcome::End::not_started)
     throw Error(Failure::input, options.command[0] + " " + outcome.ending(), "correct the command");
   if (!outcome.ok()) end_as(outcome);
 
-  std::size_t count = 0;
-  for (const auto& op : list_folder(folder)) {
-    for (const auto& file : manifests_in(folder / op)) {
-      const Manifest manifest = read_manifest(file);
-      context.log.note(manifest.recipe.name + ": " + variant_name(manifest) +
-                       (manifest.targets.empty() ? "" : ", " + describe(manifest.targets)));
-      ++count;
-    }
+  const BundleListing after = list_bundle(folder);
+  if (after.empty()) {
+    throw Error(Failure::input, "the command loaded no op that a bundle can hold",
+                "name a command that calls cudaop.ops() or cudaop.load() for every op that the "
+                "program needs");
   }
-  if (count == 0) {
-    throw Error(Failure::input, "the command loaded no op, so there is no bundle",
-                "name a command that calls cudaop.load() for every op that the program needs");
+  const std::set<Path> outdated = outdated_builds(before, after);
+  for (const auto& build : after) {
+    const Manifest manifest = read_manifest(build.first);
+    context.log.note(manifest.recipe.name + ": " + variant_name(manifest) +
+                     (manifest.targets.empty() ? "" : ", " + describe(manifest.targets)) +
+                     (outdated.count(build.first) != 0 ? " (of earlier sources only)" : ""));
   }
   context.log.note("to load these without a toolchain, set " + std::string(bundle_variable) + "=" +
                    shell_quote(folder.string()));

@@ -65,7 +65,7 @@ Outcome run_in_view(const RunOptions& options, const Context& context) {
   if (outcome.ok() && journal.compiled + journal.hits == 0 && installs_packages(options.command))
     context.log.note(
         "if that was meant to compile, an earlier build or a prebuilt wheel was used instead, "
-        "with its own architectures\nfix: remove the package's build folder, and add "
+        "with its own architectures and headers\nfix: remove the package's build folder, and add "
         "--no-cache-dir --force-reinstall --no-deps");
   if (outcome.ok()) return outcome;
   if (!journal.cause.empty()) {

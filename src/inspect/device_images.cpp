@@ -2,40 +2,11 @@
 
 #include <elf.h>
 
-#include <cudaop/softlink.hpp>
-
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace cudaop::core {
-namespace {
-
-constexpr std::uint64_t largest_image = std::uint64_t{2} << 30;
-
-std::string contents_of(const ElfFile& file, const FatbinEntry& entry) {
-  if (std::max(entry.size, entry.whole_size) >= largest_image)
-    file.corrupt("an image is too large");
-  std::string stored(entry.size, '\0');
-  file.read(entry.offset, stored.data(), stored.size());
-  if (entry.compression == FatbinEntry::Compression::none) return stored;
-  // Every system has these, and few their headers.
-  static const SoftLibrary zstd({"zstd", {"libzstd.so.1"}});
-  static const SoftLibrary lz4({"lz4", {"liblz4.so.1"}});
-  std::string whole(entry.whole_size, '\0');
-  const std::size_t size =
-      entry.compression == FatbinEntry::Compression::zstd
-          ? SoftFunction<std::size_t(char*, std::size_t, const char*, std::size_t)>(
-                zstd, "ZSTD_decompress")(whole.data(), whole.size(), stored.data(), stored.size())
-          : SoftFunction<int(const char*, char*, int, int)>(lz4, "LZ4_decompress_safe")(
-                stored.data(), whole.data(), static_cast<int>(stored.size()),
-                static_cast<int>(whole.size()));
-  if (size > whole.size()) file.corrupt("an image cannot be decompressed");
-  return whole.substr(0, size);
-}
-
-}  // namespace
-
 std::optional<Arch> arch_of_cubin(const ElfFile& file) {
   Elf64_Ehdr header{};
   file.read(0, &header, sizeof header);
@@ -58,7 +29,7 @@ void for_each_image(const ElfFile& file, Code code,
   }
   for (const auto& entry : read_fatbin_entries(file)) {
     if (entry.target.code != code) continue;
-    std::string contents = contents_of(file, entry);
+    std::string contents = read_image(file, entry);
     if (code == Code::ptx) contents.resize(std::min(contents.find('\0'), contents.size()));
     visit({entry.target, std::move(contents)});
   }

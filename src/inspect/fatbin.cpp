@@ -61,6 +61,7 @@ FatbinEntry locate(const ElfFile& file, const EntryHeader& header, std::uint64_t
 FatbinGroup read_entries(const ElfFile& file, std::uint64_t at, std::uint64_t end,
                          const Targets& linked, std::vector<FatbinEntry>* located) {
   FatbinGroup fatbin{{}, {}, 1};
+  std::vector<FatbinEntry> images;
   while (at < end) {
     EntryHeader entry{};
     if (end - at < sizeof entry) file.corrupt("a fatbin ends within an entry");
@@ -82,10 +83,15 @@ FatbinGroup read_entries(const ElfFile& file, std::uint64_t at, std::uint64_t en
     const Target target{{static_cast<int>(entry.architecture), suffix},
                         entry.kind == kind_ptx ? Code::ptx : Code::machine};
     add_once(fatbin.targets, target);
-    if (located != nullptr) located->push_back(locate(file, entry, at, target));
+    images.push_back(locate(file, entry, at, target));
     if (entry.kind == kind_ptx)
       fatbin.ptx_needs = std::max(fatbin.ptx_needs, cuda_of_isa(entry.isa_major, entry.isa_minor));
   }
+  const auto is_empty = [&](const FatbinEntry& one) { return is_empty_device_link(file, one); };
+  if (!images.empty() && !fatbin.ptx_needs.known() &&
+      std::all_of(images.begin(), images.end(), is_empty))
+    return {};
+  if (located != nullptr) append(*located, images);
   sort_unique(fatbin.targets);
   return fatbin;
 }

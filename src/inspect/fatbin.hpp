@@ -1,8 +1,7 @@
 #pragma once
 
-#include "arch/arch.hpp"
 #include "base/version.hpp"
-#include "inspect/elf.hpp"
+#include "inspect/fatbin_entry.hpp"
 
 namespace cudaop::core {
 
@@ -16,18 +15,8 @@ struct FatbinGroup {
 };
 using FatbinGroups = std::vector<FatbinGroup>;
 
-/// The largest group first. Only headers are read. Throws if they are corrupt.
+/// The largest group first. Only headers and tiny cubins are read. Throws if they are corrupt.
 FatbinGroups read_fatbins(const ElfFile& file);
-
-/// Where one image lies in the file.
-struct FatbinEntry {
-  enum class Compression { none, lz4, zstd };
-  Target target;
-  std::uint64_t offset = 0;
-  std::uint64_t size = 0;
-  Compression compression = Compression::none;
-  std::uint64_t whole_size = 0;
-};
 
 /// Those that are linked, and the PTX of those that are relocatable.
 std::vector<FatbinEntry> read_fatbin_entries(const ElfFile& file);

@@ -100,6 +100,19 @@ std::string first_difference(const Json& inputs, const Outline& outline, const P
   return {};
 }
 
+Json recorded_inputs(const Path& manifest) {
+  return read_document(manifest.parent_path() / inputs_file, "list of inputs", inputs_format);
+}
+
+bool have_same_sources(const Path& one_manifest, const Path& other_manifest) {
+  const Json one = recorded_inputs(one_manifest)["files"];
+  const Json other = recorded_inputs(other_manifest)["files"];
+  for (const auto& [place, hash] : one.items()) {
+    if (other.contains(place) && other.at(place) != hash) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void add_to_bundle(const Path& bundle, const Path& library, const Provenance& op,
@@ -150,7 +163,7 @@ BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Str
     const Path file = variant.manifest_file.parent_path() / inputs_file;
     std::string difference;
     try {
-      difference = first_difference(read_document(file, "list of inputs", inputs_format), outline,
+      difference = first_difference(recorded_inputs(variant.manifest_file), outline,
                                     folders_of_environment(environment), hashes);
     } catch (const Json::exception& error) {
       throw Error(Failure::input, file.string() + " is damaged: " + error.what(),
@@ -163,6 +176,31 @@ BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Str
   }
   builds.reason = join(differences, ", or ") + " since it was recorded";
   return builds;
+}
+
+BundleListing list_bundle(const Path& bundle) {
+  BundleListing listing;
+  for (const auto& op : list_folder(bundle)) {
+    for (const auto& file : manifests_in(bundle / op)) listing[file] = size_and_time(file);
+  }
+  return listing;
+}
+
+std::set<Path> outdated_builds(const BundleListing& before, const BundleListing& after) {
+  const auto op_of = [](const Path& manifest) { return manifest.parent_path().parent_path(); };
+  std::map<Path, Paths> fresh;
+  for (const auto& [manifest, stamp] : after) {
+    if (before.count(manifest) == 0 || before.at(manifest) != stamp)
+      fresh[op_of(manifest)].push_back(manifest);
+  }
+  std::set<Path> outdated;
+  for (const auto& build : after) {
+    const Paths& others = fresh[op_of(build.first)];
+    const auto agrees = [&](const Path& other) { return have_same_sources(build.first, other); };
+    if (!others.empty() && std::none_of(others.begin(), others.end(), agrees))
+      outdated.insert(build.first);
+  }
+  return outdated;
 }
 
 }  // namespace cudaop::core

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "package/variants.hpp"
 
 // A bundle holds ops that were built at run time, so that the same calls load them where there is
@@ -22,5 +25,12 @@ struct BundledBuilds {
 
 BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Strings& flags,
                              const Environment& environment);
+
+/// Each build's manifest, with a text that changes when it is recorded again.
+using BundleListing = std::map<Path, std::string>;
+BundleListing list_bundle(const Path& bundle);
+
+/// The builds of `before` whose op has since been recorded only from files with other contents.
+std::set<Path> outdated_builds(const BundleListing& before, const BundleListing& after);
 
 }  // namespace cudaop::core

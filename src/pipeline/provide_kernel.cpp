@@ -8,6 +8,7 @@
 #include "discover/nvrtc.hpp"
 #include "discover/toolkit_places.hpp"
 #include "pipeline/builder.hpp"
+#include "pipeline/provide_here.hpp"
 #include "plan/kernel.hpp"
 #include "select/architectures.hpp"
 #include "select/nvrtc_choice.hpp"
@@ -79,6 +80,12 @@ std::string ordered_gfx(const Request& request) {
 ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expression, Request request,
                               const KernelDevice& known, bool forbid_compiling,
                               const Context& context) {
+  if (context.environment.get(record_variable)) {
+    context.log.warning("the bundle leaves out " + (expression.empty() ? recipe.name : expression) +
+                        ", which is compiled for the GPU at run time, so the job must be allowed "
+                        "to compile" +
+                        (expression.empty() ? "; to record it, build it with nvcc" : ""));
+  }
   request.run_here = true;
   request.own_architectures = false;
   const Search search(context);

@@ -4,7 +4,7 @@ import shutil
 import sys
 
 import pytest
-from support.box import FORBIDDEN, INPUT, KERNEL, ROOT, TOOLCHAIN
+from support.box import FORBIDDEN, INPUT, KERNEL, ROOT, TOOL, TOOLCHAIN
 
 PROGRAM = """
 import os, cudaop
@@ -78,6 +78,39 @@ def test_each_recording_names_its_own_difference(box):
     text = box.cudaop("build", "op", "a.c", status=FORBIDDEN).text
     assert "v.h has changed" in text
     assert "a.c has changed" in text
+
+
+def test_the_summary_marks_builds_of_earlier_sources(box):
+    def record(architecture):
+        command = ["bundle", "ops", "--", TOOL, "build", "op", "op.cu"]
+        lines = box.cudaop(*command, CUDAOP_ARCHITECTURES=architecture).stderr.splitlines()
+        return sorted(line.rpartition(", ")[2] for line in lines if "op: op: " in line)
+
+    box.write("op.cu", KERNEL)
+    record("8.0")
+    assert record("9.0") == ["8.0", "9.0"]
+    box.write("op.cu", KERNEL + "int edited;")
+    assert record("9.0") == [
+        "8.0 (of earlier sources only)",
+        "9.0",
+        "9.0 (of earlier sources only)",
+    ]
+    box.write("op.cu", KERNEL)
+    assert record("9.0") == ["8.0", "9.0", "9.0 (of earlier sources only)"]
+
+
+@pytest.mark.parametrize(
+    "command, name",
+    [
+        (["build", "fast", ROOT / "examples/kernels/axpy.cu", "--compiler=nvrtc"], "fast"),
+        (["kernel", "fill", "op.cu"], "fill"),
+    ],
+)
+def test_what_nvrtc_compiles_is_said_to_be_left_out(box, command, name):
+    box.write("op.cu", "__global__ void fill(int* out) { *out = 1; }")
+    assert "bundle" not in box.cudaop(*command).stderr
+    text = box.cudaop("bundle", "ops", "--", TOOL, *command, status=INPUT).text
+    assert f"the bundle leaves out {name}," in text
 
 
 def test_a_miss_is_built_where_that_is_possible(box):

@@ -106,6 +106,31 @@ def test_verdicts(box):
     )
 
 
+@pytest.mark.parametrize("toolkit", resources.TOOLKITS)
+def test_the_empty_device_link_of_nvcc_does_not_count(box, toolkit):
+    resources.use_toolkit(box, toolkit)
+
+    def nvcc(*words):
+        box.cudaop("run", "--framework=none", "--", "nvcc", "-Xcompiler=-fPIC", *words)
+
+    def fatbins(*words):
+        nvcc("-shared", *words, "-o", "op.so")
+        return [
+            (one["architectures"], one["count"]) for one in box.json("inspect", "op.so")["fatbins"]
+        ]
+
+    with_ptx = [(["80-real", "80-virtual"], 1)]
+    nvcc("-arch=sm_80", "-c", box.write("a.cu", KERNEL))
+    for options in ([], ["-arch=sm_80"], ["-G", "-arch=sm_90", "-Xfatbin=-compress-all"]):
+        assert fatbins("a.o", *options) == with_ptx
+        assert "by PTX" in box.cudaop("inspect", "op.so", "--device=12.0").text
+    assert fatbins(box.write("host.cpp", "int f;")) == []
+    assert fatbins("-gencode=arch=compute_80,code=sm_80", box.write("empty.cu")) == [
+        (["80-real"], 1)
+    ]
+    assert fatbins("-rdc=true", "-arch=sm_80", "a.cu") == with_ptx
+
+
 def test_bad_files(box):
     whole = box.build("op", box.write("a.cu", KERNEL)).read_bytes()
     magic = whole.index(bytes.fromhex("50ed55ba01001000"))
