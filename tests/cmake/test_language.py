@@ -202,6 +202,35 @@ def test_find_cuda_toolkit_on_wheels(box, way):
     setups.check_library(box, box / "build/liblater.so", outcome)
 
 
+@pytest.mark.standard
+def test_find_cuda_toolkit_of_a_cmake_that_uses_missing_targets(box):
+    cmake = resources.venv("cmake-3.25.0", "cmake==3.25.0").with_name("cmake")
+    resources.use_toolkit(box, "wheels-13.2")
+    finds = """
+        add_subdirectory(sub)
+        find_package(CUDAToolkit REQUIRED)
+        find_package(CUDAToolkit REQUIRED)
+        get_target_property(kind CUDA::nvToolsExt TYPE)
+        message(STATUS "nvToolsExt is ${kind}")
+        """
+    box.project(finds)
+    box.write("project/sub/CMakeLists.txt", "find_package(CUDAToolkit REQUIRED)")
+    box.write(
+        "stock/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.25)\nproject(stock CXX)\nfind_package(CUDAToolkit)",
+    )
+
+    def configure(source, *words, **options):
+        return box.cudaop(
+            "run", "--", cmake, "-S", source, "-B", f"{source}/build", *words, **options
+        ).text
+
+    assert "CUDA::nvptxcompiler_static" in configure("stock", status=FAILS)
+    assert "nvToolsExt is INTERFACE_LIBRARY" in configure("project")
+    real = f"-DCUDA_nvToolsExt_LIBRARY={box.write('libnvToolsExt.so')}"
+    assert "nvToolsExt is UNKNOWN_LIBRARY" in configure("project", real)
+
+
 PACKAGES = {
     "CUDAToolkit": "find_package(CUDAToolkit REQUIRED)",
     "Torch": "find_package(Torch REQUIRED)",
