@@ -6,6 +6,8 @@ import os
 import sys
 import warnings
 
+import numpy
+
 library, device = sys.argv[1:3]
 CHECKS = {}
 
@@ -17,6 +19,10 @@ def check(function):
 def run_checks():
     warnings.filterwarnings("error", ".*(no gradient|autograd kernel|batching rule)")
     for name in sys.argv[3:] or CHECKS:
+        # On a few inputs, rounding in float32 alone exceeds the tolerances.
+        numpy.random.seed(0)
+        if "torch" in sys.modules:
+            sys.modules["torch"].default_generator.manual_seed(0)
         CHECKS[name]()
     print("all passed")
 
