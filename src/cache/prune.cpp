@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <boost/filesystem/directory.hpp>
 #include <cstdlib>
