@@ -27,6 +27,7 @@ cudaop_layer(package cudaop_check cudaop_select)
 cudaop_layer(pipeline cudaop_package)
 
 include(embed_scripts.cmake)
+include(hide_macros.cmake)
 add_subdirectory(native)
 
 install(DIRECTORY runtime/cudaop DESTINATION include)

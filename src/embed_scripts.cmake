@@ -1,16 +1,22 @@
 # Writes <cudaop/detail/op_script.hpp>: the Python with which a library registers its ops in torch.
 # The target cudaop_headers has it, and the other public headers.
 
-# Each may import those before it.
+# The library runs the first, and that the others. Each may import those before it.
 set(
   modules
+  torch_entry
   abi
   table
+  scalars
   calling
+  derivative
+  torch_internals
+  torch_own_ops
   torch_kernels
   torch_batching
   torch_refusal
   torch_gradient
+  torch_install
   torch_registry
 )
 set(scripts "")

@@ -63,9 +63,11 @@ void print_commands(const Recipe& recipe, const Request& request, const BuildOpt
   for (const auto& warning : selection.warnings) context.log.warning(warning);
   const auto commands =
       planned_commands(recipe, selection.toolchain, shell_words(options.launcher), context);
-  if (options.format == "json")
-    return print(
-        to_text({{"schema", 1}, {"commands", commands}, {"recipe", recipe_to_json(recipe)}}));
+  if (options.format == "json") {
+    Json described = recipe_to_json(recipe);
+    if (recipe.keeps_asserts) described.erase("build_type");
+    return print(to_text({{"schema", 1}, {"commands", commands}, {"recipe", described}}));
+  }
   for (const auto& command : commands) print(shell_line(command) + "\n");
 }
 
@@ -114,16 +116,21 @@ void build(BuildOptions& options, const Context& context) {
   Request request = options.toolchain.request(recipe, context);
   check_files(recipe, options);
   request.run_here = options.output.empty();
+  recipe.keeps_asserts = recipe.keeps_asserts && request.run_here;
   if (ends_with(options.output, "/")) make_folders(options.output);
   if (!request.run_here && !is_folder(options.output)) recipe.file_name = name_of(options.output);
   if (options.package) recipe.link_options.push_back("-Wl,-rpath," + reserved_run_path());
   if (options.package) warn_of_fast_compile(context);
+  const auto hash_of_options = [&] {
+    return options_hash(recipe, request, options.recipe.inline_folder(), options.compiler);
+  };
   const auto with_nvrtc = [&] {
     if (!request.run_here || options.dry_run)
       throw Error(Failure::input, "NVRTC builds only into the cache",
                   "use nvcc for -o and --dry-run");
-    const Json answer =
+    Json answer =
         build_with_nvrtc(recipe, request, options.device.parsed(), options.no_compile, context);
+    answer["options_hash"] = hash_of_options();
     print(options.format == "text" ? answer["library"].get<std::string>() + "\n" : to_text(answer));
   };
   if (options.compiler == "nvrtc") return with_nvrtc();
@@ -148,6 +155,7 @@ void build(BuildOptions& options, const Context& context) {
                                     : Json{{"schema", 1}, {"library", op.library}};
   answer["built"] = op.built;
   answer["with_cuda"] = op.with_cuda;
+  answer["options_hash"] = hash_of_options();
   print(to_text(answer));
 }
 

@@ -65,10 +65,26 @@ Driver driver_to_check(const InspectOptions& options, const Context& context) {
   return driver;
 }
 
+/// Registers and the like are settled only when the driver compiles it, so it lists no kernels.
+void inspect_ptx(const DeviceImage& ptx, const InspectOptions& options) {
+  if (options.format == "ptx") return print(ptx.contents);
+  if (options.format != "text" && options.format != "json")
+    throw Error(Failure::input, options.library[0] + " holds no machine code", "use --format ptx");
+  if (!options.device.empty() && !runs_on(ptx.target, parse_device(options.device)))
+    throw Error(Failure::incompatible, options.library[0] + " does not run on " + options.device,
+                "build it with " + options.device + " among its architectures");
+  const Json json = {{"schema", 1},
+                     {"architectures", cmake_names({ptx.target})},
+                     {"gencode", gencode_options({ptx.target})},
+                     {"kernels", Json::array()}};
+  print(options.format == "json" ? to_text(json) : "targets:  " + describe({ptx.target}) + "\n");
+}
+
 void inspect(InspectOptions& options, const Context& context) {
   if (options.library.size() != 1)
     throw Error(Failure::input, "inspect takes one library",
                 "write it as in: cudaop inspect libaxpy.so");
+  if (const auto ptx = bare_ptx(options.library[0])) return inspect_ptx(*ptx, options);
   const ElfFile file(options.library[0]);
   const DynamicInfo info = file.dynamic_info();
   if (options.format == "auditwheel")

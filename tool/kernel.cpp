@@ -27,6 +27,7 @@ void kernel(KernelOptions& options, const Context& context) {
   const StoredSources stored(texts, context);
   Recipe& recipe = options.recipe;
   recipe.name = "kernel";
+  recipe.keeps_asserts = true;
   recipe.sources = {{texts.empty() ? absolute_path(options.arguments[1])
                                    : stored.folder() / texts.begin()->first}};
   for (const auto& folder : options.include_dirs)
@@ -42,6 +43,7 @@ void kernel(KernelOptions& options, const Context& context) {
                 {"architecture", kernel.architecture},
                 {"nvrtc", kernel.nvrtc},
                 {"driver", kernel.driver},
+                {"inputs_hash", kernel.inputs_hash},
                 {"built", kernel.built}},
                options.format);
 }

@@ -56,7 +56,9 @@ void RecipeOptions::declare(Command& command) {
   command.option("--build-directory", "DIR",
                  "Where the files of --keep, --coverage and the like go", build_directory_);
   command.option("--build-type", "TYPE",
-                 "Release (default), Debug, RelWithDebInfo, MinSizeRel or None", build_type_);
+                 "Release, Debug, RelWithDebInfo, MinSizeRel or None. The default is Release, "
+                 "but without -o it keeps assert()",
+                 build_type_);
   command.choice("--std", {"17", "20", "23", "26"}, "The lowest C++ standard to use", standard_);
   command.flag("--separable", "Let device code call into other sources", given_.separable);
   command.flag("--with-cuda", "Use the toolkit although no source is a .cu file", given_.with_cuda);
@@ -66,6 +68,7 @@ void RecipeOptions::declare(Command& command) {
 
 Recipe RecipeOptions::recipe(const Context& context) {
   Recipe recipe = recipe_file_.empty() ? Recipe() : read_recipe(recipe_file_);
+  recipe.keeps_asserts = build_type_.empty() && (recipe_file_.empty() || recipe.keeps_asserts);
   if (arguments_.empty() && recipe_file_.empty()) {
     throw Error(Failure::input, "the op's name and sources are missing",
                 "write them as in: cudaop build axpy axpy.cu");

@@ -15,6 +15,8 @@ class RecipeOptions {
   /// Its paths are absolute, and its sources exist for as long as this object does.
   Recipe recipe(const Context& context);
   bool has_inline_sources() const { return !inline_sources_.empty(); }
+  /// Where `recipe` has put them.
+  Path inline_folder() const { return stored_ ? stored_->folder() : Path(); }
 
  private:
   Strings arguments_;

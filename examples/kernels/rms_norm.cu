@@ -68,3 +68,4 @@ CUDAOP_KERNEL_OP(
     backward<float>, backward<BFloat16>);
 
 CUDAOP_BACKWARD("kernels::rms_norm", "kernels::rms_norm_backward");
+CUDAOP_NO_GRADIENT("kernels::rms_norm", "rstd");

@@ -139,3 +139,4 @@ CUDAOP_OP(
     CUDAOP_IF_CUDA(backward_gpu<float>, backward_gpu<BFloat16>));
 
 CUDAOP_BACKWARD("demo::rms_norm", "demo::rms_norm_backward");
+CUDAOP_NO_GRADIENT("demo::rms_norm", "rstd");

@@ -80,6 +80,24 @@ Strings gencode_options(const Targets& targets) {
   return options;
 }
 
+std::optional<std::string> blame_plain_target(std::string_view messages) {
+  for (const auto line : pieces(messages, "\n")) {
+    const std::string_view rest = line_after(line, "not supported on .target 'sm_").value_or("");
+    const auto target = parse_arch(rest.substr(0, rest.find('\'')));
+    if (!target || target->suffix != 0 || target->number < 90) continue;
+    // Of these, only setmaxnreg is on more than one generation of GPUs.
+    if (contains(line, "wgmma") || contains(line, "tcgen05") || contains(line, "setmaxnreg")) {
+      const int needed = contains(line, "wgmma")                              ? 90
+                         : contains(line, "tcgen05") && target->major() != 10 ? 100
+                                                                              : target->number;
+      return "the code uses an instruction that only an architecture with the suffix a has; "
+             "build it for " +
+             dotted({needed, 'a'}) + " (--arch, architectures=, ARCHITECTURES)";
+    }
+  }
+  return std::nullopt;
+}
+
 bool is_tegra(Arch arch) { return has(std::array{32, 53, 62, 72, 87, 101, 110}, arch.number); }
 
 std::optional<Arch> other_name(Arch arch) {

@@ -58,6 +58,10 @@ std::string describe(const Targets& targets);
 /// nvcc's spelling: "-gencode=arch=compute_90,code=sm_90".
 std::vector<std::string> gencode_options(const Targets& targets);
 
+/// The cause of ptxas's messages, if the code needs a target with the suffix `a` and has one
+/// without.
+std::optional<std::string> blame_plain_target(std::string_view messages);
+
 /// Tegra's machine code runs only on its own GPU, and that GPU runs no other.
 bool is_tegra(Arch arch);
 /// The other name of an architecture that CUDA 13.0 renamed (10.1 and 11.0).

@@ -1,5 +1,6 @@
 #include "check/diagnose.hpp"
 
+#include "arch/arch.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/log.hpp"
@@ -183,6 +184,7 @@ std::optional<std::string> diagnose(const Outcome& outcome, Stage stage, Audienc
   if (was_killed(outcome)) return out_of_memory;
   if (lacked_processes(outcome)) return "the limit of processes is too low; raise it (ulimit -u)";
   if (auto cause = blame_utf16(outcome.err)) return cause;
+  if (auto cause = blame_plain_target(join(lines, "\n"))) return cause;
   for (const auto& failure :
        audience == Audience::author ? known_failures() : installers_failures()) {
     const auto shows_it = [&](const std::string& line) {

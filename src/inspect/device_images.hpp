@@ -11,6 +11,9 @@ namespace cudaop::core {
 void for_each_image(const ElfFile& file, Code code,
                     const std::function<void(const DeviceImage&)>& visit);
 
+/// Nothing unless the file is PTX, as the image of a kernel is that has no machine code.
+std::optional<DeviceImage> bare_ptx(const Path& file);
+
 /// Nothing unless the file is itself a cubin.
 std::optional<Arch> arch_of_cubin(const ElfFile& file);
 

@@ -43,6 +43,9 @@ struct Recipe {
   /// A program, not a library.
   bool executable = false;
   BuildType build_type = BuildType::release;
+  /// Leaves NDEBUG out of the build type's options. It is so on the runtime path when nobody has
+  /// named a build type. Not stored.
+  bool keeps_asserts = false;
   /// The lowest C++ standard that the sources need; 0 leaves it to the planner.
   int standard = 0;
   Paths include_dirs;

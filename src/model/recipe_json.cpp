@@ -102,7 +102,9 @@ Recipe recipe_from_json(const Json& json, const Path& origin) {
 }
 
 Recipe read_recipe(const Path& file) {
-  Recipe recipe = recipe_from_json(read_document(file, "recipe", recipe_format), file);
+  const Json json = read_document(file, "recipe", recipe_format);
+  Recipe recipe = recipe_from_json(json, file);
+  recipe.keeps_asserts = !json.contains("build_type");
   const Path folder = absolute_path(file).parent_path();
   const auto anchor = [&](Path& path) {
     path = absolute_path(path.is_absolute() ? path : folder / path);

@@ -26,7 +26,7 @@ target_compile_definitions(
   cudaop_native
   PRIVATE Py_LIMITED_API=0x03080000 CUDAOP_DETAIL_WARM=inline
 )
-target_compile_options(cudaop_native PRIVATE -O2)
+target_compile_options(cudaop_native PRIVATE -O2 -fno-plt)
 set_target_properties(
   cudaop_native
   PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so CXX_VISIBILITY_PRESET hidden

@@ -17,8 +17,11 @@ struct Bound {
   const cudaop_table_2* table;
   const cudaop_op* op;
   PyObject* fallback;
-  /// For a kernel in torch's dispatcher: a tuple of every argument's default.
+  /// A tuple of the defaults of the last arguments. A kernel in torch's dispatcher has one for
+  /// each.
   PyObject* defaults;
+  /// For a function: a tuple of the arguments' names, which are interned.
+  PyObject* names;
   bool takes_torch;
 };
 
@@ -27,6 +30,8 @@ PyObject* call_with_torch(const Bound& bound, PyObject* const* arguments);
 PyObject* call_with_arrays(const Bound& bound, PyObject* const* arguments, PyTypeObject* type);
 
 bool is_torch_type(PyTypeObject* type);
+/// Whether a mode such as `torch.device` or a TorchFunctionMode wants to see calls.
+bool has_function_mode();
 
 // Functions of the module.
 PyObject* attach_torch(PyObject* module, PyObject* arguments);

@@ -11,8 +11,9 @@ namespace {
 enum { kernel_item, device_item, stream_item, parameters_item };
 /// Those of each parameter. The code is that of Python's struct module; or 'T' or 'C' for an array
 /// of torch or CuPy, whose `form` is its dtype; or 'N' for None; or 's' for bytes, with their
-/// number.
-enum { code_item, type_item, form_item };
+/// number. For a tensor that the kernel may change there is also torch.is_inference_mode_enabled,
+/// and for any other argument None.
+enum { code_item, type_item, form_item, inference_item };
 
 constexpr int most_parameters = 64;
 
@@ -47,6 +48,15 @@ bool read_array(char code, PyObject* array, PyObject* dtype, long device, int64_
   return data != nullptr && number(1, address) && number(2, own) && own == device;
 }
 
+/// An inference tensor may be changed only in inference mode.
+bool may_change(PyObject* tensor, PyObject* is_inference_mode, Kept& kept) {
+  static PyObject* const name = interned("is_inference");
+  return is_inference_mode == Py_None ||
+         kept.add(PyObject_CallMethodObjArgs(tensor, name, nullptr)) == Py_False ||
+         (PyErr_Occurred() == nullptr &&
+          kept.add(PyObject_CallObject(is_inference_mode, nullptr)) == Py_True);
+}
+
 /// Returns the argument's bytes, which may lie in `word`, or null to decline.
 void* read_argument(PyObject* parameter, PyObject* value, long device, int64_t& word, Kept& kept) {
   if (reinterpret_cast<PyObject*>(Py_TYPE(value)) != PyTuple_GetItem(parameter, type_item))
@@ -58,7 +68,10 @@ void* read_argument(PyObject* parameter, PyObject* value, long device, int64_t& 
   if (code == 's')
     return PyBytes_Size(value) == PyLong_AsLong(form) ? PyBytes_AsString(value) : nullptr;
   if (code == 'T' || code == 'C')
-    return read_array(code, value, form, device, word, kept) ? &word : nullptr;
+    return read_array(code, value, form, device, word, kept) &&
+                   may_change(value, PyTuple_GetItem(parameter, inference_item), kept)
+               ? &word
+               : nullptr;
   if (code == 'f' || code == 'd') {
     const double real = PyFloat_AsDouble(value);
     const auto narrow = static_cast<float>(real);

@@ -6,16 +6,53 @@ namespace {
 /// METH_FASTCALL, which has not changed since Python 3.7, and is in the limited API from 3.10.
 constexpr int fast_call = 0x80;
 
-PyObject* fall_back(const Bound& bound, PyObject* const* arguments, Py_ssize_t count) {
-  PyObject* tuple = PyTuple_New(count);
-  if (tuple == nullptr) return nullptr;
-  for (Py_ssize_t i = 0; i < count; ++i) {
-    Py_INCREF(arguments[i]);
-    PyTuple_SetItem(tuple, i, arguments[i]);
+/// What such a function gets: `count` values, and after them one for each of the `keywords`.
+struct Given {
+  PyObject* const* values;
+  Py_ssize_t count;
+  /// A tuple, or null.
+  PyObject* keywords;
+
+  Py_ssize_t keyword_count() const { return keywords != nullptr ? PyTuple_Size(keywords) : 0; }
+};
+
+PyObject* fall_back(const Bound& bound, const Given& given) {
+  Arena arena;
+  Kept kept(arena);
+  PyObject* tuple = kept.add(PyTuple_New(given.count));
+  PyObject* named = given.keywords != nullptr ? kept.add(PyDict_New()) : nullptr;
+  if (PyErr_Occurred() != nullptr) return nullptr;
+  for (Py_ssize_t i = 0; i < given.count; ++i) {
+    Py_INCREF(given.values[i]);
+    PyTuple_SetItem(tuple, i, given.values[i]);
   }
-  PyObject* result = PyObject_Call(bound.fallback, tuple, nullptr);
-  Py_DECREF(tuple);
-  return result;
+  for (Py_ssize_t i = 0; i < given.keyword_count(); ++i) {
+    if (PyDict_SetItem(named, PyTuple_GetItem(given.keywords, i), given.values[given.count + i]) !=
+        0)
+      return nullptr;
+  }
+  return PyObject_Call(bound.fallback, tuple, named);
+}
+
+/// Fills in a value for each of the op's arguments. Returns false if Python has to look at the
+/// call.
+bool put_in_order(const Bound& bound, const Given& given, PyObject** all) {
+  const Py_ssize_t wanted = bound.op->argument_count;
+  const Py_ssize_t first_default = wanted - PyTuple_Size(bound.defaults);
+  const Py_ssize_t keyword_count = given.keyword_count();
+  Py_ssize_t keywords_used = 0;
+  for (Py_ssize_t slot = 0; slot < wanted; ++slot) {
+    all[slot] = slot < given.count ? given.values[slot] : nullptr;
+    for (Py_ssize_t i = 0; all[slot] == nullptr && i < keyword_count; ++i) {
+      if (PyTuple_GetItem(given.keywords, i) != PyTuple_GetItem(bound.names, slot)) continue;
+      all[slot] = given.values[given.count + i];
+      ++keywords_used;
+    }
+    if (all[slot] != nullptr) continue;
+    if (slot < first_default) return false;
+    all[slot] = PyTuple_GetItem(bound.defaults, slot - first_default);
+  }
+  return given.count <= wanted && keywords_used == keyword_count;
 }
 
 /// The type of the first array, or null.
@@ -32,28 +69,34 @@ PyTypeObject* array_type(const cudaop_op& op, PyObject* const* arguments) {
   return nullptr;
 }
 
-PyObject* try_function(const Bound& bound, PyObject* const* arguments, Py_ssize_t count) {
-  PyTypeObject* type =
-      count == bound.op->argument_count ? array_type(*bound.op, arguments) : nullptr;
+PyObject* try_function(const Bound& bound, const Given& given) {
+  PyObject* all[detail::most_values];
+  const bool is_in_order = given.count == bound.op->argument_count && given.keywords == nullptr;
+  if (!is_in_order && !put_in_order(bound, given, all)) return Py_NotImplemented;
+  PyObject* const* arguments = is_in_order ? given.values : all;
+  PyTypeObject* type = array_type(*bound.op, arguments);
   if (!is_torch_type(type)) return call_with_arrays(bound, arguments, type);
-  return bound.takes_torch ? call_with_torch(bound, arguments) : Py_NotImplemented;
+  return bound.takes_torch && !has_function_mode() ? call_with_torch(bound, arguments)
+                                                   : Py_NotImplemented;
 }
 
 /// The dispatcher passes its keys first, and leaves out trailing defaults.
-PyObject* try_kernel(const Bound& bound, PyObject* const* arguments, Py_ssize_t count) {
-  if (PyTuple_Size(bound.defaults) != bound.op->argument_count) return Py_NotImplemented;
+PyObject* try_kernel(const Bound& bound, const Given& given) {
   PyObject* all[detail::most_values];
-  for (int slot = 0; slot < bound.op->argument_count; ++slot)
-    all[slot] = slot + 1 < count ? arguments[slot + 1] : PyTuple_GetItem(bound.defaults, slot);
+  if (PyTuple_Size(bound.defaults) != bound.op->argument_count || given.keyword_count() > 0 ||
+      !put_in_order(bound, {given.values + 1, given.count - 1, nullptr}, all))
+    return Py_NotImplemented;
   return call_with_torch(bound, all);
 }
 
-template <PyObject* (*attempt)(const Bound&, PyObject* const*, Py_ssize_t)>
-PyObject* call_bound(PyObject* capsule, PyObject* const* arguments, Py_ssize_t count) {
+template <PyObject* (*attempt)(const Bound&, const Given&)>
+PyObject* call_bound(PyObject* capsule, PyObject* const* values, Py_ssize_t count,
+                     PyObject* keywords) {
   const auto& bound = *static_cast<const Bound*>(PyCapsule_GetPointer(capsule, nullptr));
   try {
-    PyObject* result = attempt(bound, arguments, count);
-    return result != Py_NotImplemented ? result : fall_back(bound, arguments, count);
+    const Given given{values, count, keywords};
+    PyObject* result = attempt(bound, given);
+    return result != Py_NotImplemented ? result : fall_back(bound, given);
   } catch (...) {
     return raise(detail::current_error(bound.op->name));
   }
@@ -62,17 +105,19 @@ PyObject* call_bound(PyObject* capsule, PyObject* const* arguments, Py_ssize_t c
 void free_bound(PyObject* capsule) {
   const auto* bound = static_cast<const Bound*>(PyCapsule_GetPointer(capsule, nullptr));
   Py_DECREF(bound->fallback);
-  Py_XDECREF(bound->defaults);
+  Py_DECREF(bound->defaults);
+  Py_XDECREF(bound->names);
   delete bound;
 }
 
-template <PyObject* (*attempt)(const Bound&, PyObject* const*, Py_ssize_t)>
+template <PyObject* (*attempt)(const Bound&, const Given&)>
 PyObject* function_of(const Bound& bound) {
   static PyMethodDef method{
       "op", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_bound<attempt>)),
-      fast_call, nullptr};
+      fast_call | METH_KEYWORDS, nullptr};
   Py_INCREF(bound.fallback);
-  Py_XINCREF(bound.defaults);
+  Py_INCREF(bound.defaults);
+  Py_XINCREF(bound.names);
   PyObject* capsule = PyCapsule_New(new Bound(bound), nullptr, free_bound);
   PyObject* function = capsule != nullptr ? PyCFunction_NewEx(&method, capsule, nullptr) : nullptr;
   Py_XDECREF(capsule);
@@ -82,8 +127,9 @@ PyObject* function_of(const Bound& bound) {
 PyObject* bind(PyObject* /*module*/, PyObject* arguments) {
   Bound bound{};
   int takes_torch = 0;
-  if (PyArg_ParseTuple(arguments, "O&O&Op", to_pointer<cudaop_table_2>, &bound.table,
-                       to_pointer<cudaop_op>, &bound.op, &bound.fallback, &takes_torch) == 0)
+  if (PyArg_ParseTuple(arguments, "O&O&OO!O!p", to_pointer<cudaop_table_2>, &bound.table,
+                       to_pointer<cudaop_op>, &bound.op, &bound.fallback, &PyTuple_Type,
+                       &bound.names, &PyTuple_Type, &bound.defaults, &takes_torch) == 0)
     return nullptr;
   bound.takes_torch = takes_torch != 0;
   return function_of<try_function>(bound);
@@ -119,6 +165,6 @@ PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", nullptr, -1, functio
 extern "C" __attribute__((visibility("default"))) PyObject* PyInit__native() {
   PyObject* module = PyModule_Create(&cudaop::native::definition);
   // The package and the tool can be installed apart.
-  if (module != nullptr) PyModule_AddIntConstant(module, "version", 1);
+  if (module != nullptr) PyModule_AddIntConstant(module, "version", 2);
   return module;
 }

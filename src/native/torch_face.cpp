@@ -15,8 +15,12 @@ struct Internals {
   Py_ssize_t keys_offset;
   unsigned long long ordinary_keys;
   unsigned long long version_key;
+  /// torch's has_torch_function_unary and its module, and a tensor that does not have one itself.
+  PyCFunction has_torch_function;
+  PyObject* its_module;
+  PyObject* plain;
   void* library;
-  bool (*is_grad_enabled)();
+  const char* thread_keys_symbol;
   bool (*requires_grad)(void* impl);
   void* const* (*tangent)(void* impl, uint64_t level, void* tensor);
   void* no_tangent;
@@ -24,8 +28,6 @@ struct Internals {
   PyObject* (*wrap)(void* tensor);
   bool is_used;
 } torch;
-
-constexpr const char* thread_keys_symbol = "_ZN3c104impl26raw_local_dispatch_key_setE";
 
 void** tensor_in(PyObject* object) {
   return reinterpret_cast<void**>(reinterpret_cast<char*>(object) + torch.tensor_offset);
@@ -35,18 +37,19 @@ uint64_t keys_of(PyObject* object) {
   return *reinterpret_cast<uint64_t*>(static_cast<char*>(*tensor_in(object)) + torch.keys_offset);
 }
 
-/// No mode, transform or tracer is on. The word holds how the thread's keys differ from the
-/// default.
-bool is_ordinary_thread() {
+/// How the thread's dispatch keys differ from the default. In inference mode it is by the key of
+/// version counters, and any other difference is a mode, a transform or a tracer.
+uint64_t thread_keys() {
   static thread_local const uint64_t* keys = nullptr;
-  if (keys == nullptr) keys = static_cast<uint64_t*>(dlsym(torch.library, thread_keys_symbol));
-  return (*keys & ~torch.version_key) == 0;
+  if (keys == nullptr)
+    keys = static_cast<uint64_t*>(dlsym(torch.library, torch.thread_keys_symbol));
+  return *keys;
 }
 
 bool is_ordinary_tensor(PyObject* object) {
   void** tensor = tensor_in(object);
   return (keys_of(object) & ~torch.ordinary_keys) == 0 &&
-         !(torch.requires_grad(*tensor) && torch.is_grad_enabled()) &&
+         !(torch.requires_grad(*tensor) && detail::libtorch.aoti_torch_grad_mode_is_enabled()) &&
          *torch.tangent(*tensor, 0, static_cast<void*>(tensor)) == torch.no_tangent;
 }
 
@@ -68,8 +71,17 @@ bool is_torch_type(PyTypeObject* type) {
   return torch.is_used && (object == torch.types[0] || object == torch.types[1]);
 }
 
+bool has_function_mode() {
+  PyObject* answer = torch.has_torch_function(torch.its_module, torch.plain);
+  if (answer == nullptr) PyErr_Clear();
+  Py_XDECREF(answer);
+  return answer != Py_False;
+}
+
 PyObject* call_with_torch(const Bound& bound, PyObject* const* arguments) {
-  if (!torch.is_used || !is_ordinary_thread()) return Py_NotImplemented;
+  if (!torch.is_used) return Py_NotImplemented;
+  const uint64_t mode = thread_keys();
+  if ((mode & ~torch.version_key) != 0) return Py_NotImplemented;
   detail::TorchCall call;
   Kept kept(call.arena);
   Changed* changed = nullptr;
@@ -78,11 +90,12 @@ PyObject* call_with_torch(const Bound& bound, PyObject* const* arguments) {
     auto* handle = reinterpret_cast<AtenTensorOpaque*>(tensor_in(object));
     if (!detail::read_tensor(handle, tensor)) return false;
     if ((parameter.traits & CUDAOP_IS_COPIED) != 0) detail::copy_tensor(call, handle, tensor);
-    if (parameter.kind == CUDAOP_KIND_IN_OUT && (keys_of(object) & torch.version_key) != 0) {
-      auto* link = static_cast<Changed*>(call.arena.take(sizeof(Changed)));
-      *link = {object, changed};
-      changed = link;
-    }
+    if (parameter.kind != CUDAOP_KIND_IN_OUT) return true;
+    // An inference tensor has no version counter, and may be changed only in inference mode.
+    if ((keys_of(object) & torch.version_key) == 0) return mode != 0;
+    auto* link = static_cast<Changed*>(call.arena.take(sizeof(Changed)));
+    *link = {object, changed};
+    changed = link;
     return true;
   };
   if (!read_arguments(*bound.op, arguments, call.values, call.arena, kept, read)) return decline();
@@ -98,27 +111,33 @@ PyObject* call_with_torch(const Bound& bound, PyObject* const* arguments) {
 }
 
 PyObject* attach_torch(PyObject* /*module*/, PyObject* arguments) {
-  PyObject* plain = nullptr;
-  if (PyArg_ParseTuple(arguments, "OOOnnKK", &torch.types[0], &torch.types[1], &plain,
-                       &torch.tensor_offset, &torch.keys_offset, &torch.ordinary_keys,
-                       &torch.version_key) == 0)
+  PyObject* has_torch_function = nullptr;
+  const char* symbols[4] = {};
+  if (PyArg_ParseTuple(arguments, "(OO)O!O(nnKK)(sssss)", &torch.types[0], &torch.types[1],
+                       &PyCFunction_Type, &has_torch_function, &torch.plain, &torch.tensor_offset,
+                       &torch.keys_offset, &torch.ordinary_keys, &torch.version_key,
+                       &torch.thread_keys_symbol, &symbols[0], &symbols[1], &symbols[2],
+                       &symbols[3]) == 0)
     return nullptr;
+  Py_INCREF(arguments);
+  torch.has_torch_function = PyCFunction_GetFunction(has_torch_function);
+  torch.its_module = PyCFunction_GetSelf(has_torch_function);
   detail::find_torch();
   torch.library = dlopen("libtorch_python.so", RTLD_LAZY | RTLD_NOLOAD);
-  if (detail::libtorch.state != detail::Torch::State::usable || torch.library == nullptr ||
-      dlsym(torch.library, thread_keys_symbol) == nullptr ||
-      !look_up(torch.is_grad_enabled, "aoti_torch_grad_mode_is_enabled") ||
-      !look_up(torch.requires_grad, "_ZNK3c1010TensorImpl13requires_gradEv") ||
-      !look_up(torch.tangent, "_ZNK3c1010TensorImpl8_fw_gradEmRKN2at10TensorBaseE") ||
-      !look_up(torch.bump_version, "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE") ||
-      !look_up(torch.wrap, "_Z16THPVariable_WrapRKN2at10TensorBaseE"))
+  if (PyCFunction_GetFlags(has_torch_function) != METH_O ||
+      detail::libtorch.state != detail::Torch::State::usable || torch.library == nullptr ||
+      dlsym(torch.library, torch.thread_keys_symbol) == nullptr ||
+      !look_up(torch.requires_grad, symbols[0]) || !look_up(torch.tangent, symbols[1]) ||
+      !look_up(torch.bump_version, symbols[2]) || !look_up(torch.wrap, symbols[3]))
     Py_RETURN_FALSE;
-  torch.no_tangent = *torch.tangent(*tensor_in(plain), 0, static_cast<void*>(tensor_in(plain)));
+  void** plain = tensor_in(torch.plain);
+  torch.no_tangent = *torch.tangent(*plain, 0, static_cast<void*>(plain));
   Py_RETURN_TRUE;
 }
 
 PyObject* is_ordinary(PyObject* /*module*/, PyObject* tensor) {
-  return PyBool_FromLong(is_ordinary_thread() && is_ordinary_tensor(tensor) ? 1 : 0);
+  const bool is_plain_thread = thread_keys() == 0 && !has_function_mode();
+  return PyBool_FromLong(is_plain_thread && is_ordinary_tensor(tensor) ? 1 : 0);
 }
 
 PyObject* use_torch(PyObject* /*module*/, PyObject* flag) {

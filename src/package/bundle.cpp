@@ -25,10 +25,14 @@ class Outline {
     // It only lifts a check.
     flags.erase(std::remove(flags.begin(), flags.end(), "-allow-unsupported-compiler"),
                 flags.end());
-    name = recipe.name + "-" +
-           hash_list({to_text(recipe_to_json(rest)), recipe.like_torch ? "like torch" : "",
-                      hash_list(flags)})
-               .substr(0, 12);
+    const auto name_from = [&](const Strings& parts) {
+      return recipe.name + "-" + hash_list(parts).substr(0, 12);
+    };
+    Strings parts = {to_text(recipe_to_json(rest)), recipe.like_torch ? "like torch" : "",
+                     hash_list(flags)};
+    name_before_0_2 = name_from(parts);
+    parts.emplace_back(recipe.keeps_asserts ? "keeps asserts" : "");
+    name = name_from(parts);
   }
 
   /// "N:path" below the Nth folder, or ":path".
@@ -53,6 +57,8 @@ class Outline {
   Recipe recipe;
   Paths folders;
   std::string name;
+  /// Those bundles do not say whether a build type was named, and serve either way.
+  std::string name_before_0_2;
 };
 
 /// Shared libraries are found when the op is loaded, so they are no inputs.
@@ -147,7 +153,9 @@ BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Str
                              const Environment& environment) {
   if (!is_folder(bundle)) return {{}, "there is no such folder"};
   const Outline outline(recipe, flags);
-  if (manifests_in(bundle / outline.name).empty()) {
+  const Path folder =
+      bundle / (is_folder(bundle / outline.name) ? outline.name : outline.name_before_0_2);
+  if (manifests_in(folder).empty()) {
     const Strings names = list_folder(bundle);
     const bool known = std::any_of(names.begin(), names.end(), [&](const std::string& name) {
       return name.substr(0, name.rfind('-')) == recipe.name;
@@ -159,7 +167,7 @@ BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Str
   BundledBuilds builds;
   FileHashes hashes;
   Strings differences;
-  for (auto& variant : find_variants(recipe.name, bundle / outline.name)) {
+  for (auto& variant : find_variants(recipe.name, folder)) {
     const Path file = variant.manifest_file.parent_path() / inputs_file;
     std::string difference;
     try {

@@ -1,8 +1,11 @@
 #include "pipeline/provide_here.hpp"
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "discover/discover.hpp"
+#include "model/recipe_json.hpp"
 #include "package/bundle.hpp"
+#include "package/recipe_paths.hpp"
 #include "pipeline/fetch.hpp"
 #include "pipeline/provide.hpp"
 
@@ -41,6 +44,22 @@ LoadableOp build_and_record(const Recipe& recipe, const Request& request, const 
 }
 
 }  // namespace
+
+std::string options_hash(Recipe recipe, const Request& request, const Path& inline_folder,
+                         const std::string& compiler) {
+  Strings parts = added_flags(recipe, request);
+  change_paths(recipe, [&](PathUse use, const Path& path) {
+    return use == PathUse::source && !inline_folder.empty() && lies_in_any(path, {inline_folder})
+               ? path.lexically_relative(inline_folder)
+               : anchored(use, path);
+  });
+  append(parts, {to_text(recipe_to_json(recipe)), recipe.keeps_asserts ? "asserts" : "", compiler});
+  for (const Settings* orders : {&request.root_orders, &request.nvcc_orders,
+                                 &request.compiler_orders, &request.arch_orders}) {
+    for (const auto& order : *orders) parts.push_back(order.value);
+  }
+  return hash_list(parts);
+}
 
 LoadableOp provide_here(const Recipe& recipe, const Request& request, const Builder& builder) {
   const Context& context = builder.context();

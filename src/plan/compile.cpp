@@ -84,7 +84,7 @@ Compile plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Uni
                                     : Strings{"-std=gnu++" + year});
   }
   words.emplace_back("-fPIC");
-  append(words, build_type_options(recipe.build_type));
+  append(words, build_type_options(recipe));
   compile.options = options_in(Tool::host, words);
   append(compile.options, preprocessor_options(Tool::host, recipe, usage, {}));
   append(compile.options, user);

@@ -10,8 +10,9 @@ void avoid_unique_symbols(Options& options, const HostCompiler& compiler) {
     options.insert(options.begin(), option(Tool::host, "-f", "no-gnu-unique"));
 }
 
-Strings build_type_options(BuildType type) {
-  switch (type) {
+Strings build_type_options(const Recipe& recipe) {
+  if (recipe.keeps_asserts) return {"-O3"};
+  switch (recipe.build_type) {
     case BuildType::debug:
       return {"-g"};
     case BuildType::release:

@@ -12,7 +12,7 @@ namespace cudaop::core {
 void avoid_unique_symbols(Options& options, const HostCompiler& compiler);
 
 /// CMake's meanings, so that a build type is the same on every path.
-Strings build_type_options(BuildType type);
+Strings build_type_options(const Recipe& recipe);
 
 /// The include folders, less the `implicit` ones, and the definitions.
 Options preprocessor_options(Tool tool, const Recipe& recipe, const CompileUsage& usage,

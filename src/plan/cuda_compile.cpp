@@ -159,7 +159,7 @@ Compile plan_cuda_compile(const Recipe& recipe, const Toolchain& toolchain, cons
   append(options, options_in(Tool::host, {"-fPIC"}));
   append(options, preprocessor_options(Tool::nvcc, recipe, usage, cuda.nvcc().include_dirs));
   append(options, leading_options(recipe, toolchain));
-  append(options, default_options(build_type_options(recipe.build_type), recipe, user));
+  append(options, default_options(build_type_options(recipe), recipe, user));
   append(options, user);
   if (has_option(options, Tool::nvcc, "--keep") && !has_option(options, Tool::nvcc, "--keep-dir"))
     options.push_back(option(Tool::nvcc, "--keep-dir", unit.lasting_output.parent_path().string()));

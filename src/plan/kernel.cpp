@@ -2,6 +2,8 @@
 
 #include "base/error.hpp"
 #include "command/parse_options.hpp"
+#include "command/render.hpp"
+#include "plan/compile_parts.hpp"
 #include "plan/movable.hpp"
 
 namespace cudaop::core {
@@ -10,6 +12,33 @@ namespace {
 
 void add(KernelCompile& kernel, std::string_view name, const std::string& value = "") {
   kernel.compile.options.push_back(option(Tool::nvrtc, name, value));
+}
+
+bool hands_ptxas_one_of(const Option& one, const Strings& names) {
+  if (!one.is(Tool::nvrtc, "-Xptxas")) return false;
+  const Strings words = split(one.value, " \t\r\n,=\"'");
+  return std::find_first_of(words.begin(), words.end(), names.begin(), names.end()) != words.end();
+}
+
+/// The user's options, as far as they lead to code that can be cached and launched.
+Options usable_options(const Strings& words) {
+  const Options options = options_in(Tool::nvrtc, words);
+  for (const auto& one : options) {
+    const std::string name = "the option " + quote(join(render(Tool::nvrtc, {one}), " "));
+    if (one.meaning() == Meaning::other_job ||
+        hands_ptxas_one_of(one, {"-c", "--compile-only", "-ewp", "--extensible-whole-program",
+                                 "-astoolspatch", "--compile-as-tools-patch"}))
+      throw Error(Failure::input, "with " + name + ", NVRTC gives no code that can be launched",
+                  "leave it out, or build with nvcc");
+    if (one.has(effect::uncacheable) ||
+        hands_ptxas_one_of(one,
+                           {"-optf", "--options-file", "-o", "--output-file", "--apply-controls"}))
+      throw Error(Failure::input, name + " reads or writes a file that the cache cannot follow",
+                  "leave it out, or build with nvcc");
+  }
+  // Nothing is linked to a kernel, so it is compiled as a whole program. Code that does need a link
+  // then fails to compile, and is told why.
+  return options_where(options, [](const Option& one) { return !one.has(effect::links_too); });
 }
 
 /// The options that both compilers take. The recipe's own come last.
@@ -47,7 +76,7 @@ KernelCompile plan_kernel(const Recipe& recipe, std::string_view code,
   // CuTe has functions that are marked for neither host nor device.
   if (contains(code, "<cute/") || contains(code, "<cutlass/"))
     add_once(words, std::string("-default-device"));
-  const Options own = options_in(Tool::nvrtc, words);
+  const Options own = usable_options(words);
   if (last_of(own, Meaning::gpu_code) == nullptr)
     add(kernel, "-arch",
         (target.code == Code::machine ? "sm_" : "compute_") + compact(target.arch));
@@ -55,6 +84,7 @@ KernelCompile plan_kernel(const Recipe& recipe, std::string_view code,
   if (!(nvrtc.version < Version{12, 9, 0})) add(kernel, "--no-cache");
   if (recipe.build_type == BuildType::debug) add(kernel, "-G");
   if (recipe.build_type == BuildType::rel_with_deb_info) add(kernel, "-lineinfo");
+  if (has(build_type_options(recipe), "-DNDEBUG")) add(kernel, "-D", "NDEBUG");
   add_recipe(kernel, recipe, own);
   // Leaves out the declarations of textures, surfaces and the device runtime.
   if (!(nvrtc.version < Version{12, 4, 0})) kernel.shortcuts = {option(Tool::nvrtc, "--minimal")};
@@ -66,7 +96,7 @@ KernelCompile plan_amd_kernel(const Recipe& recipe, const std::string& expressio
                               const Hiprtc& hiprtc, const std::string& gfx) {
   KernelCompile kernel = new_kernel(hiprtc.library, recipe, expression);
   kernel.gfx = gfx;
-  const Options own = options_in(Tool::nvrtc, recipe.cuda_options);
+  const Options own = usable_options(recipe.cuda_options);
   if (last_of(own, Meaning::gpu_code) != nullptr)
     throw Error(Failure::input, "an option names a target beside " + gfx,
                 "name it with --arch alone");

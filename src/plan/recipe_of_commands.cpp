@@ -13,7 +13,7 @@ Options own_options(const Compile& compile, const ConfiguredOp& op, Recipe& reci
   const Toolchain& toolchain = op.toolchain;
   const CompileUsage usage = compile_usage(op.recipe, toolchain);
   Options planned = preprocessor_options(compile.tool, op.recipe, usage, {});
-  append(planned, options_in(compile.tool, build_type_options(recipe.build_type)));
+  append(planned, options_in(compile.tool, build_type_options(recipe)));
   append(planned, options_in(Tool::host, {"-fPIC"}));
   Options options = compile.options;
   if (compile.tool == Tool::nvcc && toolchain.cuda) {
@@ -41,8 +41,8 @@ Options own_options(const Compile& compile, const ConfiguredOp& op, Recipe& reci
 }
 
 /// A project may have changed the flags of its build type, or may override them.
-bool keeps_to_build_type(const Compile& compile, BuildType type) {
-  const Options expected = options_in(compile.tool, build_type_options(type));
+bool keeps_to_build_type(const Compile& compile, const Recipe& recipe) {
+  const Options expected = options_in(compile.tool, build_type_options(recipe));
   const Options found = options_where(compile.options, [&](const Option& one) {
     return one.meaning() == Meaning::optimisation || contains(one.value, "NDEBUG") ||
            has(expected, one);
@@ -119,8 +119,7 @@ void share_options(Recipe& recipe, std::vector<Options>& own) {
 void add_link(Recipe& recipe, const Options& link, const Toolchain& toolchain) {
   const LinkUsage usage = link_usage_with_device_runtime(recipe, toolchain);
   Strings words = {"-shared", "-fPIC"};
-  for (const Strings& more :
-       {usage.options, usage.libraries, build_type_options(recipe.build_type)})
+  for (const Strings& more : {usage.options, usage.libraries, build_type_options(recipe)})
     append(words, more);
   const Options planned = options_in(Tool::host, words);
   const Libraries available = available_libraries(toolchain);
@@ -154,7 +153,7 @@ Recipe recipe_of_commands(const ConfiguredOp& op, const std::vector<Compile>& co
   recipe.sources.clear();
   recipe.cuda_options.clear();
   for (const auto& compile : compiles) {
-    if (!keeps_to_build_type(compile, recipe.build_type)) recipe.build_type = BuildType::none;
+    if (!keeps_to_build_type(compile, recipe)) recipe.build_type = BuildType::none;
   }
   std::vector<Options> own;
   for (const auto& compile : compiles) {

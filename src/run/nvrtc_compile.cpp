@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "arch/arch.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
@@ -51,22 +52,29 @@ std::string compile_program(const SoftLibrary& nvrtc, const std::string& code,
   std::vector<const char*> options;
   Strings words = render(Tool::nvrtc, kernel.compile.options);
   append(words, render(Tool::nvrtc, more_options));
-  if (!kernel.own_headers.empty()) words.push_back("-I" + kernel.own_headers.string());
+  if (!kernel.own_headers.empty()) {
+    // libcu++ and many kernels define some of these constants again, which is warning 47.
+    const Path constants = kernel.own_headers / "cudaop/detail/op_nvrtc_constants.hpp";
+    words.insert(words.begin(), {"--pre-include=" + constants.string(), "--diag-suppress=47"});
+    words.push_back("-I" + kernel.own_headers.string());
+  }
   for (const auto& word : words) options.push_back(word.c_str());
 
   const int status =
       status_of(nvrtc, "CompileProgram", program, static_cast<int>(options.size()), options.data());
   std::string log = fetch(nvrtc, program, "ProgramLog")
                         .c_str();  // NOLINT(*-redundant-string-cstr): drops the terminator.
-  if (status != 0) throw Error(Failure::compile, log);
   if (kernel.precompiles) {
-    // Without room in its heap, NVRTC writes none.
-    if (!is_file(output)) write_file(output, "");
+    // Without room in its heap, NVRTC writes none. A failure is left to the file's own compile.
+    if (status != 0 || !is_file(output)) write_file(output, "");
     return {};
   }
+  if (status != 0) throw Error(Failure::compile, log);
   std::string image = fetch(nvrtc, program, kernel.gfx.empty() ? "CUBIN" : "Code");
   if (!image.empty()) image += '\0';
   if (kernel.gfx.empty()) image += fetch(nvrtc, program, "PTX");
+  if (image.size() <= 1)
+    throw Error(Failure::compile, log + "with these options, the compiler gives no code\n");
   for (const auto& expression : expressions) {
     const char* lowered = nullptr;
     status_of(nvrtc, "GetLoweredName", program, expression.c_str(), &lowered);
@@ -109,17 +117,9 @@ std::string c_string(const Path& path) {
   return "\"" + replace_all(replace_all(path.string(), "\\", "\\\\"), "\"", "\\\"") + "\"";
 }
 
-std::string run_nvrtc(const KernelCompile& kernel, const Path& header, const Path& output) {
-  const Path library = kernel.compile.compiler;
-  const std::string name = kernel.gfx.empty() ? "nvrtc" : "hiprtc";
-  const SoftLibrary nvrtc({name, {name_of(library)}, name, false, library.string()});
-  const std::string code = std::string(without_byte_order_mark(
-                               read_input(kernel.compile.source, std::size_t{256} << 20))) +
-                           "\n" + signature_variable;
-  // Otherwise messages would name hiprtc's copy.
-  if (!kernel.gfx.empty())
-    return compile_program(nvrtc, "#line 1 " + c_string(kernel.compile.source) + "\n" + code,
-                           kernel, {}, output);
+/// With the precompiled `header` or the shortcuts, where they apply.
+std::string compile_quickly(const SoftLibrary& nvrtc, const std::string& code,
+                            const KernelCompile& kernel, const Path& header, const Path& output) {
   if (kernel.precompiles || (!header.empty() && file_status(header.c_str())->size > 0)) {
     place_header_heap(nvrtc);
     const std::string& start = kernel.heavy_start;
@@ -144,6 +144,55 @@ std::string run_nvrtc(const KernelCompile& kernel, const Path& header, const Pat
   return compile_program(nvrtc, code, kernel, {}, output);
 }
 
+/// For a user's macro, such as T, that has broken <cudaop/op.hpp> or NVRTC's built-in header. NVRTC
+/// has no push_macro to put it aside with. So the options that define macros become lines after
+/// `start`, which may include our header.
+std::string compile_with_macros_later(const SoftLibrary& nvrtc, std::string start,
+                                      const std::string& code, KernelCompile kernel,
+                                      const Path& output) {
+  Options others;
+  for (const auto& one : kernel.compile.options) {
+    const auto equals = one.value.find('=');
+    const std::string name = one.value.substr(0, equals);
+    if (one.meaning() != Meaning::macro || starts_with(name, "_") || name == "NDEBUG") {
+      others.push_back(one);
+    } else if (one.name() == "-U") {
+      start += "#undef " + name + "\n";
+    } else {
+      const std::string value = equals == std::string::npos ? "1" : one.value.substr(equals + 1);
+      start.append("#define ").append(name).append(" ").append(value).append("\n\n");
+    }
+  }
+  for (const auto& header : take_options(others, Meaning::forced_include)) {
+    const Path file = is_file(header.value) ? absolute_path(header.value) : Path(header.value);
+    start += "#include \"" + file.string() + "\"\n";
+  }
+  kernel.compile.options = others;
+  return compile_program(nvrtc, start + "#line 1\n" + code, kernel, {}, output);
+}
+
+std::string run_nvrtc(const KernelCompile& kernel, const Path& header, const Path& output) {
+  const Path library = kernel.compile.compiler;
+  const std::string name = kernel.gfx.empty() ? "nvrtc" : "hiprtc";
+  const SoftLibrary nvrtc({name, {name_of(library)}, name, false, library.string()});
+  const std::string code = std::string(without_byte_order_mark(
+                               read_input(kernel.compile.source, std::size_t{256} << 20))) +
+                           "\n" + signature_variable;
+  // Otherwise messages would name hiprtc's copy.
+  if (!kernel.gfx.empty())
+    return compile_program(nvrtc, "#line 1 " + c_string(kernel.compile.source) + "\n" + code,
+                           kernel, {}, output);
+  try {
+    return compile_quickly(nvrtc, code, kernel, header, output);
+  } catch (const Error& error) {
+    const bool is_in_ours = contains(error.cause(), (kernel.own_headers / "cudaop").string());
+    if (!is_in_ours && !contains(error.cause(), "__nv_nvrtc_builtin_header.h(")) throw;
+    const bool needs_ours = is_in_ours || kernel.expression.empty() || contains(code, "cudaop/");
+    return compile_with_macros_later(nvrtc, needs_ours ? "#include <cudaop/op.hpp>\n" : "", code,
+                                     kernel, output);
+  }
+}
+
 /// A line to follow the error, or nothing.
 std::string known_cause(const std::string& log) {
   if (const auto cause = blame_utf16(log)) return "\ncause: " + *cause;
@@ -157,6 +206,13 @@ std::string known_cause(const std::string& log) {
   if (contains(log, "host functions are not allowed"))
     return "\ncause: NVRTC compiles no host code; the option -default-device takes it for device "
            "code";
+  for (const char* sign : {"Unresolved extern function", "requires separate compilation mode",
+                           "device-side kernel launch"}) {
+    if (contains(log, sign))
+      return "\ncause: the code needs a device link, which NVRTC does not do; define all that it "
+             "calls in this file, or build it with nvcc as a separable op";
+  }
+  if (const auto cause = blame_plain_target(log)) return "\ncause: " + *cause;
   return {};
 }
 
@@ -215,6 +271,8 @@ Executed compile_with_nvrtc(const KernelCompile& kernel, const Path& header, con
     if (!lies_in_any(file, compile.builtin_dirs) && !computes_only_standard_names(file))
       executed.untrackable = "cannot track the header that a macro names in " + file.string();
   }
+  if (const Option* unknown = last_of(compile.options, Meaning::unknown))
+    executed.untrackable = "cannot know what the option " + quote(unknown->value) + " reads";
   return executed;
 }
 

@@ -99,7 +99,12 @@ def test_variables_and_cooperation(box):
         y = torch.zeros(8, dtype=torch.int32, device="cuda")
         kernel(8, 1, y, cooperative=True)
         assert y.tolist() == [44] * 8 and kernel.get_variable("total") == numpy.int32(44).tobytes()
-        raises(cudaop.InputError, "has 8 bytes, not 16", kernel.set_variable, "ns::steps", numpy.int64([1, 2]))
+        raises(cudaop.InputError, "has 8 bytes, not 12", kernel.set_variable, "ns::steps", numpy.int32([1, 2, 3]))
+        raises(cudaop.InputError, "its elements are float32", kernel.set_variable, "ns::steps", numpy.float32([1, 2]))
+        raises(cudaop.InputError, "does not fit total", kernel.set_variable, "total", numpy.float32(1))
+        for value in (7, numpy.int64(7), numpy.int32([7]), numpy.int32(7).tobytes()):
+            kernel.set_variable("total", 0), kernel.set_variable("total", value)
+            assert kernel.get_variable("total") == numpy.int32(7).tobytes()
         raises(cudaop.InputError, "no variable other", kernel.get_variable, "other")
         """,
         resources.torch_python(),
@@ -114,20 +119,19 @@ def test_tuning(box):
               for (const long start = clock64(); clock64() - start < WAIT;) {}
               y[step * threadIdx.x] += 1;
             }''', "add<{WAIT}>")
-        built = []
+        ran = []
 
         def build(WAIT, THREADS):
-            built.append(WAIT)
-            return lambda y, step: slow.specialize(WAIT=WAIT)(1, THREADS, y, step)
+            return lambda y, step: ran.append(WAIT) or slow.specialize(WAIT=WAIT)(1, THREADS, y, step)
 
         choices = {"WAIT": [2_000_000, 0, 1_000_000], "THREADS": [2, 5000]}
         for y in (torch.zeros(6, device="cuda"), cupy.zeros(6, "f")):
             add = cudaop.autotune(build, choices, file="tuned.json")
             add(y[1::2], 2), add(y[1::2], 2)
             assert y.tolist() == [0, 2, 0, 2, 0, 0] and list(add.choices.values()) == [{"WAIT": 0, "THREADS": 2}]
-        built.clear()
+        ran.clear()
         cudaop.autotune(build, choices, file="tuned.json")(y[1::2], 2)
-        assert built == [0]
+        assert ran == [0]
 
         add, y = cudaop.autotune(build, choices), torch.zeros(2, device="cuda")
         raises(cudaop.InputError, "cannot copy what an address points to", add, y.data_ptr(), 1)

@@ -81,6 +81,7 @@ def test_nvrtc_from_cxx(box):
           cudaMemcpy(x, &value, 4, cudaMemcpyHostToDevice);
           axpy({{1, 32}}, 3.0F, x, x, 1L);
           try {{ axpy({{1, 32}}, 3.0, x, x, 1L); }} catch (const cudaop::Error& error) {{ std::puts(error.what()); }}
+          try {{ axpy({{1, 32}}, 3, x, x, 1L); }} catch (const cudaop::Error& error) {{ std::puts(error.what()); }}
           try {{ axpy({{1, 32}}, x); }} catch (const cudaop::Error& error) {{ std::puts(error.what()); }}
           cudaMemcpy(&value, x, 4, cudaMemcpyDeviceToHost);
           return static_cast<int>(value);
@@ -89,6 +90,7 @@ def test_nvrtc_from_cxx(box):
     )
     text = box.run(box.build("main", "main.cpp", "--with-cuda", "--executable"), status=8).text
     assert "argument 1 of axpy<float> has 8 bytes, but the parameter has 4" in text
+    assert "argument 1 of axpy<float> is of another type" in text
     assert "takes 4 arguments, not 1" in text
 
 

@@ -147,3 +147,23 @@ def test_what_variables_add(box):
         ({"CXX": "g++ -DW"}, "options"),
     ]:
         assert reason in box.cudaop("build", "op", "a.c", status=FORBIDDEN, **env).text
+
+
+def test_a_bundle_of_release_0_1(box):
+    folder = ROOT / "tests/fixtures/bundle-1"
+    box.env.update(CUDAOP_BUNDLE=folder / "bundle", CUDAOP_NO_COMPILE=1)
+    for options in ([], ["--build-type=Release"]):
+        library = box.build("answer", folder / "answer.cpp", *options)
+        assert folder in library.parents and box.call(library) == 42
+
+
+def test_a_bundle_tells_the_default_build_from_release(box):
+    box.write(
+        "a.c", "#ifdef NDEBUG\n#define V 0\n#else\n#define V 1\n#endif\nint value() { return V; }"
+    )
+    for options in (["--build-type=Release"], []):
+        box.build("a", "a.c", *options, CUDAOP_RECORD_BUNDLE="ops")
+    box.own_cache()
+    box.env.update(CUDAOP_BUNDLE="ops", CUDAOP_NO_COMPILE=1)
+    assert box.call(box.build("a", "a.c")) == 1
+    assert box.call(box.build("a", "a.c", "--build-type=Release")) == 0

@@ -4,7 +4,7 @@ import pytest
 from support import ops, resources
 
 pytestmark = pytest.mark.standard
-TORCH_SCRIPTS = ["torch_calls", "torch_gradients", "torch_examples"]
+TORCH_SCRIPTS = ["torch_calls", "torch_gradients", "torch_examples", "torch_oracle"]
 
 
 @pytest.mark.parametrize("script", TORCH_SCRIPTS)
@@ -28,12 +28,13 @@ def test_torch(box, script, version, way):
 def test_the_other_ways_to_torch(box, way):
     python = resources.torch_python()
     checks = ["features", "errors", "element_types", "without_a_tensor", "versions", "modes"]
+    checks += ["function_modes", "numpys_scalars", "opcheck"] * (way == "functions")
     ops.run_portable_script(box, python, "torch_calls", "cpu", *checks, way=way)
     checks = ["transforms", "forward_mode", "missing", "in_place"]
     ops.run_portable_script(box, python, "torch_gradients", "cpu", *checks, way=way)
 
 
-@pytest.mark.parametrize("script", ["array_calls", "jax_calls"])
+@pytest.mark.parametrize("script", ["array_calls", "jax_calls", "jax_meshes", "jax_oracle"])
 def test_numpy_and_jax(box, script):
     ops.run_portable_script(box, resources.jax_python(), script, "cpu", JAX_PLATFORMS="cpu")
 

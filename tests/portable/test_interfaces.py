@@ -202,5 +202,17 @@ def test_libtorch_without_its_python(box):
         assert torch.aoti_torch_call_dispatcher(b"test::square", b"", byref(x)) == 0
         torch.aoti_torch_get_data_ptr(x, byref(data))
         assert data[0] == 9
+
+        # Nothing has told autograd of the ops, so a gradient could not pass.
+        def call(name, *values):
+            stack = (c_void_p * 4)(None, *values)
+            torch.aoti_torch_new_tensor_handle(x, stack)
+            return torch.aoti_torch_call_dispatcher(name, b"", stack)
+
+        assert call(b"test::waves") == 0
+        assert call(b"aten::requires_grad_", 1) == 0
+        assert call(b"test::square") == 0 and call(b"test::waves") != 0
+        torch.aoti_torch_grad_mode_set_enabled(False)
+        assert call(b"test::waves") == 0
         """
     )

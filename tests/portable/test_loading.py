@@ -1,35 +1,12 @@
 """Opening libraries: again, beside each other, in threads, and those of earlier releases."""
 
-import textwrap
-
 import pytest
 from support import resources
 from support.box import ROOT
+from support.small_ops import with_torch
 
 pytestmark = pytest.mark.standard
 OLD = ROOT / "tests/fixtures/op-table-1"
-PRELUDE = """
-import torch
-
-HEAD = '''#include <cudaop/op.hpp>
-template <int K> void mul(cudaop::In<float> x, cudaop::Out<float> y) { y[0] = K * x[0]; }
-'''
-one = torch.ones(1)
-
-def load(body, name="op", how=cudaop.load, **options):
-    return how(name, code={"op.cpp": HEAD + body}, **options)
-
-def op(signature, factor=2):
-    return f'CUDAOP_OP("{signature}", mul<{factor}>);'
-
-def slope(function):
-    x = torch.ones(1, requires_grad=True)
-    return torch.autograd.grad(function(x), x)[0].item()
-"""
-
-
-def with_torch(box, script, **options):
-    return box.python(PRELUDE + textwrap.dedent(script), resources.torch_python(), **options)
 
 
 def test_edit_and_load_again(box):
@@ -53,28 +30,13 @@ def test_edit_and_load_again(box):
             (op("late::g(grad_y) -> gard_x[1]") + 'CUDAOP_BACKWARD("late::f", "late::g");', "what is gard_x?"),
             (op("late::g(y) -> grad_x[1]") + 'CUDAOP_BACKWARD("late::f", "late::g");', "takes no gradient"),
             ('CUDAOP_NO_GRADIENT("late::typo");', "late::typo is no op"),
+            ('CUDAOP_NO_GRADIENT("late::f", "x", "z");', '"z" of late::f: it has no such tensor'),
+            (op("late::g(grad_y) -> grad_x[1]") + 'CUDAOP_BACKWARD("late::f", "late::g"); CUDAOP_NO_GRADIENT("late::f", "y");', "its backward passes one"),
         ]:
             raises(cudaop.InputError, message, load, first + rest)
         assert not hasattr(torch.ops.late, "f")
         """,
     )
-
-
-@pytest.mark.full
-def test_compiled_code_follows_an_edit(box):
-    script = """
-        def build(backward):
-            backwards = op("c::g3(grad_y[1]) -> grad_x[1]", 3) + op("c::g4(grad_y[1]) -> grad_x[1]", 4)
-            return load(op("c::f(x[1]) -> y[1]", backward) + backwards + f'CUDAOP_BACKWARD("c::f", "c::g{backward}");')
-
-        fast = torch.compile(lambda x: torch.ops.c.f(x), fullgraph=True)
-        for backward in ORDER:
-            build(backward)
-            assert slope(fast) == fast(one) == backward
-        """
-    # The second process finds torch's caches on disk.
-    for order in ("[3, 4]", "[4]"):
-        with_torch(box, script.replace("ORDER", order), TORCHINDUCTOR_CACHE_DIR=box / "inductor")
 
 
 def test_two_builds_of_one_source(box):
@@ -153,14 +115,21 @@ def test_libraries_of_table_version_1(box):
     )
 
 
-def test_the_shortcut_is_taken(box):
-    with_torch(
-        box,
+@pytest.mark.parametrize("first", ["import cudaop", ""])
+def test_libraries_of_release_0_1(box, first):
+    """Its frozen copy only warned of a missing gradient, so this shows whose code serves."""
+    library = box.build("old2", box.write("empty.c"), ROOT / "tests/fixtures/op-table-2/old.o")
+    script = f"""
+        {first}
+        import torch
+        torch.ops.load_library("{library}")
+        old, x = torch.ops.old2, torch.ones(1, requires_grad=True)
+        assert torch.autograd.grad(old.triple(x) + old.meant(x), x)[0] == 3 and old.seven(device="cpu") == 7
+        import cudaop
+        functions = cudaop.ops("{library}")
+        assert torch.autograd.grad(functions.triple(x), x)[0] == 3
+        (old.bare(x) + x).backward()
         """
-        ops = load(op("short::f(x[1]) -> y[1]"), how=cudaop.ops)
-        for x, is_dispatched in ((one, False), (one._neg_view(), True)):
-            with torch.profiler.profile() as profile:
-                assert ops.f(x) == 2 * x
-            assert any(event.name.startswith("short") for event in profile.events()) == is_dispatched
-        """,
-    )
+    python, file = resources.torch_python(), box.write("main.py", script)
+    result = box.run(python, file, status=1, PYTHONPATH=ROOT / "src/python")
+    assert "RuntimeError: old2::bare has no backward" in result.text

@@ -18,6 +18,7 @@ RECIPE_ARGUMENTS = [
     "--cxx-option=-Wall",
     "-lm",
     "--std=20",
+    "--build-type=Release",
 ]
 
 

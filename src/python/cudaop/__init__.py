@@ -7,6 +7,7 @@ framework and opens no CUDA library.
 from __future__ import annotations
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from ._errors import (
@@ -19,6 +20,7 @@ from ._errors import (
     ReloadError,
     ToolchainError,
 )
+from ._ops import torch_entry
 
 if TYPE_CHECKING:
     from ._activate import activate
@@ -28,6 +30,9 @@ if TYPE_CHECKING:
     from ._kernel import Kernel, kernel
     from ._load import build, load, load_packaged, ops
     from ._tensor_map import tensor_map
+
+# Where a library that CudaOp 0.1 built looks for a newer release than its frozen copy.
+sys.modules.setdefault("_cudaop_registry_2", torch_entry)
 
 # The import is a good part of a cached load, so each module comes when it is first used.
 _MODULE_OF = {

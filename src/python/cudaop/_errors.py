@@ -1,5 +1,10 @@
 """What the package raises. Each message names the cause and the remedy."""
 
+from __future__ import annotations
+
+import contextlib
+from typing import Iterator
+
 
 class Error(RuntimeError):
     """The base of the others, and a failure of the system such as a full disk.
@@ -49,3 +54,33 @@ BY_EXIT_STATUS = {
     6: IncompatibleError,
     7: CacheError,
 }
+
+
+def _unmarked_kind(error: Exception) -> type[Error]:
+    """Older libraries raise a bare RuntimeError, but each function of their script has its own."""
+    import traceback
+
+    import torch
+
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    function = place.name if place.filename == "<string>" else None
+    if function == "check_op":  # Its other error follows torch's refusal of the schema.
+        return InputError if error.__suppress_context__ else ReloadError
+    if function == "<module>":
+        return IncompatibleError if torch.__version__ < "2.9" else InputError
+    return InputError if function in ("add_op", "plan_backward") else IncompatibleError
+
+
+@contextlib.contextmanager
+def typed_errors() -> Iterator[None]:
+    """The code that registers ops also runs without this package, so it marks its errors instead."""
+    try:
+        yield
+    except Error:
+        raise
+    except RuntimeError as error:
+        if hasattr(error, "cudaop_refusal"):
+            kind, cause, fix = error.cudaop_refusal
+            kinds = {"input": InputError, "reload": ReloadError, "taken": ReloadError}
+            raise kinds.get(kind, IncompatibleError)(cause, fix) from None
+        raise _unmarked_kind(error)(*str(error).rsplit("\nfix: ", 1)) from None

@@ -39,9 +39,12 @@ def inspect(what: Any, *, threads: int = 0) -> Inspection:
     if isinstance(what, (str, os.PathLike)):
         return Inspection([os.fspath(what)], threads)
     own = getattr(what, "__dict__", {})
-    files = _portable.files.get(id(what)) or [
-        what.image if hasattr(type(what), "image") else own.get("_name") or own.get("__file__", "")
-    ]
+    if answer := _portable.answers.get(id(what)):
+        files = [module["image"] for module in answer.get("modules", [])] or [answer["library"]]
+    elif hasattr(type(what), "image"):
+        files = [what.image]
+    else:
+        files = [own.get("_name") or own.get("__file__", "")]
     if not all(files):
         raise InputError(
             f"{what!r} comes from no file that CudaOp knows", "give the library's path"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import operator
+import os
 import re
 import struct
 import sys
@@ -12,8 +14,9 @@ from typing import Any, Mapping, NamedTuple, Sequence
 from . import _kernel_arguments as values
 from . import _tool
 from ._driver import Driver, checked, device_options, driver, launch, launcher
-from ._errors import IncompatibleError, InputError
+from ._errors import CompileError, IncompatibleError, InputError, ReloadError
 from ._native import native_module
+from ._ops.scalars import python_scalar
 from ._tool import Words
 
 _FIELD = re.compile(r"\{([A-Za-z_]\w*)\}")
@@ -29,6 +32,9 @@ _CXX_TYPES = {
     "int16": "short",
     "int32": "int",
     "int64": "long",
+    "uint16": "unsigned short",
+    "uint32": "unsigned int",
+    "uint64": "unsigned long",
 }
 
 
@@ -42,8 +48,17 @@ def _extent(value: int | Sequence[int], what: str) -> list[int]:
 
 
 def _as_cxx(value: object) -> str:
-    text = value.__name__ if isinstance(value, type) else str(value).replace("torch.", "")
-    return text.lower() if isinstance(value, bool) else _CXX_TYPES.get(text, text)
+    if isinstance(value, type):
+        return _CXX_TYPES.get(value.__name__, value.__name__)
+    if isinstance(python_scalar(value), bool):
+        return "true" if value else "false"
+    text = _tool.cxx_text(value).replace("torch.", "")
+    return _CXX_TYPES.get(text, text)
+
+
+def _is_constant(value: object) -> bool:
+    """Whether all that equals it, now and later, has the same text. 0.0 equals -0.0."""
+    return not hasattr(value, "ndim") and not isinstance(value, float)
 
 
 class _Loaded(NamedTuple):
@@ -55,18 +70,32 @@ class _Loaded(NamedTuple):
 class Kernel:
     """Call it as `kernel(grid, block, *arguments, stream=None, shared_memory=0)`."""
 
-    def __init__(self, code: str, name: str, options: list[str]) -> None:
+    def __init__(
+        self, code: str, name: str, options: list[str], family: list[Any] | None = None
+    ) -> None:
         self.name = name
         self._code = code
         self._options = options
+        # Shared with all that are specialised from one kernel. It holds the first to be compiled,
+        # for which GPU, and the tool's answer.
+        self._family = [] if family is None else family
         self._images: dict[str, dict[str, Any]] = {}
         self._loaded: dict[int, _Loaded] = {}
         self._variants: dict[Any, Kernel] = {}
+        self._variable_types: dict[str, str] = {}
         # How the native module repeats the last launch.
         self._plan: tuple[Any, ...] | None = None
         self._launch_again: Any = None
         if not _FIELD.search(name):
             self._first()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kernel, (self._code, self.name, self._options)
+
+    def identity(self) -> str:
+        """Differs for other code, options or headers."""
+        inputs = "" if _FIELD.search(self.name) else self._first()["inputs_hash"]
+        return repr((self._code, self.name, self._options, inputs))
 
     def _first(self) -> dict[str, Any]:
         if field := _FIELD.search(self.name):
@@ -90,8 +119,11 @@ class Kernel:
     def specialize(self, **choice: object) -> Kernel:
         """The kernel with these values for the `{fields}` in its name, and the others as macros."""
         key = tuple(choice.items()), tuple(map(type, choice.values()))
-        if key not in self._variants:
-            texts = {name: _as_cxx(value) for name, value in choice.items()}
+        with contextlib.suppress(KeyError, TypeError):
+            return self._variants[key]
+        texts = {name: _as_cxx(value) for name, value in choice.items()}
+        spelled = tuple(sorted(texts.items()))
+        if spelled not in self._variants:
             name = _FIELD.sub(lambda field: texts.get(field[1], field[0]), self.name)
             macros = sorted(set(texts) - set(_FIELD.findall(self.name)))
             options = [
@@ -100,13 +132,32 @@ class Kernel:
                 if one.split("=")[:2] not in [["--define", m] for m in macros]
             ]
             options += _tool.options(define=[f"{macro}={texts[macro]}" for macro in macros])
-            self._variants[key] = Kernel(self._code, name, options)
-        return self._variants[key]
+            self._variants[spelled] = Kernel(self._code, name, options, self._family)
+        if all(map(_is_constant, choice.values())):
+            self._variants[key] = self._variants[spelled]
+        return self._variants[spelled]
 
     def _compile(self, capability: str) -> dict[str, Any]:
+        """A kernel and its specialisations are one version of the code, on every GPU."""
+        answer = self._ask(capability)
+        if not self._family:
+            self._family += [self, answer]
+        elif "include" in self._code + "".join(self._options):
+            first, before = self._family
+            now = first._ask(before["device"])
+            if any(now[key] != before[key] for key in ("inputs_hash", "contents")):
+                raise ReloadError(
+                    f"a header has changed since {first.name} was compiled, so {self.name} would "
+                    "be of another version",
+                    "call cudaop.kernel() again",
+                )
+        return answer
+
+    def _ask(self, capability: str) -> dict[str, Any]:
         with _tool.inline_sources({"kernel.cu": self._code}) as inline:
             arguments = [*self._options, *inline, *_tool.about_this_process()]
-            answer = _tool.ask("kernel", [*arguments, *device_options(capability), "--", self.name])
+            arguments += [*device_options(capability), "--", self.name]
+            answer = _tool.ask("kernel", arguments)
         with open(answer["image"], "rb") as image:
             return {**answer, "contents": image.read()}
 
@@ -154,8 +205,33 @@ class Kernel:
         return buffer.raw
 
     def set_variable(self, name: str, value: Any, *, device: int | None = None) -> None:
-        """Copies bytes, a NumPy value or a ctypes value into a `__constant__` or `__device__` variable."""
-        self._copy_variable(name, device, bytes(memoryview(value)))
+        """Sets a `__constant__` or `__device__` variable. Bytes are copied as they are, a number is
+        converted, and a NumPy array must have the variable's element type."""
+        kind = "" if isinstance(value, (bytes, bytearray)) else self._element_type(name)
+        try:
+            data = values.pack_variable(value, kind)
+        except (TypeError, OverflowError, struct.error) as error:
+            raise InputError(f"the value does not fit {name}: {error}", f"pass {kind}") from None
+        self._copy_variable(name, device, data)
+
+    def _element_type(self, variable: str) -> str:
+        """NVRTC tells it, as that of a kernel's parameter."""
+        if variable not in self._variable_types:
+            code = (
+                f"{self._code}\ntemplate <class cudaop_T> __global__ void cudaop_of(cudaop_T*) {{}}"
+            )
+            try:
+                [pointer] = Kernel(
+                    code, f"cudaop_of<decltype({variable})>", self._options
+                ).parameters
+            except CompileError:
+                raise InputError(
+                    f"the code has no variable {variable}",
+                    "name a __constant__ or __device__ variable that is not static",
+                ) from None
+            pattern = r" const| volatile|\*$| \(\*\) (\[\d*\])+$"
+            self._variable_types[variable] = re.sub(pattern, "", pointer)
+        return self._variable_types[variable]
 
     def get_variable(self, name: str, *, device: int | None = None) -> bytes:
         return self._copy_variable(name, device, None)
@@ -246,7 +322,7 @@ def kernel(
     fields, as in "fill<{T}>", nothing is compiled until `specialize` gives them.
     """
     arguments = _tool.options(
-        include=include_directories,
+        include=map(os.path.abspath, _tool.words(include_directories)),
         define=_tool.definitions(definitions),
         option=options,
         arch=";".join(_tool.words(architectures)),

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import array
+import ctypes
 import functools
 import operator
 import re
 import struct
 import sys
 from typing import Any, Callable, Sequence
+
+from ._errors import InputError
+from ._ops.scalars import python_scalar
 
 # C++ types: how `struct` packs one, and what torch and CuPy call an element of it.
 _TYPES = {
@@ -41,19 +46,41 @@ _ELEMENTS = {
     r"int[1-4]": "int32",
     r"long(long)?[1-4](_\w+)?": "int64",
 }
+# The types that are one number of 16 bits.
+_SIXTEEN_BITS = (
+    r"__half_raw|__nv_bfloat16(_raw)?|cudaop::(Half|BFloat16)|cutlass::(half|bfloat16)_t"
+)
 _PAIRS = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
 
 
-def _check_elements(value: Any, given: str, pointee: str) -> None:
-    wanted = _TYPES.get(pointee, (None, None))[1] or next(
-        (element for pattern, element in _ELEMENTS.items() if re.fullmatch(pattern, pointee)), None
+class TensorMap(bytes):
+    """A TMA descriptor. It holds only the address of its `array`, so it keeps that alive."""
+
+    array: Any
+
+
+def _element_for(kind: str) -> str | None:
+    """None for a type that takes any elements, or whose elements are not known."""
+    return _TYPES.get(kind, (None, None))[1] or next(
+        (element for pattern, element in _ELEMENTS.items() if re.fullmatch(pattern, kind)), None
     )
-    # Signed and unsigned integers of one size stand in for each other, and bytes for 8-bit floats.
-    is_storage = given == "uint8" and "float8" in (wanted or "")
-    if wanted and _PAIRS.get(given, given).lstrip("u") != wanted.lstrip("u") and not is_storage:
+
+
+def _check_elements(value: Any, given: str, kind: str) -> None:
+    wanted, own = _element_for(kind), _PAIRS.get(given, given)
+    # Signed and unsigned integers of one size stand in for each other, but bytes stand for nothing.
+    if wanted and (own.lstrip("u") != wanted.lstrip("u") or own == "uint8"):
         raise TypeError(f"its elements are {given}")
     if is_torch(value) and (value.is_conj() or value.is_neg()):
         raise TypeError("its signs are not in its memory; use resolve_conj() and resolve_neg()")
+
+
+def _check_writable(value: Any) -> None:
+    if is_torch(value):
+        if value.is_inference() and not sys.modules["torch"].is_inference_mode_enabled():
+            raise TypeError("it is an inference tensor, and the pointer is not const")
+    elif getattr(value, "__cuda_array_interface__", {"data": (0, False)})["data"][1]:
+        raise TypeError("it is read-only, and the pointer is not const")
 
 
 def is_torch(value: Any) -> bool:
@@ -83,25 +110,77 @@ def address_of(value: Any, pointee: str = "void") -> int:
     else:
         if hasattr(value, "_type_"):
             value = getattr(value, "value", value) or 0
+        if isinstance(python_scalar(value), bool):
+            raise TypeError("a bool is no address")
         return 0 if value is None else operator.index(value)
     if given := element_of(value):
         _check_elements(value, given, pointee)
     return int(address)
 
 
-def pack(value: Any, kind: str) -> bytes:
-    if kind.endswith("*"):
-        pointee = kind[:-1].replace(" const", "").replace(" volatile", "")
-        return struct.pack("Q", address_of(value, pointee))
+def _unqualified(kind: str) -> str:
+    return kind.replace(" const", "").replace(" volatile", "")
+
+
+def _is_written_through(kind: str) -> bool:
+    return kind.endswith("*") and not re.search(r" const( volatile)?\*$", kind)
+
+
+def _as_bfloat16(number: Any) -> bytes:
+    """Rounded to the nearest even."""
+    (bits,) = struct.unpack("I", struct.pack("f", number))
+    return struct.pack(
+        "H", 0x7FC0 if number != number else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+    )
+
+
+def pack_value(value: Any, kind: str) -> bytes:
+    """For a type that is no pointer. A number is converted, and never read as another type."""
+    is_simple = isinstance(getattr(value, "_type_", None), str)  # Such as a ctypes.c_float.
+    is_record = getattr(getattr(value, "dtype", None), "kind", "") == "V" and value.dtype.names
+    number = value.value if is_simple else value if is_record else python_scalar(value)
+    is_number = isinstance(number, (int, float, complex))
     code = _TYPES.get(kind, (None, None))[0]
+    if code == "?" and not (is_number and number in (0, 1)):
+        raise TypeError(f"{value!r:.80} is no bool")
     if code:
-        return struct.pack("=" + code, value.value if hasattr(value, "_type_") else value)
+        return struct.pack("=" + code, number)
+    if is_number and re.fullmatch(_SIXTEEN_BITS, kind):
+        is_half = _element_for(kind) == "float16"
+        return struct.pack("=e", number) if is_half else _as_bfloat16(number)
+    if is_number and not (_element_for(kind) and hasattr(value, "tobytes")):
+        raise TypeError(f"{value!r:.80} is a number; pass its bytes if it is meant as those")
+    if hasattr(value, "dtype") and hasattr(value, "tobytes"):
+        if not is_record:
+            _check_elements(value, element_of(value), kind)
+        return bytes(value.tobytes())
     return bytes(memoryview(value))
+
+
+def pack_variable(value: Any, kind: str) -> bytes:
+    """For a variable of that type, or an array of it."""
+    if isinstance(
+        value, (bytes, bytearray, memoryview, array.array, ctypes.Array, ctypes.Structure)
+    ):
+        return bytes(memoryview(value))
+    if not hasattr(value, "tobytes") or not getattr(value, "ndim", None):
+        return pack(value, kind)
+    if not value.dtype.names:
+        _check_elements(value, element_of(value), "long" if kind.endswith("*") else kind)
+    return bytes(value.tobytes())
+
+
+def pack(value: Any, kind: str) -> bytes:
+    if not kind.endswith("*"):
+        return pack_value(value, kind)
+    if _is_written_through(kind):
+        _check_writable(value)
+    return struct.pack("Q", address_of(value, _unqualified(kind[:-1])))
 
 
 def shortcut_for(
     value: Any, kind: str, packed: bytes, has_one_gpu: bool
-) -> tuple[int, type, Any] | None:
+) -> tuple[int, type, Any, Any] | None:
     """How kernel_face.cpp knows another argument that is as good as this one, if it can."""
     code = "Q" if kind.endswith("*") else _TYPES.get(kind, ("s", None))[0]
     form: Any = min(8 * len(packed) - code.islower(), 63)
@@ -114,14 +193,20 @@ def shortcut_for(
         code = "N"
     elif code == "s":
         form = len(packed)
-    allowed = {"?": (bool,), "s": (bytes,), "f": (float, int), "d": (float, int), "e": ()}
+    allowed = {"?": (bool,), "s": (bytes, TensorMap), "f": (float, int), "d": (float, int), "e": ()}
     if code not in "TCN" and type(value) not in allowed.get(code, (int,)):
         return None
-    return (
-        None
-        if kind.endswith("*") and code == "Q" and not has_one_gpu
-        else (ord(code), type(value), form)
-    )
+    if kind.endswith("*") and code == "Q" and not has_one_gpu:
+        return None
+    may_change = code == "T" and _is_written_through(kind)
+    is_inference_mode = sys.modules["torch"].is_inference_mode_enabled if may_change else None
+    return ord(code), type(value), form, is_inference_mode
+
+
+def _torchs_stream(device: int) -> Callable[[], int]:
+    from ._ops.torch_internals import raw_stream
+
+    return functools.partial(raw_stream, device)
 
 
 def stream_getter(arguments: Sequence[Any], device: int) -> Callable[[], int]:
@@ -129,23 +214,33 @@ def stream_getter(arguments: Sequence[Any], device: int) -> Callable[[], int]:
 
     def of_torch() -> int:
         torch = sys.modules.get("torch")
-        return (
-            int(torch._C._cuda_getCurrentRawStream(device))
-            if torch and torch.cuda.is_initialized()
-            else 0
-        )
+        return _torchs_stream(device)() if torch and torch.cuda.is_initialized() else 0
 
     def of_cupy() -> int:
         cupy = sys.modules.get("cupy")
         return int(cupy.cuda.get_current_stream(device).ptr) if cupy else 0
 
     if any(is_torch(value) and value.is_cuda for value in arguments):
-        return functools.partial(sys.modules["torch"]._C._cuda_getCurrentRawStream, device)
+        return _torchs_stream(device)
     return of_cupy if any(map(is_cupy, arguments)) else lambda: of_torch() or of_cupy()
 
 
 def stream_handle(stream: Any) -> int:
-    return int(getattr(stream, "cuda_stream", getattr(stream, "ptr", stream)) or 0)
+    torch = sys.modules.get("torch")
+    if torch and isinstance(stream, torch.Stream) and not hasattr(stream, "cuda_stream"):
+        if stream.device.type != "cuda":
+            raise InputError(f"the stream is on {stream.device}", "pass a stream of the GPU")
+        fields = ("stream_id", "device_index", "device_type")
+        stream = torch.cuda.Stream(**{name: getattr(stream, name) for name in fields})
+    if hasattr(stream, "__cuda_stream__"):
+        return int(stream.__cuda_stream__()[1])
+    handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    try:
+        return operator.index(handle.value or 0 if hasattr(handle, "_type_") else handle)
+    except TypeError:
+        raise InputError(
+            f"{stream!r:.80} is no stream", "pass a stream of torch or CuPy, or its handle"
+        ) from None
 
 
 def other_streams(arguments: Sequence[Any]) -> set[int]:

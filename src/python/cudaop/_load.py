@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import importlib
 import os
-from typing import Any, Mapping
+from typing import Any, Iterator, KeysView, Mapping, ValuesView
 
 from . import _open, _tool
 from ._errors import InputError
+from ._origin import Origin
 from ._tool import Word, Words, words
 
 
@@ -107,21 +108,39 @@ def build(name: str, sources: Words = None, **options: Any) -> str:
     return str(ask_to_build(name, sources, **options)["library"])
 
 
-def _ask_for_loadable(name: str, sources: Words, options: dict[str, Any]) -> dict[str, Any]:
-    """Adds to an answer of NVRTC's how to get that for another GPU."""
-    options = {**options, "compiler": options.get("compiler") or "auto"}
-    # Another GPU's build may come after a change of folder. A deleted one has no path.
-    folder = os.getcwd() if os.stat(".").st_nlink else None
+def _settled(value: Any) -> Any:
+    """An argument as it is now, in a form that can be used again later, and pickled."""
+    if isinstance(value, Mapping):
+        return {key: _settled(item) for key, item in value.items()}
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    is_sequence = isinstance(value, (list, tuple, set, Iterator, KeysView, ValuesView))
+    return [*map(_settled, value)] if is_sequence else value
 
-    def ask(capability: str) -> dict[str, Any]:
+
+def _ask_for_loadable(
+    function: str, name: str, sources: Words, options: dict[str, Any]
+) -> dict[str, Any]:
+    """Adds to the tool's answer its origin, how to ask again, and how to ask for another GPU."""
+    sources, options = _settled(sources), _settled(options)
+    # Those may come after a change of folder. A deleted one has no path.
+    folder = options.pop("_folder", None) or (os.getcwd() if os.stat(".").st_nlink else None)
+    origin = Origin(function, (name, sources), options, folder)
+    compiler = options.get("compiler") or "auto"
+
+    def ask(**changes: Any) -> dict[str, Any]:
+        return ask_to_build(name, sources, **{**options, **changes}, _folder=folder)
+
+    def build_for(capability: str) -> dict[str, Any]:
         from ._driver import device_options
 
         more = [*words(options.get("tool_options")), *device_options(capability)]
-        return ask_to_build(name, sources, **{**options, "tool_options": more}, _folder=folder)
+        return ask(compiler="nvrtc", tool_options=more)
 
-    answer = ask("") if options["compiler"] == "nvrtc" else ask_to_build(name, sources, **options)
-    options["compiler"] = "nvrtc"
-    return {**answer, "build_for": ask}
+    def ask_again() -> dict[str, Any]:
+        return build_for("") if compiler == "nvrtc" else ask(compiler=compiler)
+
+    return {**ask_again(), "origin": origin, "ask_again": ask_again, "build_for": build_for}
 
 
 def load(name: str, sources: Words = None, **options: Any) -> Any:
@@ -143,7 +162,7 @@ def load(name: str, sources: Words = None, **options: Any) -> Any:
             ask_to_build(name, sources, **options)  # Raises the error that has the remedy.
             raise
     return _open.open_op(
-        _ask_for_loadable(name, sources, options), options.get("framework") != "none"
+        _ask_for_loadable("load", name, sources, options), options.get("framework") != "none"
     )
 
 
@@ -152,7 +171,8 @@ def _ask_for_packaged(
 ) -> dict[str, Any]:
     arguments = _tool.options(no_compile=bool(no_compile), verbose=bool(verbose))
     arguments += _tool.about_this_process()
-    return _tool.ask("packaged", [*arguments, "--", name, *words(folder)])
+    answer = _tool.ask("packaged", [*arguments, "--", name, *words(folder)])
+    return {**answer, "folder": os.path.abspath(folder)}
 
 
 def load_packaged(
@@ -162,7 +182,9 @@ def load_packaged(
 
     If none fits, the shipped recipe is built, unless it is missing or `no_compile` forbids that.
     """
-    return _open.open_op(_ask_for_packaged(name, folder, no_compile=no_compile, verbose=verbose))
+    answer = _ask_for_packaged(name, folder, no_compile=no_compile, verbose=verbose)
+    origin = Origin("load_packaged", (name, answer["folder"]), {"no_compile": no_compile}, None)
+    return _open.open_op({**answer, "origin": origin})
 
 
 def ops(name: Word, sources: Words = None, *, packaged: Word | None = None, **options: Any) -> Any:
@@ -173,8 +195,11 @@ def ops(name: Word, sources: Words = None, *, packaged: Word | None = None, **op
     """
     if packaged is not None:
         answer = _ask_for_packaged(str(name), packaged, **options)
+        answer["origin"] = Origin("ops", (name,), {**options, "packaged": answer["folder"]}, None)
     elif sources is None and not options:
-        answer = _tool.ask("check", [*_tool.about_this_process(), "--", os.path.abspath(name)])
+        path = os.path.abspath(name)
+        answer = _tool.ask("check", [*_tool.about_this_process(), "--", path])
+        answer["origin"] = Origin("ops", (path,), {}, None)
     else:
-        answer = _ask_for_loadable(name, sources, options)  # type: ignore[arg-type]
+        answer = _ask_for_loadable("ops", name, sources, options)  # type: ignore[arg-type]
     return _open.open_functions(answer)

@@ -11,7 +11,7 @@ from typing import Any
 
 from . import _tool
 
-_VERSION = 1
+_VERSION = 2
 
 
 @functools.lru_cache(maxsize=None)

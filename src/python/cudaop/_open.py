@@ -11,7 +11,7 @@ import os
 import threading
 from typing import Any, Callable
 
-from . import _portable
+from . import _portable, _tuning_context
 from ._errors import Error, IncompatibleError, InputError, ReloadError
 
 _lock = threading.RLock()
@@ -67,11 +67,13 @@ def _by_contents(answer: dict[str, Any]) -> dict[str, Any]:
 def _is_owned(namespace: str) -> bool:
     import torch
 
+    from ._ops.torch_internals import destroy_library
+
     try:
         claim = torch.library.Library(namespace, "DEF")
     except RuntimeError:
         return True
-    claim._destroy()
+    destroy_library(claim)
     return False
 
 
@@ -159,6 +161,7 @@ def open_functions(answer: dict[str, Any]) -> Any:
             f"{answer['library']} is no library of portable ops",
             "register its ops with CUDAOP_OP, or use cudaop.load()",
         )
+    _tuning_context.note(answer)
     with _lock:
         return _portable.functions(answer, _open_portable(_by_contents(answer)))
 
@@ -169,6 +172,7 @@ def open_op(
     import_module: Callable[[dict[str, Any]], Any] = _import_module,
 ) -> Any:
     """Without `with_torch`, or without torch, a portable op is a plain library."""
+    _tuning_context.note(answer)
     with _lock:
         if answer.get("variant"):
             answer = _by_contents(answer)
@@ -186,6 +190,7 @@ def open_op(
             if not is_loaded(answer["library"]):
                 _refuse_second_definition(answer["name"], namespaces)
         _mark_in_use(answer["library"])
+        _portable.expect_registration(answer, is_wanted=with_torch)
         try:
             op = import_module(answer) if answer["python_module"] else _open_library(answer)
         except (ImportError, OSError) as error:
@@ -198,5 +203,5 @@ def open_op(
             raise _cannot_load(answer, error) from error
         _definers.update((answer["name"], namespace) for namespace in namespaces["defined"])
         _opened[answer["hash"]] = op
-        _portable.files[id(op)] = [answer["library"]]
+        _portable.answers[id(op)] = answer
         return op

@@ -4,68 +4,52 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import importlib
 import os
 import sys
 import warnings
-from typing import Any, Iterator
+from typing import Any
 
-from ._errors import Error, IncompatibleError, InputError, ReloadError
+from ._errors import Error, IncompatibleError, typed_errors
+from ._ops.torch_entry import claims
+from ._tuning_context import is_tuning
 
-# By the hash of the contents.
-_functions: dict[str, Any] = {}
-# For cudaop.inspect(): the files behind what was returned, by its identity.
-files: dict[int, list[str]] = {}
-
-
-def _unmarked_kind(error: Exception) -> type[Error]:
-    """Older libraries raise a bare RuntimeError, but each function of their script has its own."""
-    import traceback
-
-    import torch
-
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    function = place.name if place.filename == "<string>" else None
-    if function == "check_op":  # Its other error follows torch's refusal of the schema.
-        return InputError if error.__suppress_context__ else ReloadError
-    if function == "<module>":
-        return IncompatibleError if torch.__version__ < "2.9" else InputError
-    return InputError if function in ("add_op", "plan_backward") else IncompatibleError
-
-
-@contextlib.contextmanager
-def _typed_errors() -> Iterator[None]:
-    """A library registers itself without this package, so it marks its errors instead."""
-    try:
-        yield
-    except Error:
-        raise
-    except RuntimeError as error:
-        if hasattr(error, "cudaop_refusal"):
-            kind, cause, fix = error.cudaop_refusal
-            kinds = {"input": InputError, "reload": ReloadError, "taken": ReloadError}
-            raise kinds.get(kind, IncompatibleError)(cause, fix) from None
-        raise _unmarked_kind(error)(*str(error).rsplit("\nfix: ", 1)) from None
+# What cudaop.ops() has made of each library, by the hash of the contents.
+_libraries: dict[str, Any] = {}
+_is_watching_torch = False
+# The tool's answer for what was returned, by its identity.
+answers: dict[int, dict[str, Any]] = {}
 
 
 def _has_torch() -> bool:
-    return "torch" in sys.modules and bool(sys.modules["torch"].__version__ >= "2.9")
+    """Importing it waits for a thread that is still doing so."""
+    return "torch" in sys.modules and bool(importlib.import_module("torch").__version__ >= "2.9")
+
+
+def _claim(answer: dict[str, Any], hold: str) -> Any:
+    """The owner is the same after an edit, and differs for other options. What was built ahead of
+    time is known by its place."""
+    from ._ops.torch_registry import Claim, Hold
+
+    path = answer["library"]
+    variant = answer.get("options_hash", "")[:8] or answer.get("folder") or os.path.normpath(path)
+    return Claim(f"{answer['name']} ({variant})", Hold[hold], answer["hash"], path)
+
+
+def expect_registration(answer: dict[str, Any], is_wanted: bool) -> None:
+    """For a library that is about to be opened as a module or a plain library, and that registers
+    its portable ops by itself."""
+    if answer["torch_namespaces"]["portable"] and _has_torch():
+        claims[answer["library"]] = _claim(answer, "LOADED" if is_wanted else "LOOSE")
 
 
 def open_library(path: str) -> ctypes.CDLL:
-    """Where torch is loaded, it registers itself. Those errors come again if they count."""
-    if _has_torch():
-        from ._ops import torch_registry
-
-        sys.modules.setdefault("_cudaop_registry_2", torch_registry)
+    """It leaves its registration to this package. One with only version 1 of the op table registers
+    itself, and its errors come again if they count."""
+    claims[path] = None
     with contextlib.suppress(RuntimeError):
         ctypes.CDLL(path)
     return ctypes.CDLL(path)
-
-
-def _noted(result: Any, answer: dict[str, Any]) -> Any:
-    images = [module["image"] for module in answer.get("modules", [])]
-    files[id(result)] = images or [answer["library"]]
-    return result
 
 
 def _table(library: Any) -> int | None:
@@ -75,54 +59,117 @@ def _table(library: Any) -> int | None:
     return function(2)  # type: ignore[no-any-return]
 
 
-def _register(library: Any, owner: str, suffix: str = "") -> None:
+def _introduce_to_torch(library: Any) -> None:
+    """Has the library look for torch, which may have been imported after it was opened."""
     if not _has_torch():
         raise IncompatibleError("this op needs torch 2.9 or later")
-    from ._ops.torch_registry import register
+    if isinstance(library, ctypes.CDLL):
+        if _table(library):
+            claims[library._name] = None
+        ctypes.PyDLL(library._name).cudaop_register_with_torch()
 
-    register(_table(library) or 0, owner, suffix)
+
+def _register(answer: dict[str, Any], table: int, may_move: bool) -> str:
+    """Returns the suffix of the namespaces in which the ops now are."""
+    from ._ops.torch_registry import register, register_one_build
+
+    if is_tuning():
+        return register_one_build(table, answer["hash"])
+    claim = _claim(answer, "LOADED")
+    own = "_" + "".join(c if c.isalnum() else "_" for c in answer["name"])
+    suffixes = ["", own, f"{own}_{answer.get('options_hash', answer['hash'])[:8]}"]
+    *earlier, last = suffixes if may_move else suffixes[:1]
+    for suffix in earlier:
+        try:
+            register(table, claim, suffix)
+            return suffix
+        except RuntimeError as error:
+            if getattr(error, "cudaop_refusal", [""])[0] != "taken":
+                raise
+    register(table, claim, last)
+    return last
+
+
+def _make_picklable(namespace: Any, names: list[str], origin: Any) -> None:
+    """torch's namespaces and operators are not, but pickle asks an object itself first."""
+    origin.remember(namespace)
+    objects: list[tuple[Any, tuple[str, ...]]] = [(namespace, ())]
+    for name in names:
+        packet = getattr(namespace, name)
+        objects += [(packet, (name,)), (packet.default, (name, "default"))]
+    for one, path in objects:
+        one.__reduce_ex__ = lambda _protocol, path=path: origin.reduce(*path)
 
 
 def torch_namespace(answer: dict[str, Any], library: Any) -> Any:
     """Registers again each time, since another build may have taken over the ops meanwhile."""
     import torch
 
+    from ._ops.table import ops_in
+
     namespaces = answer["torch_namespaces"]["portable"]
-    namespace = answer["name"] if answer["name"] in namespaces else namespaces[0]
-    with _typed_errors():
-        is_file = isinstance(library, ctypes.CDLL)
-        owner = os.path.basename(library._name) if is_file else f"lib{answer['name']}.so"
-        try:
-            if is_file:
-                ctypes.PyDLL(library._name).cudaop_register_with_torch()
-            else:
-                _register(library, owner)
-        except RuntimeError as error:
-            if getattr(error, "cudaop_refusal", [""])[0] != "taken":
-                raise
-            suffix = "_" + "".join(c if c.isalnum() else "_" for c in answer["name"])
-            _register(library, owner, suffix)
-            warnings.warn(
-                f"torch.ops.{namespace} holds the ops of another library, so those of "
-                f"{answer['name']} are in torch.ops.{namespace}{suffix}",
-                stacklevel=4,
-            )
-            namespace += suffix
-    return _noted(getattr(torch.ops, namespace), answer)
+    plain = answer["name"] if answer["name"] in namespaces else namespaces[0]
+    origin = answer.get("origin")
+    with typed_errors():
+        _introduce_to_torch(library)
+        table = _table(library)
+        # Without an origin, the caller returns a path, and could not name another namespace.
+        suffix = _register(answer, table, may_move=origin is not None) if table else ""
+    if suffix and not is_tuning():
+        warnings.warn(
+            f"torch.ops.{plain} holds the ops of another library or variant, so those of "
+            f"{answer['name']} are in torch.ops.{plain}{suffix}",
+            stacklevel=4,
+        )
+    namespace = getattr(torch.ops, plain + suffix)
+    if table and origin:
+        names = [op.name.split("::")[1] for op in ops_in(table) if op.name.startswith(f"{plain}::")]
+        key = f"{plain}{suffix} of {_claim(answer, 'LOADED').owner}"
+        _make_picklable(namespace, names, origin._replace(key=key))
+    answers[id(namespace)] = answer
+    return namespace
+
+
+def _meet_torch() -> None:
+    """A first call may come where nothing can be registered, as under torch.compile. So this follows
+    the import of torch. An error comes again with the first call."""
+    for ops in list(_libraries.values()):
+        with contextlib.suppress(Error):
+            ops.use_torch()
+
+
+def _watch_for_torch() -> None:
+    global _is_watching_torch
+    if not _is_watching_torch:
+        from ._after_import import after_import
+
+        after_import("torch", _meet_torch)
+        _is_watching_torch = True
 
 
 def functions(answer: dict[str, Any], library: Any) -> Any:
     from ._ops.functions import Library
 
-    with _typed_errors():
-        if answer["hash"] not in _functions:
+    with typed_errors():
+        if is_new := answer["hash"] not in _libraries:
             if not (table := _table(library)):
                 raise IncompatibleError(
                     f"{answer['library']} has only version 1 of the op table",
                     "build it again, or open it with torch.ops.load_library()",
                 )
-            _functions[answer["hash"]] = Library(table, answer["hash"])
-        ops = _functions[answer["hash"]]
-        if _has_torch():
+            origin = answer["origin"]._replace(key=answer["hash"])
+            ops = Library(table, answer["hash"], origin, lambda: _introduce_to_torch(library))
+            origin.remember(ops.functions)
+            _libraries[answer["hash"]] = ops
+            answers[id(ops.functions)] = answer
+        ops = _libraries[answer["hash"]]
+        if "torch" not in sys.modules:
+            _watch_for_torch()
+        elif _has_torch():
+            from ._ops.torch_registry import register_if_free
+
             ops.use_torch()
-    return _noted(ops.functions, answer)
+            # It is open now, so torch.ops.load_library() would do nothing for it.
+            if is_new and isinstance(library, ctypes.CDLL) and not is_tuning():
+                register_if_free(ops.table, _claim(answer, "LOOSE"))
+    return ops.functions

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+import operator
 from typing import Any, Sequence
 
 from ._driver import driver
 from ._errors import Error, InputError
-from ._kernel_arguments import address_of, element_of, is_torch
+from ._kernel_arguments import TensorMap, address_of, element_of, is_torch
 
 # The driver's numbers. Other types are moved as unsigned integers of their size.
 _TYPES = {"int32": 3, "int64": 5, "float16": 6, "float32": 7, "float64": 8, "bfloat16": 9}
@@ -18,7 +19,8 @@ _SWIZZLES = (0, 32, 64, 128)
 def tensor_map(array: Any, tile: Sequence[int], *, swizzle: int = 0) -> bytes:
     """The argument for a `const __grid_constant__ cudaop::TensorMap`, which copies tiles of `array`.
 
-    `tile` has the array's order of axes, whereas the kernel's coordinates start with the last.
+    `tile` has the array's order of axes, whereas the kernel's coordinates start with the last. The
+    result keeps the array alive.
     """
     size = array.itemsize
     strides = [step * size for step in array.stride()] if is_torch(array) else list(array.strides)
@@ -30,7 +32,7 @@ def tensor_map(array: Any, tile: Sequence[int], *, swizzle: int = 0) -> bytes:
         raise InputError(f"there is no tensor map with the tile {tile} for this array", rules)
 
     def reversed_array(kind: Any, items: Sequence[int]) -> Any:
-        return (kind * max(len(items), 1))(*reversed(items))
+        return (kind * max(len(items), 1))(*map(operator.index, reversed(items)))
 
     cuda, address = driver(""), address_of(array)
     room = ctypes.create_string_buffer(256)
@@ -51,4 +53,7 @@ def tensor_map(array: Any, tile: Sequence[int], *, swizzle: int = 0) -> bytes:
             )
     except Error as error:
         raise InputError(error.cause, rules) from None
-    return room.raw[start : start + 128]
+    described = TensorMap(room.raw[start : start + 128])
+    # An alias, since a tensor of torch's can be given other memory.
+    described.array = array.detach() if is_torch(array) else array
+    return described

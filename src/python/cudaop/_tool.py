@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import os
 import re
 import select
@@ -13,6 +14,7 @@ import tempfile
 from typing import Any, Iterable, Iterator, Mapping, Union
 
 from ._errors import BY_EXIT_STATUS, Error, InputError
+from ._ops.scalars import python_scalar
 
 Word = Union[str, "os.PathLike[str]"]
 Words = Union[Word, Iterable[Word], None]
@@ -25,9 +27,24 @@ def words(values: Words) -> list[str]:
     """A list, from one value, several or none."""
     if values is None:
         return []
-    if isinstance(values, (str, os.PathLike, int, float)):
+    if isinstance(values, (str, bytes, os.PathLike)) or not isinstance(values, Iterable):
         values = [values]
-    return [os.fspath(value) if isinstance(value, os.PathLike) else str(value) for value in values]
+    return [
+        os.fsdecode(value) if isinstance(value, (bytes, os.PathLike)) else str(value)
+        for value in values
+    ]
+
+
+def cxx_text(value: object) -> str:
+    """A macro's value. It is the same for what means the same to Python."""
+    value = python_scalar(value)
+    if isinstance(value, int):  # Also a bool, and a member of an IntEnum.
+        return str(int(value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "(-INFINITY)"
+    if isinstance(value, (bytes, bytearray)) or getattr(value, "ndim", 0) in range(1, 65):
+        raise InputError(f"{value!r:.80} cannot be a macro's value", "give a number or a string")
+    return f"{value}"
 
 
 def options(**given: Words | bool) -> list[str]:
@@ -45,10 +62,9 @@ def options(**given: Words | bool) -> list[str]:
 def definitions(macros: Words | Mapping[str, object]) -> Words:
     if not isinstance(macros, Mapping):
         return macros
-    values = {
-        name: int(value) if isinstance(value, bool) else value for name, value in macros.items()
-    }
-    return [name if value is None else f"{name}={value}" for name, value in values.items()]
+    return [
+        name if value is None else f"{name}={cxx_text(value)}" for name, value in macros.items()
+    ]
 
 
 def about_this_process() -> list[str]:

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <cudaop/detail/argument_types.hpp>
 #include <cudaop/detail/launcher.hpp>
 #include <cudaop/detail/tool.hpp>
 #include <cudaop/softlink.hpp>
@@ -50,7 +51,7 @@ class Kernel {
     images_[first["device"]] = first;
   }
 
-  /// Each argument must have the size of its parameter: 1.0F for a float, 1L for a long.
+  /// Each argument must have the type of its parameter: 1.0F for a float, 1L for a long.
   template <typename... Arguments>
   void operator()(const Launch& launch, Arguments... arguments) const {
     const Loaded& kernel = loaded();
@@ -68,6 +69,14 @@ class Kernel {
                   "argument " + std::to_string(i + 1) + " of " + name_ + " has " +
                       std::to_string(sizes[i]) + " bytes, but the parameter has " +
                       std::to_string(kernel.sizes[i]),
+                  "pass a " + kernel.types[i]);
+    }
+    const std::array<detail::NumberType, sizeof...(Arguments)> numbers = {
+        detail::number_type_of<Arguments>()...};
+    for (std::size_t i = 0; i < kernel.numbers.size(); ++i) {
+      if (!detail::would_be_misread(numbers.at(i), kernel.numbers[i])) continue;
+      throw Error(Error::Kind::input,
+                  "argument " + std::to_string(i + 1) + " of " + name_ + " is of another type",
                   "pass a " + kernel.types[i]);
     }
     std::array<void*, sizeof...(Arguments)> pointers = {static_cast<void*>(&arguments)...};
@@ -100,6 +109,7 @@ class Kernel {
     void* module = nullptr;
     std::shared_ptr<void> handle;
     std::vector<std::string> types;
+    std::vector<detail::NumberType> numbers;
     /// Empty before CUDA 12.4, whose driver cannot tell.
     std::vector<std::size_t> sizes;
   };
@@ -168,6 +178,7 @@ class Kernel {
         check_driver(cu().FuncGetParamInfo(function, kernel.types.size(), &offset,
                                            &kernel.sizes.emplace_back()));
       kernel.types.push_back(image[key]);
+      kernel.numbers.push_back(detail::number_type_named(image[key]));
     }
     return kernel;
   }

@@ -4,10 +4,17 @@
 // libraries. See docs/portable-ops.md. Build time is the point, so these files include next to
 // nothing of the C++ library.
 
+// The user may have a macro with any name that these headers use, such as T or size. So those are
+// put aside meanwhile; NVRTC cannot do that, and the tool includes this file before them instead.
+// The macros below expand in the user's code, where they use only names that start with cudaop.
 #ifdef __CUDACC_RTC__
 #include <cudaop/detail/op_nvrtc.hpp>
 #else
+// clang-format off
+#include <cudaop/detail/op_hide_macros.h>
 #include <cudaop/detail/op_host.hpp>
+#include <cudaop/detail/op_restore_macros.h>
+// clang-format on
 #endif
 
 /// Registers an op: CUDAOP_OP("demo::scale(x[...], by=2.0) -> y[...]", scale<float>, scale<Half>).
@@ -25,10 +32,12 @@
 /// Makes `backward` the gradient of `op`. Its parameters are named after the op's parameters and
 /// results, or grad_<result>; its results are named grad_<parameter>.
 #define CUDAOP_BACKWARD(op, backward) \
-  CUDAOP_DETAIL_NOTE(op, CUDAOP_NOTE_BACKWARD, backward, ::cudaop::detail::link_backward)
+  CUDAOP_DETAIL_NOTE(op, CUDAOP_NOTE_BACKWARD, backward, cudaop_link_backward)
 
-/// Says that it is meant where the op passes no gradient.
-#define CUDAOP_NO_GRADIENT(op) CUDAOP_DETAIL_NOTE(op, CUDAOP_NOTE_NO_GRADIENT, "", nullptr)
+/// Says that gradients stop at these arguments and results, where reaching them would otherwise be
+/// an error: CUDAOP_NO_GRADIENT("demo::norm", "mask", "rstd"). With the op's name alone, they stop
+/// wherever no backward passes them on.
+#define CUDAOP_NO_GRADIENT(...) CUDAOP_DETAIL_NO_GRADIENT(__VA_ARGS__, )
 
 /// Under torch.autocast, casts the op's inputs: to autocast's type with "lower", or to "float32".
 #define CUDAOP_AUTOCAST(op, to) CUDAOP_DETAIL_NOTE(op, CUDAOP_NOTE_AUTOCAST, to, nullptr)
@@ -39,6 +48,9 @@
 #else
 #define CUDAOP_IF_CUDA(...) nullptr
 #endif
+
+#define CUDAOP_DETAIL_NO_GRADIENT(op, ...) \
+  CUDAOP_DETAIL_NOTE(op, CUDAOP_NOTE_NO_GRADIENT, #__VA_ARGS__, nullptr)
 
 #define CUDAOP_DETAIL_JOIN(a, b) a##b
 #define CUDAOP_DETAIL_NAME(number) CUDAOP_DETAIL_JOIN(cudaop_registration_, number)

@@ -94,6 +94,7 @@ enum cudaop_topic { CUDAOP_NOTE_BACKWARD, CUDAOP_NOTE_NO_GRADIENT, CUDAOP_NOTE_A
 struct cudaop_note {
   const char* op;
   int32_t topic;
+  /* For CUDAOP_NOTE_NO_GRADIENT: empty for the whole op, or names in quotes, each with a comma. */
   const char* value;
   const struct cudaop_note* next;
 };
@@ -113,6 +114,8 @@ struct cudaop_argument {
   double real;
 };
 
+enum { CUDAOP_PLAN = 1, CUDAOP_PLAN_SHAPES };
+
 /* Any of the functions may be null. Those that return int return 0 on success. */
 struct cudaop_caller {
   void* user;
@@ -125,7 +128,8 @@ struct cudaop_caller {
   /* Sets the `data` of a contiguous result. A list's items come in order. Parameter -1 is scratch
      space, which the caller frees once the stream is done with it. */
   int (*allocate)(void* user, int32_t parameter, struct cudaop_dl_tensor* tensor);
-  /* If not 0, the call checks and allocates, but runs nothing. */
+  /* If not 0, the call checks and allocates, but runs nothing. With CUDAOP_PLAN_SHAPES, it is no
+     error if the arguments fit several functions whose results differ in type. */
   int32_t only_plan;
   /* For a plan with symbolic sizes: all sizes and integers are then the caller's handles. Besides
      + - * /, and < and > for the smaller and the larger, the sign is 'c' for the handle of the
@@ -152,7 +156,8 @@ struct cudaop_table_2 {
   /* Fills in one link for each parameter of `backward`. Null in a library with no such note. */
   const char* (*link)(const struct cudaop_op* op, const struct cudaop_op* backward,
                       struct cudaop_link* links);
-  /* `values` are the arguments. Results may follow them, and are then not allocated. */
+  /* `values` are the arguments. Results may follow them, and are then not allocated. Their types
+     count in choosing the function. */
   const char* (*call)(const struct cudaop_op* op, const struct cudaop_argument* values,
                       size_t count, const struct cudaop_caller* caller);
 };

@@ -56,6 +56,11 @@ def errors():
     refuses("xs must be a list", ops.products, x, x)
     for wrong in (1.5, 2**70, "1"):
         refuses("times must be int", ops.affine, x[0], None, wrong)
+    refuses("sizes must be int[]", ops.shaped, x[0], b"\1\2")
+    close(ops.affine(x[0], None, numpy.True_, numpy.True_), -x[0])
+    refuses("multiple values for argument 'x'", ops.affine, x[0], x=x[0])
+    refuses("unexpected keyword argument 'time'", ops.affine, x[0], time=2)
+    refuses("missing 1 required positional argument", ops.affine, times=2)
     for wrong in ("1", 1j, numpy.complex64(1j), None):
         refuses("eps must be float", ops.rms_norm, x, x[0], wrong)
     if device == "cuda":

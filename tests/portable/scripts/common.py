@@ -17,7 +17,7 @@ def check(function):
 
 
 def run_checks():
-    warnings.filterwarnings("error", ".*(no gradient|autograd kernel|batching rule)")
+    warnings.filterwarnings("error", ".*(autograd kernel|batching rule)")
     for name in sys.argv[3:] or CHECKS:
         # On a few inputs, rounding in float32 alone exceeds the tolerances.
         numpy.random.seed(0)

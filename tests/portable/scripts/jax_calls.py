@@ -80,6 +80,25 @@ def values():
 
 
 @check
+def types_of_gradients():
+    for dtype in (jnp.float32, jnp.bfloat16):
+        slopes = jax.grad(lambda x: ops.widen(x).sum() * 2**-30)(random(3).astype(dtype))
+        assert slopes.dtype == dtype and (slopes == 2**-29).all()
+    z = random(3) + 1j * random(3)
+    close(*(jax.grad(lambda z, f=f: f(z).imag.sum())(z) for f in (ops.complex_square, jnp.square)))
+
+
+@check
+def one_array_twice():
+    def twice(x):
+        return ops.add_reversed_(y := x + 1, y)
+
+    x = random(6)
+    close(jax.jit(twice)(x), x + x[::-1] + 2)
+    close(jax.jit(lambda x: ops.add_reversed_(x, x), donate_argnums=0)(x + 0), x + x[::-1])
+
+
+@check
 def errors():
     x, w = random(2, 5)
     refuses("weight must have the shape [n], which is [5], but has [4]", ops.rms_norm, x, w[:4])
@@ -94,7 +113,14 @@ def errors():
     refuses("gives no gradient to w", slope(ops.partly), x, w)
     close(jax.grad(lambda x: ops.partly(x, w).sum())(x), w)
     close(slope(ops.meant)(x, w), (0 * x, 0 * x))
-    refuses("takes no gradient of rstd", slope(lambda x, w: ops.rms_norm(x, w)[1]), x, w)
+    refuses("takes no gradient of cosine", slope(lambda x, w: ops.sine(x * w)[1]), x, w)
+    close(slope(lambda x, w: ops.rms_norm(x, w)[1])(x, w), (0 * x, 0 * x))
+    close(slope(ops.masked)(x, w), slope(lambda x, w: x * jax.lax.stop_gradient(w))(x, w))
+    # The user may not take the cosine's gradient, but a second derivative needs it.
+    first = jax.grad(lambda x: ops.sine_alone(x)[0].sum())
+    refuses("takes no gradient of cosine", jax.grad(lambda x: first(x).sum()), x)
+    refuses("give results of different types", ops.doubled, x)
+    refuses("key must be a key", jax.jit(lambda x: x + ops.noise(5)[:, 0]), x)
     refuses("forward-mode", jax.jvp, ops.times_, (x, w), (x, w))
     refuses("no backward", jax.grad(lambda x: slope(PAIRS[0][0])(x, w)[0].sum()), x)
 

@@ -1,6 +1,8 @@
 """Arguments, results and errors."""
 
+import numpy
 import torch
+import torch._inductor.config
 from common import assert_no_leak, check, device, refuses, run_checks
 from with_torch import close, compiled_once, demo, leaf, random, rms_norm_reference, test
 
@@ -96,8 +98,9 @@ def accuracy():
 
 @check
 def opcheck():
-    demo, test = torch.ops.demo, torch.ops.test
-    torch.library.opcheck(test.iota.default, (5, [2, 3], "x", device))
+    torch.library.opcheck(test.waves, (leaf(3),))
+    torch.library.opcheck(test.widen, (leaf(3),))
+    torch.library.opcheck(test.iota.default, (5, [2, 3], "x"), {"device": device})
     torch.library.opcheck(test.products.default, ([leaf(3), leaf(2, 2)], [leaf(3), random(2, 2)]))
     torch.library.opcheck(test.add_.default, (random(2, 3), random(3, 2).T))
     for dtype in (torch.float32, torch.bfloat16):
@@ -274,7 +277,67 @@ def versions():
     with torch.inference_mode():
         y = torch.zeros_like(x)
         test.add_(x, y)
+    for mode in (torch.enable_grad, torch.no_grad):
+        refuses("y is an inference tensor", mode()(lambda: test.add_(x, y)))
     close(y, x)
+
+
+@check
+def clones_stay_apart():
+    """Only Inductor would merge them."""
+
+    def into_a_clone(x):
+        x = test.shift(x)
+        test.add_reversed_(x, y := x.clone())
+        return y
+
+    def from_a_clone(x):
+        test.add_reversed_(x.clone(), x)
+
+    if device == "cpu":
+        torch._inductor.config.cpp.vec_isa_ok = False  # It only saves trial compiles.
+    x = random(6)
+    close(torch.compile(into_a_clone, fullgraph=True)(x), 2 * (x + x.flip(0)))
+    with torch.inference_mode():
+        torch.compile(from_a_clone, fullgraph=True)(y := x.clone())
+    close(y, x + x.flip(0))
+
+
+@check
+def function_modes():
+    class Watch(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), keywords=None):
+            seen.append(str(function))
+            return function(*arguments, **(keywords or {}))
+
+    x, seen = random(3), []
+    with Watch():
+        test.affine(x)
+    assert len(seen) == 1 and "affine" in seen[0]
+    for place in ("meta", device):
+        with torch.device(place):
+            assert test.iota(3).device.type == test.noise(1).device.type == place
+            assert test.affine(x).device == x.device
+        torch.set_default_device(place)
+        assert test.iota(3).device.type == place
+        torch.compiler.reset()
+        assert compiled_once(lambda: test.iota(3))().device.type == place
+        torch.set_default_device(None)
+
+
+@check
+def numpys_scalars():
+    x = random(3)
+    close(test.affine(x, None, numpy.int8(3), numpy.True_), -3 * x)
+    close(test.affine(x, None, numpy.int64(3), numpy.False_), 3 * x)
+    close(test.shift(x, None, numpy.float16(0.5)), x / 2)
+    if test is not torch.ops.test:
+        close(test.affine(x, times=numpy.True_), x)
+        assert test.shaped(x, numpy.array([3, 1])).shape == (3, 1, 4)
+        refuses("sizes must be int[]", test.shaped, x, b"\1\2")
+        refuses("word must be str", test.iota, 1, [1], b"x")
+        refuses("negate must be bool", test.affine, x, negate=None)
+        refuses("no gradient can pass", test.shift, x, by=leaf(()))
 
 
 @check

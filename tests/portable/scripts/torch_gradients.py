@@ -1,7 +1,6 @@
 """A gradient is that of torch's own ops, or is reported."""
 
-import os
-from unittest import mock
+import functools
 
 import torch
 from common import check, refuses, run_checks
@@ -125,17 +124,74 @@ def second_derivatives():
 @check
 def missing():
     x, w = leaf(5), leaf(5)
-    refuses('CUDAOP_NO_GRADIENT("test::bare")', gradients, test.bare, x, w)
+    refuses('CUDAOP_NO_GRADIENT("test::bare");', gradients, test.bare, x, w)
     refuses("test::bare has no backward", torch.func.grad(lambda x: test.bare(x, x).sum()), x)
     refuses("the backward of test::partly gives no gradient to w", gradients, test.partly, x, w)
     close(gradients(lambda x: test.partly(x, w.detach()), x), gradients(lambda x: x * w, x))
     assert not test.meant(x, w).requires_grad
 
-    with mock.patch("warnings.warn") as warn:
-        close(torch.autograd.grad((test.bare(x, w) + x).sum(), x)[0], torch.ones_like(x))
-        assert warn.call_count == 1
-        with mock.patch.dict(os.environ, CUDAOP_MISSING_GRADIENT="error"):
-            refuses("test::bare has no backward", gradients, test.bare, x, w)
+    refuses("test::bare has no backward", (test.bare(x, w) + x).sum().backward)
+    refuses(
+        "test::bare has no backward", compiled_once(lambda x: test.bare(x, w) + x)(x).sum().backward
+    )
+
+    # Compiled code hands over zeros for a result that is only reported.
+    total, _ = compiled_once(lambda x: ((x * x).sum(), test.bare(x, w)))(x)
+    close(torch.autograd.grad(total, x)[0], 2 * x)
+
+
+@check
+def single_results():
+    x = leaf(5)
+    for way in (lambda f: f, compiled_once):
+        sine = way(lambda x: test.sine(x))
+        close(gradients(lambda x, f=sine: f(x)[0], x), gradients(torch.sin, x))
+        for loss in (sum(sine(x)), sine(x)[1]):
+            refuses('CUDAOP_NO_GRADIENT("test::sine", "cosine")', loss.sum().backward)
+    sine, cosine = test.sine_alone(x)
+    assert sine.requires_grad and not cosine.requires_grad
+
+    test.tally(x, total := torch.zeros_like(x))
+    refuses("test::tally changes total in place", (total + x).sum().backward)
+    assert test.tally_alone(x, total := torch.zeros_like(x)).requires_grad
+    assert not total.requires_grad
+
+
+@check
+def single_arguments():
+    x, w = leaf(5), leaf(5)
+    close(
+        gradients(lambda x, w: test.masked(x, w) + w, x, w),
+        gradients(lambda x, w: x * w.detach() + w, x, w),
+    )
+    assert not test.masked(x.detach(), w).requires_grad
+
+    def on_a_part(op, x, w):
+        y = x * w
+        op(w[:2], y[1:3])
+        return y
+
+    for ours, stock in [
+        (test.add_reversed_, lambda x, y: y.add_(x.flip(0))),
+        (test.add_constant_, lambda x, y: y.copy_((y + x.flip(0)).detach())),
+    ]:
+        close(*(gradients(functools.partial(on_a_part, op), x, w) for op in (ours, stock)))
+
+
+@check
+def types_of_gradients():
+    # Through float16, this gradient would become zero.
+    for dtype in (torch.float32, torch.bfloat16):
+        for widen in (test.widen, compiled_once(lambda x: test.widen(x))):
+            torch.compiler.reset()
+            x = leaf(3, dtype=dtype)
+            [slope] = torch.autograd.grad(widen(x).sum() * 2**-30, x)
+            assert slope.dtype == dtype and slope.eq(2**-29).all()
+    close(gradients(test.widen, x := leaf(3).half()), gradients(lambda x: 2 * x.float(), x))
+    refuses("the gradients of test::widen are float64", gradients, test.widen, leaf(3).double())
+    refuses("give results of different types", test.doubled, random(3))
+    z = leaf(3, dtype=torch.complex64)
+    close(*(gradients(lambda z, f=f: f(z).imag, z) for f in (test.complex_square, torch.square)))
 
 
 @check

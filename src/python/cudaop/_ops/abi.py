@@ -23,6 +23,7 @@ IN, IN_OUT, OUT, INTEGER, REAL, FLAG, INTEGERS, STRING = range(8)
 OPTIONAL, STRIDED, COPIED, LIST, RANDOM, DYNAMIC = (1 << bit for bit in range(6))
 BACKWARD, NO_GRADIENT, AUTOCAST = range(3)
 VALUE, GRADIENT, CHANGED_VALUE = range(3)
+RUN, PLAN, PLAN_SHAPES = range(3)
 
 # The three fields of an element type are only ever compared, so they are one number here.
 ElementType = c_uint32

@@ -15,7 +15,10 @@ from .abi import (
     INTEGER,
     INTEGERS,
     LIST,
+    PLAN,
+    PLAN_SHAPES,
     REAL,
+    RUN,
     STRING,
     Allocate,
     ArgumentStruct,
@@ -24,7 +27,18 @@ from .abi import (
     Enter,
     TensorStruct,
 )
+from .scalars import python_scalar
 from .table import Op, Parameter, text_of
+
+# What the signs of cudaop_caller's arithmetic mean for plain numbers.
+ARITHMETIC: dict[bytes, Callable[[Any, Any], Any]] = {
+    b"+": operator.add,
+    b"-": operator.sub,
+    b"*": operator.mul,
+    b"/": operator.floordiv,
+    b"<": min,
+    b">": max,
+}
 
 
 class Array(NamedTuple):
@@ -56,12 +70,13 @@ class Face:
         raise NotImplementedError
 
 
-def plain_value(op: Op, parameter: Parameter, value: Any) -> Any:
+def plain_value(op: Op, parameter: Parameter, given: Any) -> Any:
     """A value that is no tensor, as Python's own type."""
+    value = python_scalar(given)
     try:
         if parameter.kind == INTEGER:
             return struct.unpack("q", struct.pack("q", operator.index(value)))[0]
-        if parameter.kind == INTEGERS:
+        if parameter.kind == INTEGERS and not isinstance(value, (bytes, bytearray, set, dict)):
             return [plain_value(op, parameter._replace(kind=INTEGER), item) for item in value]
         if parameter.kind == REAL and "complex" not in str(getattr(value, "dtype", "")):
             return struct.unpack("d", struct.pack("d", value))[0]
@@ -71,7 +86,7 @@ def plain_value(op: Op, parameter: Parameter, value: Any) -> Any:
             return value
     except (TypeError, ValueError, struct.error):
         pass
-    raise TypeError(f"{op.name}: {parameter.name} must be {parameter.type}, but is {value!r:.80}")
+    raise TypeError(f"{op.name}: {parameter.name} must be {parameter.type}, but is {given!r:.80}")
 
 
 class _Call:
@@ -141,6 +156,8 @@ class _Call:
         if self.face.is_symbolic:
             shape = [self.sizes[handle] for handle in shape]
         element, device = self.op.element_names[tensor.dtype], (tensor.device[0], tensor.device[1])
+        if self.op.result_types and slot >= 0:
+            element = self.op.result_types[slot - len(self.op.arguments)]
         array, tensor.data = self.face.allocate(Array(element, shape, device))
         self.allocated.setdefault(slot, []).append(array)
         return 0
@@ -152,30 +169,45 @@ class _Call:
         result = self.face.calculate(sign, *operands)
         return int(result) if sign in b"=n" else self.handle(result)
 
+    def run(self, values: Sequence[ArgumentStruct], device: tuple[int, int], mode: int) -> None:
+        caller = CallerStruct(
+            device=device,
+            enter=Enter(self.guarded(self.enter, 1)),
+            allocate=Allocate(self.guarded(self.allocate, 1)),
+            only_plan=mode,
+        )
+        if self.face.is_symbolic:
+            caller.arithmetic = Arithmetic(self.guarded(self.arithmetic, 0))
+        array = self.array(ArgumentStruct, values)
+        error = self.op.table.call(self.op.address, array, len(array), ctypes.byref(caller))
+        if self.errors:
+            raise self.errors[0]
+        if error:
+            raise RuntimeError(text_of(error))
+
+    def results(self) -> list[Any]:
+        return [
+            self.allocated.get(slot, []) if result.traits & LIST else self.allocated[slot][0]
+            for slot, result in enumerate(self.op.results, len(self.op.arguments))
+        ]
+
 
 def call(op: Op, arguments: Sequence[Any], face: Face, device: tuple[int, int]) -> list[Any]:
     """The results. `device` is for a call with no tensor."""
     state = _Call(op, face)
-    values = state.array(ArgumentStruct, [*map(state.argument, op.arguments, arguments)])
-    caller = CallerStruct(
-        device=device,
-        enter=Enter(state.guarded(state.enter, 1)),
-        allocate=Allocate(state.guarded(state.allocate, 1)),
-        only_plan=face.only_plan,
-    )
-    if face.is_symbolic:
-        caller.arithmetic = Arithmetic(state.guarded(state.arithmetic, 0))
-    error = op.table.call(op.address, values, len(values), ctypes.byref(caller))
-    # The callbacks make a cycle, which must not keep the arrays alive.
-    allocated, state.allocated = state.allocated, {}
-    if state.errors:
-        raise state.errors[0]
-    if error:
-        raise RuntimeError(text_of(error))
-    return [
-        allocated.get(slot, []) if result.traits & LIST else allocated[slot][0]
-        for slot, result in enumerate(op.results, len(op.arguments))
-    ]
+    values = [*map(state.argument, op.arguments, arguments)]
+    try:
+        if not op.result_types:
+            state.run(values, device, PLAN if face.only_plan else RUN)
+        else:
+            # The plan allocates the results, whose types then choose the function.
+            state.run(values, device, PLAN_SHAPES)
+            if not face.only_plan:
+                state.run([*values, *map(state.argument, op.results, state.results())], device, RUN)
+        return state.results()
+    finally:
+        # The callbacks make a cycle, which must not keep the arrays alive.
+        state.allocated = {}
 
 
 def returned(results: Sequence[Any]) -> Any:

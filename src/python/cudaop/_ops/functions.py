@@ -3,24 +3,31 @@
 from __future__ import annotations
 
 import ast
+import functools
 import keyword
 import sys
 import threading
 from typing import Any, Callable, Sequence
 
-from .._errors import InputError
+from .._errors import InputError, typed_errors
 from .._native import native_module
-from .abi import AUTOCAST, BACKWARD, LIST, NO_GRADIENT, OUT
+from .._origin import Origin
+from .abi import AUTOCAST, BACKWARD, FLAG, INTEGER, INTEGERS, LIST, NO_GRADIENT, OUT, REAL, STRING
 from .array_face import face_of
-from .table import Backward, Op, Parameter, check_names, notes_in, ops_in
+from .calling import plain_value
+from .derivative import Backward, Derivative
+from .table import Op, Parameter, check_names, notes_in, ops_in
 
 _ARRAY_TYPES = [("torch", "Tensor"), ("jax", "Array"), ("cupy", "ndarray"), ("numpy", "ndarray")]
+_OWN_TYPES = {INTEGER: int, REAL: float, FLAG: bool, STRING: str}
 
 
 def _framework(op: Op, name: str, array: Any) -> str:
     for module, attribute in _ARRAY_TYPES:
         if isinstance(array, getattr(sys.modules.get(module), attribute, ())):
             return module
+    if hasattr(type(array), "__torch_function__"):  # Such as a proxy of torch.fx.
+        return "torch"
     raise TypeError(
         f"{op.name}: {name} must be an array of torch, JAX, CuPy or NumPy, not {type(array).__name__}"
     )
@@ -37,25 +44,78 @@ def _default(op: Op, parameter: Parameter) -> Any:
         ) from None
 
 
+def _value_for_torch(op: Op, parameter: Parameter, value: Any) -> Any:
+    """torch.ops would take bytes for text, None for False, and a tensor for its number, whose
+    gradient is then lost. Its own symbolic numbers and proxies pass as they are."""
+    if type(value) is _OWN_TYPES.get(parameter.kind):
+        return value
+    if getattr(value, "requires_grad", None) is True:
+        raise TypeError(
+            f"{op.name}: {parameter.name} is a number, to which no gradient can pass\n"
+            "fix: detach it, or make it a tensor of the op"
+        )
+    if parameter.kind == INTEGERS and isinstance(value, (list, tuple)):
+        return [_value_for_torch(op, parameter._replace(kind=INTEGER), one) for one in value]
+    is_torchs = type(value).__module__.startswith("torch") and not isinstance(value, tuple)
+    return value if is_torchs else plain_value(op, parameter, value)
+
+
+def _is_jax_tracing() -> bool:
+    if "jax" not in sys.modules:
+        return False
+    from .jax_face import is_tracing
+
+    return is_tracing()
+
+
+class Function(functools.partial):  # type: ignore[type-arg]
+    """An op. A call goes straight to native code, which is quickest. torch.compile cannot follow
+    that, but of a partial it traces `func`, which does the same in Python."""
+
+    func: Any = None
+    library: Library
+    op_name: str
+
+    @property
+    def default(self) -> Any:
+        """This build's operator in torch."""
+        return self.library.torch_operator(self.op_name)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """torch.library.opcheck takes only what passes for one of torch's own kinds of op."""
+        return sys.modules["torch"].library.CustomOpDef if self.library.has_torch else Function
+
+    def __reduce__(self) -> Any:
+        return self.library.origin.reduce(self.op_name)
+
+    def __repr__(self) -> str:
+        return f"<op {self.op_name}>"
+
+
 class Ops:
     """A library's ops, by their names without the namespace, and by their whole names."""
+
+    def __reduce__(self) -> Any:
+        return next(iter(vars(self).values())).library.origin.reduce()
 
     def __repr__(self) -> str:
         return f"<ops: {', '.join(name for name in vars(self) if '::' in name)}>"
 
 
 class Library:
-    def __init__(self, table: int, content_hash: str) -> None:
-        self.table, self.hash = table, content_hash
+    """`prepare_for_torch` is called before torch gets the ops."""
+
+    def __init__(
+        self, table: int, content_hash: str, origin: Origin, prepare_for_torch: Callable[[], None]
+    ) -> None:
+        self.table, self.hash, self.origin = table, content_hash, origin
+        self.prepare_for_torch = prepare_for_torch
         self.ops = {op.name: op for op in ops_in(table)}
         self.notes = {name: own for name, own in notes_in(table).items() if name in self.ops}
-        self.backwards = {}
-        for name, own in self.notes.items():
-            check_names(name, own, self.ops)
-            if BACKWARD in own:
-                self.backwards[name] = Backward(self.ops[name], self.ops[own[BACKWARD]], table)
-        self.lock = threading.Lock()
-        self.jax_ops: dict[str, Any] = {}
+        self.derivatives = {name: self.derivative(name) for name in self.ops}
+        self.lock = threading.RLock()
+        self.jax_ops: dict[Any, Any] = {}
         self.has_torch = False
         # The globals of each function.
         self.scopes: dict[str, dict[str, Any]] = {}
@@ -67,88 +127,107 @@ class Library:
             if short_names.count(short) == 1:
                 setattr(self.functions, short, function)
 
-    def function(self, op: Op, short: str) -> Callable[..., Any]:
-        """Its text is written here, since Python's own handling of keywords is the quickest."""
+    def derivative(self, name: str) -> Derivative:
+        op, own = self.ops[name], self.notes.get(name, {})
+        check_names(name, own, self.ops)
+        backward = Backward(op, self.ops[own[BACKWARD]], self.table) if BACKWARD in own else None
+        return Derivative(op, backward, own.get(NO_GRADIENT))
 
-        def slow(*arguments: Any, like: Any = None) -> Any:
-            return self.dispatch(op, arguments, like)
-
-        native = native_module()
-        takes_torch = AUTOCAST not in self.notes.get(op.name, {})
-        fast = native.bind(self.table, op.address, slow, takes_torch) if native else slow
-        scope = self.scopes[op.name] = {"__fast": fast, "__slow": slow, "__is_compiling": bool}
+    def function(self, op: Op, short: str) -> Function:
+        """Its text is written here, so that it has the op's own signature."""
+        scope = {"__slow": functools.partial(self.dispatch, op), "__is_compiling": bool}
+        self.scopes[op.name] = scope
         names = [one.name + "_" * keyword.iskeyword(one.name) for one in op.arguments]
         declared, passed = ", ".join(names), "".join(f"{name}, " for name in names)
+        traced, eager = passed, f"({passed}), None"
         if op.lacks_device and not {"like", "device"} & set(names):
-            declared = passed + "*, like=None"
-            traced, eager = (
-                f"{passed}None if like is None else like.device",
-                f"__slow({passed}like=like)",
-            )
-        else:
-            traced, eager = passed, f"__fast({passed})"
-        text = f"lambda {declared}: __traced({traced}) if __is_compiling() else {eager}"
-        function = eval(compile(text, f"<{op.name}>", "eval"), scope)
+            declared, eager = passed + "*, like=None", f"({passed}), like"
+            traced += "device=None if like is None else like.device"
+        text = f"lambda {declared}: __traced({traced}) if __is_compiling() else __slow({eager})"
+        in_python = eval(compile(text, f"<{op.name}>", "eval"), scope)
         with_default = [slot for slot, one in enumerate(op.arguments) if one.default]
         if with_default != list(range(len(names) - len(with_default), len(names))):
             raise InputError(f"{op.name}: a parameter without a default follows one with a default")
-        function.__defaults__ = tuple(_default(op, op.arguments[slot]) for slot in with_default)
-        function.__name__ = function.__qualname__ = short
-        function.__doc__ = "\n".join(
+        defaults = tuple(_default(op, op.arguments[slot]) for slot in with_default)
+        in_python.__defaults__ = defaults
+        in_python.__name__ = in_python.__qualname__ = short
+
+        quickest: Callable[..., Any] = in_python
+        if native := native_module():
+            takes_torch = AUTOCAST not in self.notes.get(op.name, {})
+            keywords = tuple(map(sys.intern, names))
+            quickest = native.bind(
+                self.table, op.address, in_python, keywords, defaults, takes_torch
+            )
+        function = Function(quickest)
+        function.func, function.library, function.op_name = in_python, self, op.name
+        documentation = "\n".join(
             f"{one.name}: {one.type}" + f" of the shape [{one.shape}]" * bool(one.shape)
             for one in op.parameters
         )
-        return function  # type: ignore[no-any-return]
+        vars(function).update(__name__=short, __qualname__=short, __doc__=documentation)
+        return function
 
     def use_torch(self) -> None:
         """This build gets namespaces of its own, so that no other build ever takes its place."""
         import torch
 
-        from . import torch_registry, torch_shortcut
+        with self.lock, typed_errors():
+            if self.has_torch:
+                return
+            self.prepare_for_torch()
+            from . import torch_install, torch_internals, torch_registry, torch_shortcut
 
-        with self.lock:
-            if not self.has_torch:
-                suffix = f"_{self.hash[:12]}"
-                torch_registry.register(self.table, self.hash, suffix, is_one_build=True)
-                torch_shortcut.attach()
-                for name, scope in self.scopes.items():
-                    own = torch_registry.in_namespace(name, suffix)
-                    scope["__traced"] = torch_registry.operator_named(own)
-                    scope["__is_compiling"] = torch.compiler.is_dynamo_compiling
-                self.has_torch = True
+            suffix = torch_registry.register_one_build(self.table, self.hash)
+            torch_shortcut.attach()
+            torch_internals.untraced(Library.dispatch)
+            for name, scope in self.scopes.items():
+                target = torch_install.operator_named(torch_registry.in_namespace(name, suffix))
+                scope["__traced"] = target
+                scope["__is_compiling"] = torch.compiler.is_dynamo_compiling
+                vars(getattr(self.functions, name)).update(
+                    torch_internals.opcheck_attributes(target)
+                )
+            self.has_torch = True
 
-    def jax_op(self, name: str) -> Any:
+    def torch_operator(self, name: str) -> Any:
+        if not self.has_torch:
+            self.use_torch()
+        return self.scopes[name]["__traced"]
+
+    def jax_op(self, name: str, result_types: tuple[str, ...] = ()) -> Any:
         from .jax_face import JaxOp
 
-        def backward() -> tuple[Backward, JaxOp] | None:
-            own = self.backwards.get(name)
-            return (own, self.jax_op(own.op.name)) if own else None
-
-        if name not in self.jax_ops:
-            is_meant = NO_GRADIENT in self.notes.get(name, {})
-            self.jax_ops[name] = JaxOp(self.ops[name], self.hash, is_meant, backward)
-        return self.jax_ops[name]
+        if (name, result_types) not in self.jax_ops:
+            op = self.ops[name].giving(result_types)
+            self.jax_ops[name, result_types] = JaxOp(
+                op, self.hash, self.derivatives[name], self.jax_op
+            )
+        return self.jax_ops[name, result_types]
 
     def dispatch(self, op: Op, arguments: Sequence[Any], like: Any) -> Any:
+        """For the calls that native code has declined."""
         found = {} if like is None else {_framework(op, "like", like): "like"}
         for one, value in zip(op.arguments, arguments):
             if one.traits & LIST and not isinstance(value, (list, tuple)):
                 raise TypeError(f"{op.name}: {one.name} must be a list, not {type(value).__name__}")
-            if one.kind < OUT:
-                found.update(
-                    (_framework(op, one.name, item), one.name) for item in one.items(value)
-                )
+            for item in one.items(value):
+                found[_framework(op, one.name, item)] = one.name
         if "jax" in found:  # As for JAX's own functions.
             found.pop("numpy", None)
         if len(found) > 1:
             mixed = ", but ".join(f"{name} is of {module}" for module, name in found.items())
             raise TypeError(f"{op.name}: {mixed}")
         framework = next(iter(found), "torch" if "torch" in sys.modules else "numpy")
-        if framework == "jax":
+        # A key that is drawn while JAX traces would be the same in every run.
+        draws = op.keys and any(arguments[slot] is None for slot in op.keys)
+        if framework == "jax" or (draws and _is_jax_tracing()):
             return self.jax_op(op.name)(arguments, like)
         if framework != "torch":
             return face_of(framework).run(op, arguments, like)
-        if not self.has_torch:
-            self.use_torch()
-        device = [] if like is None else [like.device]
-        return self.scopes[op.name]["__traced"](*arguments, *device)
+        values = [
+            _value_for_torch(op, one, value) if one.kind > OUT else value
+            for one, value in zip(op.arguments, arguments)
+        ]
+        device = {} if like is None else {"device": like.device}
+        return self.torch_operator(op.name)(*values, **device)

@@ -5,16 +5,19 @@ from __future__ import annotations
 import functools
 import hashlib
 import struct
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Iterable, Sequence
 
 import jax
+import jax.extend.core
 import numpy as np
 
 from .._errors import IncompatibleError
 from .._native import native_module
 from .abi import ANY_DEVICE, CHANGED_VALUE, GRADIENT, INTEGERS, LIST, OUT, REAL, STRING
 from .calling import Array, Face, call, plain_value, returned
-from .table import Backward, Op, report_missing_gradient
+from .derivative import Derivative
+from .jax_sharding import as_gradient_of, on_mesh, result_type, varied_alike, varied_like
+from .table import Op, is_inexact
 
 _TARGET = "cudaop_2"
 
@@ -69,27 +72,49 @@ def _is_zero(gradient: Any) -> bool:
     return isinstance(gradient, jax.custom_derivatives.SymbolicZero)
 
 
+def _is_inexact(array: Any) -> bool:
+    return bool(jax.numpy.issubdtype(array.dtype, jax.numpy.inexact))
+
+
+def _stopped(values: Sequence[Any], slots: Iterable[int], stops: Sequence[int]) -> list[Any]:
+    return [
+        jax.lax.stop_gradient(value) if slot in stops else value
+        for slot, value in zip(slots, values)
+    ]
+
+
+def is_tracing() -> bool:
+    """Asking this way starts no backend, which would take a GPU's memory."""
+    state = (
+        getattr(jax.extend.core, "get_opaque_trace_state", None) or jax.core.get_opaque_trace_state
+    )
+    with jax.core.eval_context():
+        outside = state()
+    return bool(state() != outside)
+
+
 class JaxOp:
-    """`backward` gives the op's backward, and that as a JaxOp."""
+    """`find` gives another op of the library, by its name and the types of its results."""
 
     def __init__(
         self,
         op: Op,
         library_hash: str,
-        is_meant: bool,
-        backward: Callable[[], tuple[Backward, JaxOp] | None],
+        derivative: Derivative,
+        find: Callable[[str, tuple[str, ...]], JaxOp],
     ) -> None:
-        self.op, self.is_meant, self.backward = op, is_meant, backward
+        self.op, self.derivative, self.find = op, derivative, find
         # The same in every process, for JAX's cache on disk.
         self.key = hashlib.sha256(f"{library_hash} {op.name}".encode()).digest()[:8]
         _native().add_xla_op(op.table_address, op.address, struct.unpack("q", self.key)[0])
         self.outputs = [*op.changed, *range(len(op.arguments), len(op.parameters))]
-        self.compiled = jax.jit(self.differentiable, static_argnums=0)
+        self.compiled = jax.jit(self.traced, static_argnums=0)
 
     def __call__(self, given: Sequence[Any], like: Any) -> Any:
         op, arrays, constants = self.op, [], []
         for slot, (one, value) in enumerate(zip(op.arguments, given)):
-            if one.kind > OUT and isinstance(value, jax.core.Tracer):
+            numbers = jax.tree.leaves(value) if one.kind > OUT else []
+            if any(isinstance(number, jax.core.Tracer) for number in numbers):
                 raise TypeError(
                     f"{op.name}: {one.name} must be known when JAX traces\n"
                     "fix: mark it as static, or make it a tensor of the op"
@@ -119,37 +144,38 @@ class JaxOp:
         ]
         aliased = [place for place, (slot, _) in enumerate(inputs) if slot in op.changed]
         shapes, layout = jax.tree.flatten([values[slot] for slot in self.outputs])
-        outputs = jax.ffi.ffi_call(
-            _TARGET,
-            [jax.ShapeDtypeStruct(one.shape, one.dtype) for one in shapes],
-            vmap_method="sequential",
-            has_side_effect=not self.outputs,
-            input_output_aliases={place: output for output, place in enumerate(aliased)},
-        )(*(item for _, item in inputs), call=np.frombuffer(self.key + _encode(op, values), "u1"))
+        attribute = np.frombuffer(self.key + _encode(op, values), "u1")
+
+        def foreign_call(*operands: Any) -> list[Any]:
+            function = jax.ffi.ffi_call(
+                _TARGET,
+                [result_type(one, operands) for one in shapes],
+                vmap_method="sequential",
+                has_side_effect=not self.outputs,
+                input_output_aliases={place: output for output, place in enumerate(aliased)},
+            )
+            return list(function(*operands, call=attribute))
+
+        outputs = on_mesh(op, arguments, [item for _, item in inputs], foreign_call)
         return list(jax.tree.unflatten(layout, outputs))
 
-    def differentiable(self, constants: _Constants, arrays: Sequence[Any]) -> list[Any]:
-        op, pair = self.op, self.backward()
-        if self.is_meant and not pair:
-            arrays = [
-                value if slot in op.changed else jax.lax.stop_gradient(value)
-                for slot, value in enumerate(arrays)
-            ]
+    def traced(self, constants: _Constants, arrays: Sequence[Any]) -> list[Any]:
+        """What stands outside `differentiable` has JAX's own derivatives."""
+        derivative = self.derivative
+        arrays = varied_alike(_stopped(arrays, range(len(arrays)), derivative.stopped_inputs))
+        outputs = self.differentiable(constants, arrays)
+        # For a changed argument that may have had a gradient, that is decided in the backward.
+        stops = [
+            one for one in derivative.stopped_outputs if one not in derivative.unwritten_inputs
+        ]
+        return _stopped(outputs, self.outputs, stops)
 
+    def differentiable(self, constants: _Constants, arrays: Sequence[Any]) -> list[Any]:
+        op, derivative, backward = self.op, self.derivative, self.derivative.backward
         function = jax.custom_vjp(lambda arrays: self.launch(self.arguments(constants, arrays)))
+        types = [one.map(jax.typeof, value) for one, value in zip(op.arguments, arrays)]
 
         def forward(marked: Sequence[Any]) -> tuple[list[Any], Any]:
-            if not pair:
-                report_missing_gradient(op, is_error=True)
-            assert pair
-            missing = [
-                slot
-                for slot, (one, value) in enumerate(zip(op.arguments, marked))
-                if slot not in pair[0].gives and any(item.perturbed for item in one.items(value))
-            ]
-            if missing and (not self.is_meant or set(missing) & set(op.changed)):
-                names = " and ".join(op.arguments[slot].name for slot in missing)
-                report_missing_gradient(op, names, is_error=True)
             arrays = jax.custom_derivatives.custom_vjp_primal_tree_values(marked)
             outputs = function(arrays)
             values, made = dict(enumerate(arrays)), dict(zip(self.outputs, outputs))
@@ -157,45 +183,76 @@ class JaxOp:
                 None
                 if role == GRADIENT
                 else (made if role == CHANGED_VALUE else {**made, **values})[slot]
-                for role, slot in pair[0].needs
+                for role, slot in (backward.needs if backward else [])
             ]
-            return outputs, (kept, [jax.tree.map(lambda _: (), value) for value in arrays])
+            # Only arrays can pass to the backward, and the keys of a dict.
+            missing = {
+                slot: None
+                for slot in derivative.unwritten_inputs
+                for item in op.arguments[slot].items(marked[slot])
+                if item.perturbed and _is_inexact(item.value)
+            }
+            return outputs, (kept, missing)
 
         def pull_back(state: Any, gradients: Sequence[Any]) -> tuple[list[Any]]:
-            assert pair
-            (backward, backward_op), (kept, layout) = pair, state
+            kept, missing = state
             given = dict(zip(self.outputs, gradients))
-            for slot in set(given) - backward.takes:
-                one = op.parameters[slot]
-                if not self.is_meant and not all(map(_is_zero, one.items(given[slot]))):
-                    raise RuntimeError(
-                        f"the backward of {op.name} takes no gradient of {one.name}\n"
-                        "fix: put jax.lax.stop_gradient around it"
-                    )
-
-            def dense(one: Any) -> Any:
-                return jax.numpy.zeros(one.shape, one.dtype) if _is_zero(one) else one
-
-            arrays = [
-                op.parameters[slot].map(dense, given[slot]) if role == GRADIENT else value
-                for (role, slot), value in zip(backward.needs, kept)
-            ]
-            numbers = [*constants.values, *[None] * len(op.results)]
-            outputs = backward_op.compiled(
-                _Constants([numbers[slot] for _, slot in backward.needs]), arrays
+            reached = {
+                slot
+                for slot, value in given.items()
+                for one in op.parameters[slot].items(value)
+                if not _is_zero(one) and _is_inexact(one)
+            }
+            # That includes a stopped result which a second derivative reaches through the backward.
+            untaken = (
+                reached - derivative.takes - {*derivative.stopped_outputs}.intersection(op.changed)
             )
-            found = dict(zip(backward.gives, outputs[len(backward.op.changed) :]))
-            return (
-                [
-                    None
-                    if value is None
-                    else found.get(slot, [None] * len(value) if one.traits & LIST else None)
-                    for slot, (one, value) in enumerate(zip(op.arguments, layout))
-                ],
-            )
+            if (reached and missing) or (untaken and backward):
+                raise RuntimeError(derivative.complaint([*missing, *untaken]))
+            found = self.run_backward(constants, types, kept, given) if backward else {}
+            nothing = [one.map(lambda _: None, own) for one, own in zip(op.arguments, types)]
+            return ([found.get(slot, value) for slot, value in enumerate(nothing)],)
 
         function.defvjp(forward, pull_back, symbolic_zeros=True)
         return list(function(list(arrays)))
+
+    def run_backward(
+        self, constants: _Constants, types: list[Any], kept: list[Any], given: dict[int, Any]
+    ) -> dict[int, Any]:
+        """The gradients by slot. `types` has those of the op's arguments.
+
+        A backward gives torch's complex gradients, of which JAX's are the conjugates.
+        """
+        op, backward = self.op, self.derivative.backward
+        assert backward
+
+        def taken(gradient: Any) -> Any:
+            if _is_zero(gradient):
+                return varied_like(jax.numpy.zeros(gradient.shape, gradient.dtype), gradient.aval)
+            return gradient.conj()
+
+        arrays = [
+            op.parameters[slot].map(taken, given[slot]) if role == GRADIENT else value
+            for (role, slot), value in zip(backward.needs, kept)
+        ]
+        elements = {
+            slot: own.dtype.name
+            for slot, one in enumerate(op.arguments)
+            for own in one.items(types[slot])
+        }
+        wanted = () if backward.is_plain else backward.result_types(ANY_DEVICE, elements)
+        numbers = [*constants.values, *[None] * len(op.results)]
+        outputs = self.find(backward.op.name, wanted).compiled(
+            _Constants([numbers[slot] for _, slot in backward.needs]), arrays
+        )
+        found = {}
+        for slot, value in zip(backward.gives, outputs[len(backward.op.changed) :]):
+            if is_inexact(elements.get(slot, "")):
+                one = op.arguments[slot]
+                pairs = zip(one.items(types[slot]), one.items(value))
+                gradients = [as_gradient_of(own, item.conj()) for own, item in pairs]
+                found[slot] = gradients if one.traits & LIST else gradients[0]
+        return found
 
 
 class _Constants:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import ctypes
+import copy
 import itertools
-import os
-import warnings
 from typing import Any, Iterable, NamedTuple
 
 from .abi import (
     AUTOCAST,
     BACKWARD,
     DYNAMIC,
-    GRADIENT,
     IN_OUT,
     LIST,
+    NO_GRADIENT,
     OPTIONAL,
     OUT,
     RANDOM,
@@ -68,8 +66,10 @@ class Op:
         self.table = TableStruct.from_address(table_address)
         struct = OpStruct.from_address(address)
         if struct.problem:
-            raise refusal("input", text_of(struct.problem))
+            raise refusal("input", *text_of(struct.problem).split("\nfix: ", 1))
         self.name, self.torch_kernel = text_of(struct.name), struct.torch_kernel
+        # Set in a backward that is told the types of its results; see `giving`.
+        self.result_types: tuple[str, ...] = ()
         self.parameters = [
             Parameter(
                 text_of(one.name),
@@ -102,6 +102,12 @@ class Op:
             for one in struct.functions[: struct.function_count]
         ]
 
+    def giving(self, result_types: tuple[str, ...]) -> Op:
+        """The op with only those functions whose results have these types."""
+        typed = copy.copy(self)
+        typed.result_types, typed.torch_kernel = result_types, None
+        return typed
+
     def runs_on(self, device_type: int) -> bool:
         return any(device_type == own for own, _ in self.functions)
 
@@ -121,7 +127,13 @@ def notes_in(table_address: int) -> dict[str, dict[int, str]]:
     while address:
         note = NoteStruct.from_address(address)
         name, value, address = text_of(note.op), text_of(note.value), note.next
-        if (other := notes.setdefault(name, {}).setdefault(note.topic, value)) != value:
+        own = notes.setdefault(name, {})
+        if note.topic > AUTOCAST:
+            raise refusal("incompatible", f"{name} was built by a newer CudaOp", "upgrade CudaOp")
+        if note.topic == NO_GRADIENT and note.topic in own:
+            # Names add up, and an empty text stays apart as a line of its own.
+            own[note.topic] += "\n" + value
+        elif (other := own.setdefault(note.topic, value)) != value:
             raise refusal("input", f"{name} cannot have both {value} and {other}", "remove one")
         if note.topic == AUTOCAST and value not in ("lower", "float32"):
             raise refusal(
@@ -135,34 +147,3 @@ def check_names(name: str, notes: dict[int, str], known: Iterable[str]) -> None:
     for missing in {name, backward or name}.difference(known):
         what = f"{backward} as the backward of {name}" if backward else f"a note on {name}"
         raise refusal("input", f"cannot register {what}: {missing} is no op")
-
-
-class Backward:
-    """What an op's backward takes and gives, as slots of that op."""
-
-    def __init__(self, op: Op, backward: Op, noting_table: int) -> None:
-        links = (ctypes.c_int32 * 2 * len(backward.parameters))()
-        if error := TableStruct.from_address(noting_table).link(
-            op.address, backward.address, links
-        ):
-            raise refusal("input", *text_of(error).split("\nfix: "))
-        self.op = backward
-        self.needs = [(role, slot) for role, slot in links[: len(backward.arguments)]]
-        self.gives = [slot for _, slot in links[len(backward.arguments) :]]
-        # The results and changed arguments whose gradients it takes.
-        self.takes = {slot for role, slot in self.needs if role == GRADIENT}
-
-
-def report_missing_gradient(op: Op, names: str = "", is_error: bool = False) -> None:
-    """For a gradient that reaches an op which cannot pass it on: at all, or to `names`."""
-    if names:
-        text = f"the backward of {op.name} gives no gradient to {names}\nfix: add it to its results"
-    else:
-        text = f"{op.name} has no backward, so no gradient passes through it\nfix: give it a CUDAOP_BACKWARD"
-    text += f', or if that is meant, write CUDAOP_NO_GRADIENT("{op.name}");'
-    setting = os.environ.get("CUDAOP_MISSING_GRADIENT") or "warn"
-    if setting not in ("warn", "error"):
-        raise RuntimeError(f"CUDAOP_MISSING_GRADIENT cannot be {setting}\nfix: use warn or error")
-    if is_error or setting == "error":
-        raise RuntimeError(text)
-    warnings.warn(text, stacklevel=2)

@@ -9,7 +9,8 @@ import torch
 from .abi import IN_OUT, LIST, STRIDED
 from .calling import results_of, returned
 from .table import Op, Parameter
-from .torch_kernels import Kernel, defaults_of, untraced
+from .torch_internals import defaults_of, share_storage, untraced
+from .torch_kernels import Kernel
 
 
 def _refuse_shared_memory(op: Op, axes: Sequence[Any], arguments: Sequence[Any]) -> None:
@@ -24,8 +25,9 @@ def _refuse_shared_memory(op: Op, axes: Sequence[Any], arguments: Sequence[Any])
             continue
         if axis is None:
             raise RuntimeError(f"{op.name}: under vmap, {one.name} must be batched too")
-        if torch._debug_has_internal_overlap(tensor) == 1 or any(
-            torch._C._is_alias_of(tensor, other) and not (other is tensor and other_axis == axis)
+        repeats = any(step == 0 and n > 1 for n, step in zip(tensor.shape, tensor.stride()))
+        if repeats or any(
+            share_storage(tensor, other) and not (other is tensor and other_axis == axis)
             for _, other, other_axis in batched
         ):
             raise RuntimeError(

@@ -2,41 +2,33 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any, Callable, Sequence
 
 import torch
 
-from .abi import ANY_DEVICE, COPIED, CPU, CUDA, IN
-from .calling import Array, Face, call, returned
+from . import torch_internals as internals
+from .abi import ANY_DEVICE, COPIED, CPU, CUDA, IN, IN_OUT
+from .calling import ARITHMETIC, Array, Face, call, returned
 from .table import Op
+from .torch_internals import defaults_of, untraced
+from .torch_own_ops import own_ops
 
 Kernel = Callable[..., Any]
 _DEVICE_TYPES = {"cpu": CPU, "cuda": CUDA}
-_ARITHMETIC = {b"+": operator.add, b"-": operator.sub, b"*": operator.mul, b"/": operator.floordiv}
-_ARITHMETIC.update({b"<": torch.sym_min, b">": torch.sym_max})
+_ARITHMETIC = {**ARITHMETIC, b"<": torch.sym_min, b">": torch.sym_max}
 _CASTABLE = ("float32", "float16", "bfloat16")
-_C = torch._C
-_BACKENDS = (_C.DispatchKey.BackendSelect, _C.DispatchKey.CPU, _C.DispatchKey.CUDA)
-# For a set of dispatch keys: those below autograd, and whether the backend comes next.
+# For the bits of a set of dispatch keys: those below autograd, and whether the backend comes next.
 _below: dict[int, tuple[Any, bool]] = {}
 
 
-def untraced(function: Kernel) -> Kernel:
-    """torch.compile would take a kernel for the user's code where that runs uncompiled."""
-    frames = _C._dynamo.eval_frame
-    skip = frames._FrameAction.SKIP
-    frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
-    return function
-
-
-def defaults_of(target: Any) -> tuple[Any, ...]:
-    """torch leaves out trailing arguments that have their default values."""
-    return tuple(argument.default_value for argument in target._schema.arguments)
-
-
-def _element(tensor: Any) -> str:
+def element_of(tensor: Any) -> str:
     return str(tensor.dtype)[len("torch.") :]
+
+
+def device_type_of(op: Op, tensor: Any) -> int:
+    """A model may be traced on one kind of device, and run on another."""
+    kind = _DEVICE_TYPES.get(tensor.device.type, ANY_DEVICE)
+    return kind if op.runs_on(kind) else ANY_DEVICE
 
 
 def _tensors(op: Op, arguments: Sequence[Any]) -> list[Any]:
@@ -59,7 +51,7 @@ class _Real(Face):
 
     def describe(self, array: Any) -> Array:
         return Array(
-            _element(array), array.shape, self.device(array), array.data_ptr(), array.stride()
+            element_of(array), array.shape, self.device(array), array.data_ptr(), array.stride()
         )
 
     def allocate(self, wanted: Array) -> tuple[Any, int]:
@@ -74,12 +66,10 @@ class _Fake(_Real):
     only_plan = is_symbolic = True
 
     def device(self, tensor: Any) -> tuple[int, int]:
-        """A model may be traced on one kind of device, and run on another."""
-        kind, index = super().device(tensor)
-        return kind if self.op.runs_on(kind) else ANY_DEVICE, index
+        return device_type_of(self.op, tensor), tensor.device.index or 0
 
     def describe(self, array: Any) -> Array:
-        return Array(_element(array), array.shape, self.device(array))
+        return Array(element_of(array), array.shape, self.device(array))
 
     def calculate(self, sign: bytes, a: Any, b: Any) -> Any:
         if sign in _ARITHMETIC:
@@ -87,19 +77,18 @@ class _Fake(_Real):
         if sign == b"?":
             return torch.library.get_ctx().new_dynamic_size()
         if sign == b"n":
-            return a if isinstance(a, int) else a.node.hint or 0
+            return a if isinstance(a, int) else internals.size_hint(a)
         if isinstance(a, int) and isinstance(b, int):
             return a == b
-        from torch.fx.experimental.symbolic_shapes import guard_or_true
-
-        return guard_or_true(a == b)
+        return internals.may_be_true(a == b)
 
 
-def fake_kernel(op: Op, target: Any) -> Kernel:
+def fake_kernel(op: Op, target: Any, on_trace: Callable[[], None]) -> Kernel:
     defaults = defaults_of(target)
 
     @untraced
     def kernel(*arguments: Any) -> Any:
+        on_trace()
         arguments += defaults[len(arguments) :]
         return _Fake(op, arguments).run(arguments)
 
@@ -107,7 +96,8 @@ def fake_kernel(op: Op, target: Any) -> Kernel:
 
 
 def kernel_through_table(op: Op, target: Any) -> Kernel:
-    """For torch 2.9, whose C interface carries no lists and no strings, and for an op with no kernel."""
+    """For torch 2.9, whose C interface carries no lists and no strings, and for an op that has no
+    kernel for that interface."""
     defaults = defaults_of(target)
 
     @untraced
@@ -125,13 +115,18 @@ def kernel_through_table(op: Op, target: Any) -> Kernel:
 def completing_kernel(op: Op, outer: Any, inner: Any, has_device: bool) -> Kernel:
     """Draws the random keys and settles the device, which leaves the inner op a pure function."""
     defaults = defaults_of(outer)
+    packet = outer.overloadpacket
+    sees_default = not has_device or internals.follow_default_device(outer, packet)
 
     @untraced
-    def kernel(*given: Any) -> Any:
+    def kernel(*given: Any, device: Any = None) -> Any:
         arguments = [*given, *defaults[len(given) :]]
-        device = arguments.pop() if has_device else None
+        if len(arguments) > len(op.arguments):  # As CudaOp 0.1 defines the op.
+            device = arguments.pop()
         if tensors := _tensors(op, arguments):
             device = tensors[0].device
+        elif device is None and not sees_default:
+            raise internals.refused("the default device", f"so {op.name} needs device=")
         elif device is None:
             device = "cpu" if op.runs_on(CPU) else "cuda"
         for slot in op.keys:
@@ -148,13 +143,11 @@ def completing_kernel(op: Op, outer: Any, inner: Any, has_device: bool) -> Kerne
 
 def autocast_kernel(op: Op, target: Any, device: str, policy: str) -> Kernel:
     """Casts to the types of the function with the most inputs of the wanted type."""
-    keys = _C.DispatchKey
-    off = _C.DispatchKeySet(keys.AutocastCPU).add(keys.AutocastCUDA)
 
     def fits(arguments: Sequence[Any], elements: list[str]) -> bool:
         return all(
-            _element(item) == element
-            or (one.kind == IN and element in _CASTABLE and _element(item) in _CASTABLE)
+            element_of(item) == element
+            or (one.kind == IN and element in _CASTABLE and element_of(item) in _CASTABLE)
             for one, value, element in zip(op.arguments, arguments, elements)
             for item in one.items(value)
         )
@@ -173,42 +166,71 @@ def autocast_kernel(op: Op, target: Any, device: str, policy: str) -> Kernel:
             if device_type == _DEVICE_TYPES[device] and fits(given, elements)
         ]
         best = max(choices, key=lambda one: (one.count(wanted), one.count("float32")), default=[])
-        with _C._ExcludeDispatchKeyGuard(off):
+        torch.set_autocast_enabled(device, False)
+        try:
             arguments = [*map(cast, given, range(len(best)), best)]
             return target(*arguments, *given[len(arguments) :])
+        finally:
+            torch.set_autocast_enabled(device, True)
 
     return kernel
 
 
+def functionalizing_rule(op: Op) -> Kernel:
+    """Keeps a changed tensor apart from the other arguments under torch.compile.
+
+    Inductor drops a clone, and later decides for each op whether it may change its argument in place
+    or needs a copy. For that it looks only at later ops, and not at the op's own other arguments. So
+    `touch` goes first, for which this op is a later one.
+    """
+    touch = own_ops().touch.default
+
+    @untraced
+    def rule(mode: Any, target: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        for one, value in zip(op.arguments, arguments):
+            if one.kind == IN_OUT and (tensors := list(one.items(value))):
+                mode.__torch_dispatch__(touch, types, (tensors,), {})
+        return mode.__torch_dispatch__(target, types, arguments, keywords)
+
+    return rule
+
+
 def with_shortcut(op: Op, target: Any, kernel: Kernel) -> Kernel:
-    """Where CudaOp is installed, its native module takes the calls that need nothing of `kernel`."""
-    try:
-        from cudaop._ops.torch_shortcut import before_kernel
-    except ImportError:
+    """In the installed package, the native module takes the calls that need nothing of `kernel`."""
+    if __package__ != "cudaop._ops" or op.result_types:
         return kernel
-    return before_kernel(op.table_address, op.address, defaults_of(target), kernel)
+    from . import torch_shortcut
+
+    return torch_shortcut.with_shortcut(op.table_address, op.address, defaults_of(target), kernel)
 
 
 def kernel_below_autograd(op: Op, target: Any) -> Kernel:
     """Raises the versions of the changed tensors, and goes on down the dispatcher."""
-    redispatch = target._handle.redispatch_boxed
-    changed = [(slot, op.arguments[slot].items) for slot in op.changed]
 
     @untraced
     def kernel(keys: Any, *arguments: Any) -> Any:
-        raw = keys.raw_repr()
-        if raw not in _below:
-            keys = keys & _C._after_ADInplaceOrView_keyset
-            _below[raw] = keys, keys.highestPriorityTypeId() in _BACKENDS
-        keys, is_last = _below[raw]
+        changed = []
+        for slot in op.changed:
+            for tensor in op.arguments[slot].items(
+                arguments[slot] if slot < len(arguments) else None
+            ):
+                if tensor.is_inference() and not torch.is_inference_mode_enabled():
+                    raise RuntimeError(
+                        f"{op.name}: {op.arguments[slot].name} is an inference tensor, which cannot "
+                        "be changed outside torch.inference_mode()\nfix: pass a clone"
+                    )
+                changed.append(tensor)
+        bits = internals.key_bits(keys)
+        if bits not in _below:
+            _below[bits] = internals.keys_below_autograd(keys)
+        keys, is_last = _below[bits]
         if is_last:
-            results = redispatch(keys, *arguments)
+            results = target.redispatch(keys, *arguments)
         else:
-            with _C._AutoDispatchBelowADInplaceOrView():
-                results = redispatch(keys, *arguments)
-        for slot, items in changed:
-            if slot < len(arguments):
-                _C._increment_version(items(arguments[slot]))
+            with internals.below_autograd():
+                results = target.redispatch(keys, *arguments)
+        if changed:
+            torch.autograd.graph.increment_version(changed)
         return results
 
     return kernel

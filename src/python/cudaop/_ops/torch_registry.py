@@ -1,249 +1,145 @@
-"""Defining a library's ops in torch, and replacing them with those of a later build."""
+"""Whose ops torch calls under which names, and replacing them with those of a later build."""
 
 from __future__ import annotations
 
-import ctypes
+import contextlib
+import enum
 import functools
 import hashlib
 import os
-import sys
+import threading
 import types
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
-from .abi import AUTOCAST, BACKWARD, INTEGER, INTEGERS, LIST, NO_GRADIENT
-from .table import Backward, Op, check_names, notes_in, ops_in, refusal
-from .torch_batching import batching_rule
-from .torch_gradient import Gradient, has_gradients, has_second_derivative
-from .torch_kernels import (
-    autocast_kernel,
-    completing_kernel,
-    fake_kernel,
-    kernel_below_autograd,
-    kernel_through_table,
-    with_shortcut,
-)
-from .torch_refusal import define_own_ops, transform_guard
+from . import torch_internals as internals
+from .abi import BACKWARD, NO_GRADIENT
+from .derivative import Backward, Derivative
+from .table import Op, check_names, notes_in, ops_in, refusal
+from .torch_entry import RELEASE, claims, shared
+from .torch_install import define, entries, install, op_of, operator_named, schemas
 
-# Every library brings its own copy of these modules, of any release, and all copies share this.
-# By name, an op's `form`, `owner`, `table` and `address`, its `notes`, and what torch must keep.
-_shared = vars(sys.modules.setdefault("_cudaop_ops_2", types.ModuleType("_cudaop_ops_2")))
-_entries: dict[str, Any] = _shared.setdefault("entries", {})
+_lock = shared.setdefault("lock", threading.RLock())
 
 
-@functools.lru_cache(maxsize=None)
-def _libtorch() -> ctypes.PyDLL:
-    return ctypes.PyDLL("libtorch_cpu.so", os.RTLD_NOLOAD)
+class Hold(enum.IntEnum):
+    """How firmly a library holds its names."""
+
+    # Nobody has asked for the names. They are taken if they are free, and given up to anybody.
+    LOOSE = 0
+    # The library was opened without CudaOp, as by torch.ops.load_library().
+    OPENED = 1
+    # It was loaded by CudaOp, and an edit of the same variant replaces it.
+    LOADED = 2
+    # The names are those of this build alone.
+    ONE_BUILD = 3
 
 
-def operator_named(name: str) -> Any:
-    space, short = name.split("::")
-    packet = getattr(getattr(torch.ops, space), short, None)
-    return packet and packet.default
-
-
-def _has_device(op: Op) -> bool:
-    return op.lacks_device and all(one.name != "device" for one in op.arguments)
-
-
-def _schemas(op: Op, name: str) -> dict[str, str]:
-    """By name. An op that is completed before it runs is followed by its inner op."""
-    declared = [
-        one.type.replace("int", "SymInt") + " " + one.name
-        if one.kind in (INTEGER, INTEGERS)
-        else f"{one.type} {one.name}"
-        for one in op.arguments
-    ]
-    public = [
-        text + f"={one.default}" * bool(one.default) for text, one in zip(declared, op.arguments)
-    ]
-    results = ", ".join(one.type for one in op.results)
-    ending = f") -> {results}" if len(op.results) == 1 else f") -> ({results})"
-    if _has_device(op):
-        public.append("Device? device=None")
-        declared.append("Tensor device")
-    schemas = {name: f"{name}({', '.join(public)}{ending}"}
-    if _has_device(op) or op.keys:
-        schemas[f"{name}_completed"] = f"{name}_completed({', '.join(declared)}{ending}"
-    return schemas
+class Claim(NamedTuple):
+    # The same for the builds before and after an edit, and for no others.
+    owner: str
+    hold: Hold
+    # Differs between any two builds.
+    build: str
+    path: str = ""
 
 
 def _form(op: Op, name: str) -> tuple[Any, ...]:
     """What torch cannot change once it is defined."""
-    return *_schemas(op, name).values(), op.is_dynamic
+    return *(text.replace("*, ", "") for text in schemas(op, name).values()), op.is_dynamic
 
 
-def _check(op: Op, name: str, owner: str, earlier: Op | None) -> None:
-    for schema in _schemas(op, name).values():
+def _hold_of(entry: Any) -> int:
+    claim = getattr(entry, "claim", None)
+    # torch.ops.load_library() does nothing for a library that is open already, but note its path.
+    if not claim or (claim.path and os.path.realpath(claim.path) in torch.ops.loaded_libraries):
+        return max(Hold.OPENED, claim.hold if claim else Hold.LOOSE)
+    return int(claim.hold)
+
+
+def _may_replace(entry: Any, op: Op, claim: Claim) -> bool:
+    hold = _hold_of(entry)
+    if hold == Hold.LOOSE or claim.hold == Hold.LOOSE:
+        return hold == Hold.LOOSE
+    return bool(entry.owner == claim.owner or (hold == Hold.OPENED and entry.address == op.address))
+
+
+def _check(op: Op, name: str, claim: Claim, earlier: Op | None) -> None:
+    for schema in schemas(op, name).values():
         try:
-            torch._C.parse_schema(schema)
+            internals.check_schema(schema)
         except (RuntimeError, ValueError) as error:
             cause = f"cannot register {op.name}: torch refuses {schema}: {error}"
             raise refusal("input", cause) from None
-    entry = _entries.get(name)
-    if entry and entry.owner != owner and entry.address != op.address:
+    entry = entries.get(name)
+    if entry and not _may_replace(entry, op, claim):
         raise refusal(
             "taken",
-            f"{name} belongs to {entry.owner}, so {owner} cannot define it",
+            f"{name} belongs to {entry.owner}, so {claim.owner} cannot define it",
             "open it with cudaop.ops(), or give the op another name",
         )
     form = _form(earlier, name) if earlier else entry.form if entry else None
-    if form != _form(op, name) and (form or any(map(operator_named, _schemas(op, name)))):
+    if form != _form(op, name) and (form or any(map(operator_named, schemas(op, name)))):
         raise refusal(
-            "reload",
+            "taken" if entry and not earlier and entry.owner != claim.owner else "reload",
             f"{name} is already defined in another form, and torch cannot replace operators",
             "restart Python, give the op another name, or call it through cudaop.ops()",
         )
+    if entry and entry.address != op.address:
+        internals.require_replacing()
     if earlier:
-        warnings.warn(f"{owner} defines {op.name} twice; the later one counts", stacklevel=1)
+        warnings.warn(f"{claim.owner} defines {op.name} twice; the later one counts", stacklevel=1)
 
 
-def _define(op: Op, name: str) -> Any:
-    definition = torch.library.Library(name.split("::")[0], "FRAGMENT")
-    tags = [torch.Tag.pt2_compliant_tag, *[torch.Tag.dynamic_output_shape] * op.is_dynamic]
-    for own, schema in _schemas(op, name).items():
-        is_random = bool(op.keys) and own == name
-        definition.define(
-            schema.split("::", 1)[1], tags=[*tags, *[torch.Tag.nondeterministic_seeded] * is_random]
-        )
-    if not op.results and not op.changed:  # It can only check or print, and must not be pruned.
-        from torch._higher_order_ops import effects
-
-        effects._register_effectful_op(operator_named(own), effects._EffectType.ORDERED)
-    return definition
+def _digest() -> str:
+    """torch.compile's caches on disk know an op by its name, but hold its shapes and its backward,
+    and even its results for constant arguments."""
+    traced = sorted(entry.traced for entry in list(entries.values()) if not entry.is_one_build)
+    return hashlib.sha256(repr((RELEASE, traced)).encode()).hexdigest()[:16]
 
 
-def _add_native_kernel(op: Op, name: str) -> ctypes.c_void_p:
-    handle = ctypes.c_void_p()
-    space, key = name.split("::")[0].encode(), b"CompositeExplicitAutograd"
-    # torch keeps the third argument, as the name of a file.
-    if _libtorch().aoti_torch_library_init_impl(
-        space, key, b"cudaop", 0, ctypes.byref(handle)
-    ) or _libtorch().aoti_torch_library_impl(
-        handle, name.encode(), ctypes.c_void_p(op.torch_kernel)
-    ):
-        raise refusal("incompatible", f"torch refuses the kernel of {name}")
-    return handle
-
-
-def _op_of(name: str) -> Op:
-    return Op(_entries[name].table, _entries[name].address)
-
-
-def _backward_of(name: str) -> tuple[str, Backward] | None:
-    if BACKWARD not in _entries[name].notes:
-        return None
-    backward, table = _entries[name].notes[BACKWARD]
-    return backward, Backward(_op_of(name), _op_of(backward), table)
-
-
-def _second_derivative_refusal(name: str) -> str:
-    """Why no gradient may pass through this op, if it is the backward of another."""
-    for first, entry in _entries.items():
-        if entry.notes.get(BACKWARD, [None])[0] == name and (pair := _backward_of(first)):
-            op, backward = _op_of(first), pair[1]
-            if not has_second_derivative(op, backward):
-                return f"{op.name} has no second derivative, as its backward uses a value that has no gradient"
-            if BACKWARD not in _entries[name].notes:
-                return f"{op.name} has no second derivative\nfix: give {backward.op.name} a CUDAOP_BACKWARD of its own"
-    return ""
-
-
-def _add_autograd(op: Op, name: str, target: Any, kernels: Any) -> None:
-    is_meant = NO_GRADIENT in _entries[name].notes
-    pair, refused = _backward_of(name), _second_derivative_refusal(name)
-    if op.changed:
-        below = with_shortcut(op, target, kernel_below_autograd(op, target))
-        kernels.impl(target, below, "ADInplaceOrView", with_keyset=True)
-    if not has_gradients(op, is_meant, bool(pair)):
-        kernels.impl(target, torch.library.fallthrough_kernel, "Autograd")
-        return
-    if (op.changed or refused) and "own_ops" not in _shared:
-        _shared["own_ops"] = define_own_ops()
-    builds = {name: op.address, **({pair[0]: pair[1].op.address} if pair else {})}
-    gradient = Gradient(
-        op,
-        target,
-        is_meant=is_meant,
-        refusal="" if is_meant else refused,
-        backward=pair[1] if pair else None,
-        call_backward=pair and operator_named(pair[0]),
-        no_second=_second_derivative_refusal(pair[0]) if pair else "",
-        is_replaced=lambda: any(_entries[one].address != builds[one] for one in builds),
-    )
-    kernels.impl(target, with_shortcut(op, target, gradient.kernel), "Autograd", with_keyset=True)
-    if op.changed:
-        guard = transform_guard(op, target)
-        kernels.impl(target, guard, "FuncTorchDynamicLayerFrontMode", with_keyset=True)
-
-
-def _install(name: str) -> None:
-    entry, op = _entries[name], _op_of(name)
-    # The kernel goes first and comes last, so another thread gets an error, and never half an op.
-    if entry.native:
-        _libtorch().aoti_torch_delete_library_object(entry.native)
-    if entry.kernels:
-        entry.kernels._destroy()
-    kernels = entry.kernels = torch.library.Library(name.split("::")[0], "FRAGMENT")
-    inner = list(_schemas(op, name))[-1]
-    target, entry.native = operator_named(inner), None
-    if inner != name:
-        outer = operator_named(name)
-        for key in ("CompositeImplicitAutograd", "FuncTorchBatched", "FuncTorchVmapMode"):
-            kernels.impl(outer, completing_kernel(op, outer, target, _has_device(op)), key)
-    torch.library.register_fake(inner, fake_kernel(op, target), lib=kernels)
-    torch.library.register_vmap(inner, batching_rule(op, target), lib=kernels)
-    _add_autograd(op, name, target, kernels)
-    if AUTOCAST in entry.notes:
-        for device in ("cpu", "cuda"):
-            kernel = autocast_kernel(op, target, device, entry.notes[AUTOCAST][0])
-            kernels.impl(target, kernel, f"Autocast{device.upper()}")
-    has_sequences = any(one.kind >= INTEGERS or one.traits & LIST for one in op.parameters)
-    if not op.torch_kernel or (has_sequences and not hasattr(_libtorch(), "torch_list_size")):
-        kernels.impl(target, kernel_through_table(op, target), "CompositeExplicitAutograd")
-    else:
-        entry.native = _add_native_kernel(op, inner)
-    notes = sorted((topic, value) for topic, (value, _) in entry.notes.items())
-    entry.traced = repr((name, op.parameters, op.functions, notes))
-
-
+@functools.lru_cache(maxsize=None)
 def _tag_compiled_code() -> None:
-    """torch.compile's caches on disk know an op by its name, but hold its shapes and backward."""
-    traced = sorted(entry.traced for entry in _entries.values() if not entry.is_one_build)
-    traced += os.environ.get("CUDAOP_MISSING_GRADIENT", "")
-    if not traced:
-        return
-    config = torch.compiler.config
-    digest = hashlib.sha256("".join(traced).encode()).hexdigest()[:16]
-    tag = config.cache_key_tag.split("+cudaop:")[0] + "+cudaop:" + digest
-    # In later releases an assignment holds for one thread.
-    config.cache_key_tag = config._config["cache_key_tag"].default = tag
+    internals.extend_cache_tag("+cudaop:", _digest)
+
+
+def _refuse_replaced(_gradients: Any) -> None:
+    raise RuntimeError("an op has been replaced since this forward pass\nfix: run it again")
+
+
+def _install(names: set[str], replaced: set[str]) -> None:
+    for name in names:
+        entry = entries[name]
+        for field, empty in (("kept_in_graphs", []), ("typed_definitions", {}), ("claim", None)):
+            vars(entry).setdefault(field, empty)
+        notes = sorted((topic, value) for topic, (value, _) in entry.notes.items())
+        # Of an adopted op nothing is known but its table.
+        build = (
+            entry.claim.build
+            if entry.claim
+            else repr(op_of(name).parameters + op_of(name).functions)
+        )
+        entry.traced = repr((name, build, notes))
+        install(name, _tag_compiled_code)
+    # Compiled code holds the old backward, and in its CUDA graphs the old kernels.
+    if replaced and internals.may_have_compiled():
+        torch.compiler.reset()
+        if any(vars(entries[name]).pop("was_traced", False) for name in sorted(replaced)):
+            for node in internals.pending_compiled_backwards():
+                with contextlib.suppress(RuntimeError):
+                    node.register_prehook(_refuse_replaced)
 
 
 def in_namespace(name: str, suffix: str) -> str:
     return name.replace("::", suffix + "::")
 
 
-def register(
-    table: int,
-    owner: str,
-    suffix: str = "",
-    *,
-    is_one_build: bool = False,
-    unfinished: bool = False,
-) -> None:
-    """Makes the table's ops those that torch calls, in their namespaces with `suffix` added.
-
-    Only a library of the same `owner` replaces them. With `is_one_build`, none will.
-    """
-    # torch cannot take a definition back, so everything is checked first.
-    ops: dict[str, Op] = {}
-    for op in ops_in(table):
-        _check(op, in_namespace(op.name, suffix), owner, ops.get(op.name))
-        ops[op.name] = op
-    names = {name: name for name in _entries} | {name: in_namespace(name, suffix) for name in ops}
+def _checked_notes(
+    table: int, ops: dict[str, Op], names: dict[str, str], unfinished: bool
+) -> dict[str, dict[int, str]]:
+    """The table's notes, in which backwards have their names in torch."""
     notes = {
         name: own
         for name, own in notes_in(table).items()
@@ -251,49 +147,92 @@ def register(
     }
     for name, own in notes.items():
         check_names(name, own, names)
+        op, backward = ops.get(name) or op_of(name), None
         if BACKWARD in own:
-            op, backward = (ops.get(one) or _op_of(one) for one in (name, own[BACKWARD]))
-            Backward(op, backward, table)
+            backward = Backward(op, ops.get(own[BACKWARD]) or op_of(own[BACKWARD]), table)
             own[BACKWARD] = names[own[BACKWARD]]
-
-    before = {name: (entry.address, dict(entry.notes)) for name, entry in _entries.items()}
-    for op in ops.values():
-        name = names[op.name]
-        if name not in _entries:
-            _entries[name] = types.SimpleNamespace(
-                form=_form(op, name),
-                definition=_define(op, name),
-                owner=owner,
-                is_one_build=is_one_build,
-                table=table,
-                notes={},
-                kernels=None,
-                native=None,
-                traced="",
-            )
-        entry = _entries[name]
-        # What other libraries say of it stays.
-        entry.notes = {topic: note for topic, note in entry.notes.items() if note[1] != entry.table}
-        entry.table, entry.address = table, op.address
-    for name, own in notes.items():
-        if name in ops or not suffix:
-            _entries[names[name]].notes.update((topic, (own[topic], table)) for topic in own)
-
-    changed = {
-        name for name, one in _entries.items() if before.get(name) != (one.address, one.notes)
-    }
-    for name, entry in _entries.items():
-        pair = {name, entry.notes.get(BACKWARD, [name])[0]}
-        changed |= pair if pair & changed else set()
-    for name in changed:
-        _install(name)
-    if changed:
-        _tag_compiled_code()
-    # Compiled code holds the old backward, and in its CUDA graphs the old kernels.
-    if changed & set(before) and "torch._dynamo" in sys.modules:
-        torch.compiler.reset()
+        Derivative(op, backward, own.get(NO_GRADIENT))
+    return notes
 
 
-def register_opened(table: int, path: bytes, unfinished: int) -> None:
-    """What a library calls. While it is `unfinished`, a note may name an op that is yet to come."""
-    register(table, os.path.basename(os.fsdecode(path)), unfinished=bool(unfinished))
+def _enter(op: Op, name: str, claim: Claim) -> None:
+    if name not in entries:
+        entries[name] = types.SimpleNamespace(
+            form=_form(op, name),
+            definition=define(op, name),
+            is_one_build=claim.hold == Hold.ONE_BUILD,
+            table=op.table_address,
+            notes={},
+            kernels=None,
+            native=None,
+            traced="",
+        )
+    entry = entries[name]
+    # What other libraries say of it stays.
+    entry.notes = {topic: note for topic, note in entry.notes.items() if note[1] != entry.table}
+    entry.owner, entry.claim = claim.owner, claim
+    entry.table, entry.address = op.table_address, op.address
+
+
+def register(table: int, claim: Claim, suffix: str = "", *, unfinished: bool = False) -> None:
+    """Makes the table's ops those that torch calls, in their namespaces with `suffix` added."""
+    with _lock:
+        # torch cannot take a definition back, so everything is checked first.
+        ops: dict[str, Op] = {}
+        for op in ops_in(table):
+            _check(op, in_namespace(op.name, suffix), claim, ops.get(op.name))
+            ops[op.name] = op
+        names = {**{one: one for one in entries}, **{one: in_namespace(one, suffix) for one in ops}}
+        notes = _checked_notes(table, ops, names, unfinished)
+
+        before = {name: (entry.address, dict(entry.notes)) for name, entry in entries.items()}
+        for op in ops.values():
+            _enter(op, names[op.name], claim)
+        for name, own in notes.items():
+            if name in ops or not suffix:
+                entries[names[name]].notes.update((topic, (own[topic], table)) for topic in own)
+
+        changed = {
+            name for name, one in entries.items() if before.get(name) != (one.address, one.notes)
+        }
+        for name, entry in entries.items():
+            pair = {name, entry.notes.get(BACKWARD, [name])[0]}
+            changed |= pair if pair & changed else set()
+        _install(changed, changed & set(before))
+
+
+def register_one_build(table: int, content_hash: str) -> str:
+    """In namespaces that no other build ever takes. Returns their suffix."""
+    suffix = f"_{content_hash[:12]}"
+    register(table, Claim(content_hash, Hold.ONE_BUILD, content_hash), suffix)
+    return suffix
+
+
+def register_if_free(table: int, claim: Claim, *, unfinished: bool = False) -> None:
+    """For a loose claim, which gives way to whatever holds the names."""
+    try:
+        register(table, claim, unfinished=unfinished)
+    except RuntimeError as error:
+        if getattr(error, "cudaop_refusal", [""])[0] not in ("taken", "reload"):
+            raise
+
+
+def _claim_of_file(path: str) -> Claim:
+    """A library cannot tell an edit from a variant, so by itself it replaces no other."""
+    status = os.stat(path)
+    return Claim(path, Hold.OPENED, f"{path} {status.st_size} {status.st_ctime_ns}", path)
+
+
+def register_opened(table: int, raw_path: bytes, unfinished: bool) -> None:
+    path = os.fsdecode(raw_path)
+    given = claims[path] if path in claims else _claim_of_file(path)
+    if given:
+        claim = Claim(*given)
+        how = register_if_free if claim.hold == Hold.LOOSE else register
+        how(table, claim, unfinished=unfinished)
+
+
+def adopt_ops() -> None:
+    """Gives this release's kernels to the ops that the frozen copy of CudaOp 0.1 has registered."""
+    with _lock:
+        _install({name for name, entry in entries.items() if not hasattr(entry, "claim")}, set())

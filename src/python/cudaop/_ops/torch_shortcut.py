@@ -2,65 +2,76 @@
 
 To know that the dispatcher would only run the kernel, the native module reads the dispatch keys of
 the tensors and of the thread. torch promises nothing of where they lie, so the places are found and
-tried here. If that fails, every call takes the dispatcher.
+tried here. If anything about that fails, every call takes the dispatcher.
 """
 
 from __future__ import annotations
 
-import ctypes
+import contextlib
+import functools
+import os
+import sys
+import threading
 from typing import Any, Callable
 
 import torch
 
 from .._native import native_module
-
-_is_attached = False
-
-
-def _offset(address: int, size: int, value: int) -> int:
-    return list((ctypes.c_uint64 * (size // 8)).from_address(address)).index(value) * 8
-
-
-def _keys(*names: str) -> int:
-    keys = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
-    for name in names:
-        keys = keys.add(getattr(torch._C.DispatchKey, name))
-    return int(keys.raw_repr())
+from . import torch_internals as internals
 
 
 def _try_to_attach(native: Any) -> bool:
-    plain = torch.zeros(1, device="cpu")
-    try:
-        pointer = _offset(id(plain), torch._C.TensorBase.__basicsize__, plain._cdata)
-        keys = _offset(plain._cdata, 192, torch._C._dispatch_keys(plain).raw_repr())
-    except ValueError:
+    plain = torch.zeros(1, dtype=torch.float32, device="cpu")
+    negated = torch.zeros(1, dtype=torch.complex64, device="cpu").conj().imag
+    if not native.attach_torch(
+        (torch.Tensor, torch.nn.Parameter),
+        torch.overrides.has_torch_function_unary,
+        plain,
+        internals.shortcut_layout(plain),
+        internals.SHORTCUT_SYMBOLS,
+    ):
         return False
-    ordinary = _keys("CUDA", "AutogradCPU", "AutocastCPU", "AutocastCUDA", "ADInplaceOrView")
-    versioned = _keys("ADInplaceOrView") ^ _keys()
-    types = torch.Tensor, torch.nn.Parameter
-    if not native.attach_torch(*types, plain, pointer, keys, ordinary, versioned):
-        return False
-    others = plain._neg_view(), plain.clone().requires_grad_()
-    with torch._C._IncludeDispatchKeyGuard(torch._C.DispatchKey.Functionalize):
-        is_blind = native.is_ordinary(plain)
-    return native.is_ordinary(plain) and not is_blind and not any(map(native.is_ordinary, others))
+    # The shortcut must take the first of these calls, and none of the others.
+    taken = [*map(native.is_ordinary, (plain, negated, plain.clone().requires_grad_()))]
+    for context in (internals.functionalizing_thread, torch.overrides.BaseTorchFunctionMode):
+        with context():
+            taken.append(native.is_ordinary(plain))
+    return taken[0] and not any(taken[1:])
 
 
+@functools.lru_cache(maxsize=None)
 def attach() -> bool:
-    global _is_attached
-    native = native_module()
-    if native and not _is_attached:
-        with torch._C.DisableTorchFunction(), torch.inference_mode(False), torch.enable_grad():
-            _is_attached = not torch._C._len_torch_dispatch_stack() and _try_to_attach(native)
-        native.use_torch(_is_attached)
-    return _is_attached
+    """Whether the shortcut is in use. The first call sets it up."""
+    setting = os.environ.get("CUDAOP_NO_SHORTCUT", "").strip().lower()
+    if setting not in ("", "0", "off", "no", "n", "false") or not (native := native_module()):
+        return False
+
+    def attempt() -> None:
+        with contextlib.suppress(Exception):
+            works.append(_try_to_attach(native))
+
+    # A new thread is under none of the caller's modes and transforms.
+    works: list[bool] = []
+    with contextlib.suppress(RuntimeError):
+        thread = threading.Thread(target=attempt, name="cudaop")
+        thread.start()
+        thread.join()
+    native.use_torch(any(works))
+    return any(works)
 
 
-def before_kernel(
+def with_shortcut(
     table: int, op: int, defaults: tuple[Any, ...], kernel: Callable[..., Any]
 ) -> Callable[..., Any]:
-    """Puts the shortcut before a kernel that takes the dispatch keys first.
-
-    Every library of table version 2 looks for this function, so it must stay.
-    """
+    """Puts the shortcut before a kernel that takes the dispatch keys first."""
     return native_module().bind_kernel(table, op, kernel, defaults) if attach() else kernel
+
+
+def before_kernel(_table: int, _op: int, _defaults: Any, kernel: Any) -> Any:
+    """A library that CudaOp 0.1 built calls this while its frozen copy registers its ops, and gives
+    this package no earlier turn. So the last step of that copy is made to hand the ops over."""
+    from .torch_registry import adopt_ops
+
+    frozen = sys.modules[kernel.__module__.rpartition(".")[0] + ".torch_registry"]
+    vars(frozen)["_tag_compiled_code"] = adopt_ops
+    return kernel

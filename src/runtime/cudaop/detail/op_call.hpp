@@ -124,10 +124,16 @@ CUDAOP_DETAIL_WARM void choose_overload(Call& call) {
     call.device.device_type = CUDAOP_DL_CPU;
   for (int i = 0; i < op.function_count; ++i) {
     call.overload = op.overloads + i;
-    if ((call.device.device_type == op.functions[i].device_type ||
-         call.device.device_type == CUDAOP_DL_ANY) &&
-        first_misfit(call, op.overloads[i]).slot < 0)
-      return;
+    if ((call.device.device_type != op.functions[i].device_type &&
+         call.device.device_type != CUDAOP_DL_ANY) ||
+        first_misfit(call, op.overloads[i]).slot >= 0)
+      continue;
+    if (call.overload->has_twin && call.given == op.argument_count &&
+        call.caller->only_plan != CUDAOP_PLAN_SHAPES)
+      refuse(
+          "several of its functions take these arguments, and give results of different types\n"
+          "fix: call it only as a backward, which is told the types, or make them separate ops");
+    return;
   }
   refuse_elements(call);
 }

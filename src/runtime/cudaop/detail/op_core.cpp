@@ -3,6 +3,8 @@
 #ifndef __clang__
 #define CUDAOP_DETAIL_WARM __attribute__((optimize("O1"))) inline
 #endif
+#include <cudaop/detail/op_hide_macros.h>
+
 #include <cudaop/detail/op_core.hpp>
 
 namespace cudaop::detail {

@@ -69,6 +69,8 @@ struct Overload {
   /// that it has given.
   void* (*find_kernel)(const Overload&);
   mutable LoadedKernel* loaded;
+  /// Whether another function takes the same arguments, and gives results of other types.
+  bool has_twin;
   /// For each of the function's parameters its slot: the place among the op's parameters.
   signed char slots[most_values];
   /// By slot.

@@ -55,13 +55,33 @@ refuse(const char* format, ...) {
 }  // namespace detail
 #endif
 
-/// Throws an OpError with a message formatted as by printf. In a kernel, it stops the launch.
+#ifdef __CUDA_ARCH__
+namespace detail {
+
+/// Stops the launch as a failed assert does, which prints the message and all that printf holds.
+[[noreturn]] __device__ inline void stop_launch(const char* message) {
+#ifdef __CUDACC_RTC__
+  __assertfail(message, "cudaop", 0, "check", 1);
+#else
+  __assert_fail(message, "cudaop", 0, "check");
+#endif
+  __builtin_unreachable();
+}
+
+}  // namespace detail
+#endif
+
+/// Throws an OpError with a message formatted as by printf. In a kernel, it prints the message and
+/// stops the launch.
 template <typename... Values>
 [[noreturn]] CUDAOP_HOST_DEVICE void fail([[maybe_unused]] const char* format,
                                           [[maybe_unused]] Values... values) {
 #ifdef __CUDA_ARCH__
-  __trap();
-  __builtin_unreachable();
+  if constexpr (sizeof...(Values) > 0) {
+    printf(format, values...);
+    printf("\n");
+  }
+  detail::stop_launch(format);
 #else
   void (*const with_any_format)(const char*, ...) = detail::refuse;
   with_any_format(format, values...);
@@ -70,12 +90,36 @@ template <typename... Values>
 }
 
 CUDAOP_HOST_DEVICE inline void check(bool condition, const char* message) {
+#ifdef __CUDA_ARCH__
+  if (!condition) detail::stop_launch(message);
+#else
   if (!condition) fail("%s", message);
+#endif
 }
 
 template <typename... Values>
 CUDAOP_HOST_DEVICE void check(bool condition, const char* format, Values... values) {
   if (!condition) fail(format, values...);
 }
+
+namespace detail {
+
+/// As `check`, for the accessors that kernels call all the time. There, printf would give each
+/// kernel a stack, so only `summary` is shown. And not even that where speed comes first: any call
+/// in a kernel makes ptxas run its wgmma instructions one by one.
+template <typename... Values>
+CUDAOP_HOST_DEVICE void check_access(bool condition, [[maybe_unused]] const char* summary,
+                                     [[maybe_unused]] const char* format,
+                                     [[maybe_unused]] Values... values) {
+#ifndef __CUDA_ARCH__
+  if (!condition) fail(format, values...);
+#elif defined(NDEBUG) || defined(__CUDA_ARCH_FEAT_SM90_ALL)
+  if (!condition) __trap();
+#else
+  if (!condition) stop_launch(summary);
+#endif
+}
+
+}  // namespace detail
 
 }  // namespace cudaop

@@ -16,18 +16,13 @@
 // What the macros of <cudaop/op.hpp> become for a host compiler: objects that register themselves.
 
 #define CUDAOP_DETAIL_NOTE(...) \
-  static ::cudaop::detail::RegisteredNote CUDAOP_DETAIL_NAME(__COUNTER__)(__VA_ARGS__)
+  static cudaop_registered_note CUDAOP_DETAIL_NAME(__COUNTER__)(__VA_ARGS__)
 // The tool finds a library's namespaces by the mark before each signature.
-#define CUDAOP_DETAIL_OP(name, signature, ...)                 \
-  static ::cudaop::detail::RegisteredOp name(                  \
-      "cudaop op: " signature,                                 \
-      [](uint64_t* stack, uint64_t count, uint64_t) {          \
-        ::cudaop::detail::call_from_torch(name, stack, count); \
-      },                                                       \
-      __VA_ARGS__)
+#define CUDAOP_DETAIL_OP(name, signature, ...) \
+  static cudaop_registered_op name("cudaop op: " signature, cudaop_torch_kernel<&name>, __VA_ARGS__)
 
 #define CUDAOP_DETAIL_KERNEL_OP(name, signature, ...) \
-  CUDAOP_DETAIL_OP(name, signature, ::cudaop::detail::AreKernels(), __VA_ARGS__)
+  CUDAOP_DETAIL_OP(name, signature, cudaop_are_kernels(), __VA_ARGS__)
 
 #pragma GCC visibility push(hidden)
 namespace cudaop::detail {
@@ -148,4 +143,19 @@ struct RegisteredNote : cudaop_note {
 };
 
 }  // namespace cudaop::detail
+
+// The names that the macros use.
+using cudaop_registered_op = cudaop::detail::RegisteredOp;
+using cudaop_registered_note = cudaop::detail::RegisteredNote;
+using cudaop_are_kernels = cudaop::detail::AreKernels;
+
+template <const cudaop_registered_op* op>
+void cudaop_torch_kernel(uint64_t* stack, uint64_t count, uint64_t /*results*/) {
+  cudaop::detail::call_from_torch(*op, stack, count);
+}
+
+CUDAOP_DETAIL_COLD const char* cudaop_link_backward(const cudaop_op* op, const cudaop_op* backward,
+                                                    cudaop_link* links) {
+  return cudaop::detail::link_backward(op, backward, links);
+}
 #pragma GCC visibility pop

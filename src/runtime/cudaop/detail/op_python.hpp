@@ -28,25 +28,23 @@ CUDAOP_DETAIL_COLD int register_through_python(void* unfinished) {
         *static_cast<void**>(dlsym(RTLD_DEFAULT, "PyExc_RuntimeError")), torch_too_old);
     return -1;
   }
-  void* const modules = python<void*()>("PyImport_GetModuleDict")();
-  const auto find = python<void*(void*, const char*)>("PyDict_GetItemString");
-  // CudaOp's package offers its own copy, which is already compiled.
-  void* const offered = find(modules, "_cudaop_registry_2");
-  void* module = offered;
-  for (const auto& script : scripts) {
+  // The first script decides whether the others run, or those of an installed CudaOp.
+  const Script& entry = scripts[0];
+  void* module = python<void*(void*, const char*)>("PyDict_GetItemString")(
+      python<void*()>("PyImport_GetModuleDict")(), entry.name);
+  if (module == nullptr) {
     constexpr int file_input = 257;
-    if (offered != nullptr || (module = find(modules, script.name)) != nullptr) continue;
     void* code = python<void*(const char*, const char*, int)>("Py_CompileString")(
-        script.source, script.name, file_input);
+        entry.source, entry.name, file_input);
     if (code != nullptr)
-      module = python<void*(const char*, void*)>("PyImport_ExecCodeModule")(script.name, code);
+      module = python<void*(const char*, void*)>("PyImport_ExecCodeModule")(entry.name, code);
     if (module == nullptr) return -1;
   }
   Dl_info library{};
   dladdr(&table_2, &library);
   void* result = python<void*(void*, const char*, const char*, ...)>("PyObject_CallMethod")(
-      module, "register_opened", "lyi", reinterpret_cast<long>(&table_2), library.dli_fname,
-      unfinished != nullptr ? 1 : 0);
+      module, "register_opened", "lyil", reinterpret_cast<long>(&table_2), library.dli_fname,
+      unfinished != nullptr ? 1 : 0, reinterpret_cast<long>(&scripts));
   python<void(void*)>("Py_DecRef")(result);
   return result != nullptr ? 0 : -1;
 }

@@ -107,6 +107,28 @@ CUDAOP_DETAIL_COLD void add_overload(Op& op, const Overload& given) {
   }
 }
 
+/// A call chooses a function by its tensors' device and element types. A backward is also told the
+/// types of the gradients that it is to give, so only those may differ besides.
+CUDAOP_DETAIL_COLD void check_told_apart(Op& op, int first, int second) {
+  if (op.functions[first].device_type != op.functions[second].device_type) return;
+  bool gradients_differ = false;
+  for (int slot = 0; slot < op.parameter_count; ++slot) {
+    if (op.slots[slot].kind > CUDAOP_KIND_OUT ||
+        element_index(op.overloads[first].elements[slot]) ==
+            element_index(op.overloads[second].elements[slot]))
+      continue;
+    if (slot < op.argument_count) return;
+    if (strncmp(op.slots[slot].name, "grad_", 5) == 0) gradients_differ = true;
+  }
+  if (!gradients_differ) {
+    refuse(
+        "its functions %d and %d take tensors of the same types on the same device, so no call "
+        "can tell them apart\nfix: make them two ops, or choose between them within one function",
+        first + 1, second + 1);
+  }
+  op.overloads[first].has_twin = true;
+}
+
 /// In torch's notation.
 CUDAOP_DETAIL_COLD void write_schema(Op& op) {
   static const char* const names[] = {"Tensor", "Tensor", "Tensor", "int",
@@ -141,6 +163,9 @@ CUDAOP_DETAIL_COLD void describe(Op& op, const char* signature, const Overload* 
       if (given[i].invoke != nullptr) add_overload(op, given[i]);
     }
     if (op.function_count == 0) refuse("it has no function in a build without CUDA");
+    for (int second = 1; second < op.function_count; ++second) {
+      for (int first = 0; first < second; ++first) check_told_apart(op, first, second);
+    }
     if ((op.launch == nullptr) != (op.overloads[0].find_kernel == nullptr))
       refuse("a CUDAOP_KERNEL_OP has <<<grid, block>>> in its signature, and no other op has");
     compile_shapes(op);

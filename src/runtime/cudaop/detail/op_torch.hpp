@@ -104,9 +104,46 @@ CUDAOP_DETAIL_WARM void read_tensors(TorchCall& call, const Op& op) {
   }
 }
 
+/// torch's C interface cannot ask that. But a view of the tensor is no leaf exactly if it does.
+CUDAOP_DETAIL_COLD bool requires_grad(AtenTensorOpaque* tensor) {
+  libtorch.aoti_torch_new_tensor_handle(tensor, &tensor);
+  auto stack = reinterpret_cast<uint64_t>(tensor);
+  return libtorch.aoti_torch_call_dispatcher("aten::alias", "", &stack) != 0 ||
+         libtorch.aoti_torch_call_dispatcher("aten::is_leaf", "", &stack) != 0 || (stack & 1U) == 0;
+}
+
+/// Where autograd does not know an op, it would drop the gradient with no more than a warning.
+CUDAOP_DETAIL_COLD void refuse_gradients(const TorchCall& call, const Op& op) {
+  for (const cudaop_note* note = all_notes; note != nullptr; note = note->next) {
+    if (note->topic == CUDAOP_NOTE_NO_GRADIENT && *note->value == '\0' &&
+        strcmp(note->op, op.name) == 0)
+      return;
+  }
+  bool writes_inexact = false;
+  for (int i = 0; i < op.function_count; ++i) {
+    for (int slot = 0; slot < op.parameter_count; ++slot) {
+      const int code = op.overloads[i].elements[slot].code;
+      const int kind = op.slots[slot].kind;
+      if ((kind == CUDAOP_KIND_IN_OUT || kind == CUDAOP_KIND_OUT) && code > 1 && code != 6)
+        writes_inexact = true;
+    }
+  }
+  for (auto* held = call.held; writes_inexact && held != nullptr; held = held->next) {
+    bool defined = false;
+    libtorch.aoti_torch_is_defined(held->handle, &defined);
+    if (defined && requires_grad(held->handle))
+      refuse(
+          "%s: an argument requires grad, but without Python the op has no autograd\nfix: call it "
+          "under torch::NoGradGuard or c10::InferenceMode",
+          op.name);
+  }
+}
+
 CUDAOP_DETAIL_WARM void call_from_torch(const Op& op, uint64_t* stack, uint64_t count) {
   TorchCall call;
   take_over(call, op, stack);
+  if (libtorch.lacks_autograd && libtorch.aoti_torch_grad_mode_is_enabled())
+    refuse_gradients(call, op);
   if (count > static_cast<uint64_t>(op.argument_count)) {
     Tensor like;
     hold(call, pointer_in<AtenTensorOpaque>(stack[count - 1]), -1);
@@ -138,6 +175,7 @@ CUDAOP_DETAIL_COLD const char* register_without_python(const Op& op) {
   if (op.problem != nullptr) return op.problem;
   if (op.overloads[0].extras.take_sequence != nullptr && libtorch.torch_list_size == nullptr)
     return "without Python, lists and strings need torch 2.10 or later";
+  libtorch.lacks_autograd = true;
   const char* space = strndup(op.name, strcspn(op.name, ":"));
   TorchLibraryOpaque* library = nullptr;
   const bool refused =

@@ -22,6 +22,9 @@ struct StringOpaque;
   X(aoti_torch_library_init_impl, int32_t(const char*, const char*, const char*, uint32_t, TorchLibraryOpaque**)) \
   X(aoti_torch_library_def, int32_t(TorchLibraryOpaque*, const char*)) \
   X(aoti_torch_library_impl, int32_t(TorchLibraryOpaque*, const char*, void (*)(uint64_t*, uint64_t, uint64_t))) \
+  X(aoti_torch_call_dispatcher, int32_t(const char*, const char*, uint64_t*)) \
+  X(aoti_torch_grad_mode_is_enabled, bool()) \
+  X(aoti_torch_new_tensor_handle, int32_t(AtenTensorOpaque*, AtenTensorOpaque**)) \
   X(aoti_torch_copy_, int32_t(AtenTensorOpaque*, AtenTensorOpaque*, int32_t)) \
   X(aoti_torch_delete_tensor_object, int32_t(AtenTensorOpaque*)) \
   X(aoti_torch_get_data_ptr, int32_t(AtenTensorOpaque*, void**)) \
@@ -69,6 +72,8 @@ struct Torch {
   int32_t cpu;
   int32_t cuda;
   int32_t dtypes[element_count];
+  /// Set in a C++ program, where nothing has told autograd of the ops.
+  bool lacks_autograd;
 };
 
 inline Torch libtorch{};

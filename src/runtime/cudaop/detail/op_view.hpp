@@ -15,7 +15,7 @@ CUDAOP_HOST_DEVICE inline const int64_t* readable([[maybe_unused]] const int64_t
                                                   [[maybe_unused]] const int64_t* copy,
                                                   [[maybe_unused]] int64_t count) {
 #ifdef __CUDA_ARCH__
-  check(count <= seen_by_kernels, "a kernel sees only the first numbers");
+  check_access(count <= seen_by_kernels, "a kernel sees only the first 8 axes or integers", "");
   return copy;
 #else
   return all;
@@ -93,8 +93,8 @@ class View {
 
  private:
   CUDAOP_HOST_DEVICE int64_t checked(int64_t axis) const {
-    check(axis >= -dim() && axis < dim(), "a tensor of %ld dimensions has no axis %ld", dim(),
-          axis);
+    detail::check_access(axis >= -dim() && axis < dim(), "a tensor has no such axis",
+                         "a tensor of %ld dimensions has no axis %ld", dim(), axis);
     return axis < 0 ? axis + dim() : axis;
   }
 
@@ -148,7 +148,8 @@ struct Ints {
   CUDAOP_HOST_DEVICE const int64_t* begin() const { return detail::readable(items, first, count); }
   CUDAOP_HOST_DEVICE const int64_t* end() const { return begin() + count; }
   CUDAOP_HOST_DEVICE int64_t operator[](int64_t index) const {
-    check(index >= 0 && index < count, "a list of %ld integers has no item %ld", count, index);
+    detail::check_access(index >= 0 && index < count, "a list of integers has no such item",
+                         "a list of %ld integers has no item %ld", count, index);
     return detail::readable(items, first, index + 1)[index];
   }
 

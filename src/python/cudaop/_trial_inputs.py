@@ -1,0 +1,74 @@
+"""The arguments of a tuned call: the arrays among them, and copies for trials to change."""
+
+from __future__ import annotations
+
+import copy
+import struct
+import sys
+import types
+from typing import Any, Iterator
+
+from ._driver import Driver
+from ._kernel_arguments import is_cupy, is_torch
+
+
+def is_array(value: Any) -> bool:
+    return is_torch(value) or is_cupy(value)
+
+
+def _is_numpy(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("numpy"), "ndarray", ()))
+
+
+def _parts(value: Any) -> list[Any] | None:
+    """What a container or an object holds. None for anything else."""
+    if isinstance(value, (list, tuple, dict)):
+        return [*value.values()] if isinstance(value, dict) else [*value]
+    is_opaque = isinstance(value, (bytes, type, types.ModuleType, types.FunctionType))
+    if is_opaque or is_array(value) or hasattr(value, "__cuda_array_interface__"):
+        return None
+    slots = [name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ())]
+    held = [*getattr(value, "__dict__", {}).values(), *(getattr(value, one, None) for one in slots)]
+    return held or None
+
+
+def leaves(value: Any, around: tuple[int, ...] = ()) -> Iterator[Any]:
+    if (parts := _parts(value)) is None:
+        yield value
+    elif id(value) not in around:
+        for part in parts:
+            yield from leaves(part, (*around, id(value)))
+
+
+def _copy_of_array(array: Any, memo: dict[Any, Any]) -> Any:
+    """With the strides and the sharing of the original."""
+    if is_torch(array):
+        memo.setdefault("kept", []).append(detached := array.detach())
+        return copy.deepcopy(detached, memo)
+    cupy, whole = sys.modules["cupy"], array.data.mem
+    if (key := ("memory", whole.ptr)) not in memo:
+        memo[key] = cupy.ndarray(whole.size, "u1", cupy.cuda.MemoryPointer(whole, 0)).copy()
+    start = memo[key].data + (array.data.ptr - whole.ptr)
+    return cupy.ndarray(array.shape, array.dtype, start, array.strides)
+
+
+def copied(value: Any) -> Any:
+    """Copies the arrays, and the containers and objects that they are in."""
+    memo: dict[Any, Any] = {}
+    for leaf in leaves(value):
+        if id(leaf) not in memo and not _is_numpy(leaf):
+            memo[id(leaf)] = _copy_of_array(leaf, memo) if is_array(leaf) else leaf
+    return copy.deepcopy(value, memo)
+
+
+def holds_an_address(value: Any, cuda: Driver) -> bool:
+    if is_array(value) or isinstance(value, (str, float)) or value is None:
+        return False
+    if hasattr(value, "__cuda_array_interface__"):
+        return True
+    try:
+        data = struct.pack("Q", value) if isinstance(value, int) else bytes(memoryview(value))
+    except (TypeError, struct.error):
+        return False
+    words = struct.unpack_from(f"{len(data) // 8}Q", data)
+    return any(word >> 32 and cuda.device_of(word) is not None for word in words)

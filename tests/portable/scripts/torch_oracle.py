@@ -1,0 +1,264 @@
+"""torch's transforms, composed at random; see oracle.py."""
+
+import concurrent.futures
+import contextlib
+import functools
+import logging
+import os
+
+import torch
+from common import check, device, run_checks
+from oracle import explore
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.checkpoint import checkpoint
+from with_torch import demo, rms_norm_reference, test
+
+KEY = torch.arange(4, dtype=torch.int32, device=device)
+KEPT = demo.dropout(torch.ones(4, 6, device=device), 0.5, KEY)
+
+
+def fresh(x):
+    return x.clone(memory_format=torch.contiguous_format)
+
+
+def both(make):
+    """The step that `make(ops)` gives, for our ops and for their formulas."""
+    return make(test), make(Formulas)
+
+
+class Formulas:
+    def shift(x, bias=None, by=2.0):
+        lower = torch.bfloat16 if torch.is_autocast_enabled(device) else x.dtype
+        return (by * x.to(lower).float() + (0 if bias is None else bias.to(lower))).to(lower)
+
+    def waves(x):
+        return x.sin(), x.cos()
+
+    def sine_alone(x):
+        return x.sin(), x.cos().detach()
+
+    def masked(x, mask):
+        return x * mask.detach()
+
+    def add_reversed_(x, y):
+        y.add_(x.flatten().flip(0).view(y.shape))
+
+    def add_constant_(x, y):
+        y.copy_((y + x.flatten().flip(0).view(y.shape)).detach())
+
+    def tally(x, total):
+        total.add_(x)
+        return 2 * x
+
+    def tally_alone(x, total):
+        total.add_(x.detach())
+        return 2 * x
+
+    def times_(x, w):
+        x.mul_(w)
+
+    def products(xs, ws):
+        return [x * w for x, w in zip(xs, ws)]
+
+    def widen(x):
+        return 2 * x.float()
+
+    sine, bare, partly, exp_ = waves, torch.mul, torch.mul, torch.Tensor.exp_
+
+
+def changed(x, change):
+    change(x := fresh(x))
+    return x
+
+
+def tallied(op, x, uses_total):
+    total = torch.zeros_like(x, memory_format=torch.contiguous_format)
+    y = op(x, total)
+    return y * total if uses_total else y
+
+
+def reversed_into_clone(ops, x):
+    """The clone is all that keeps the two arguments apart."""
+    x = fresh(x.tanh())
+    y = x.clone()
+    ops.add_reversed_(x, y)
+    return y
+
+
+def reversed_from_clone(ops, x):
+    y = fresh(x.tanh())
+    ops.add_reversed_(y.clone().view(6, 4).view(4, 6), y)
+    return y
+
+
+def whatever_was_dropped(x):
+    """Its value and gradient do not depend on the mask, so long as both passes use the same."""
+    y = demo.dropout(x * x + 1, 0.5)
+    return torch.where(y != 0, y, 2 * (x * x + 1))
+
+
+STEPS = {
+    "shift": both(lambda o: lambda x, w: o.shift(x, w, 0.5).float()),
+    "shift without bias": both(lambda o: lambda x, w: o.shift(x.T).T.float()),
+    "both waves": both(lambda o: lambda x, w: torch.addcmul(w, *o.waves(x))),
+    "second wave": both(lambda o: lambda x, w: o.waves(x * w)[1]),
+    "sine": both(lambda o: lambda x, w: o.sine(x)[0]),
+    "unwritten cosine": both(lambda o: lambda x, w: torch.mul(*o.sine(x))),
+    "stopped cosine": both(lambda o: lambda x, w: torch.mul(*o.sine_alone(x))),
+    "stopped mask": both(lambda o: lambda x, w: o.masked(x, x + w)),
+    "no backward": both(lambda o: lambda x, w: o.bare(fresh(x), fresh(w)) + x),
+    "half a backward": both(lambda o: lambda x, w: o.partly(fresh(x), fresh(w))),
+    "times_": both(lambda o: lambda x, w: changed(x, lambda y: o.times_(y, fresh(w)))),
+    "times_ on rows": both(
+        lambda o: lambda x, w: changed(x, lambda y: o.times_(y[1:3], fresh(w[:2])))
+    ),
+    "exp_": both(lambda o: lambda x, w: changed(x.tanh(), o.exp_)),
+    "into a clone": both(lambda o: lambda x, w: reversed_into_clone(o, x)),
+    "from a clone": both(lambda o: lambda x, w: reversed_from_clone(o, x)),
+    "rows of one": both(lambda o: lambda x, w: changed(x, lambda y: o.add_reversed_(y[0], y[2]))),
+    "stopped row": both(lambda o: lambda x, w: changed(x, lambda y: o.add_constant_(w[0], y[2]))),
+    "unused total": both(lambda o: lambda x, w: tallied(o.tally, x, uses_total=False)),
+    "unwritten total": both(lambda o: lambda x, w: tallied(o.tally, x, uses_total=True)),
+    "stopped total": both(lambda o: lambda x, w: tallied(o.tally_alone, x, uses_total=True)),
+    "lists": both(
+        lambda o: (
+            lambda x, w: torch.cat(
+                o.products([fresh(x[:1]), fresh(w[1:])], [fresh(w[:1]), fresh(x[1:])])
+            )
+        )
+    ),
+    "widen": both(lambda o: lambda x, w: o.widen(fresh(x) * 1e-4) * 1e4),
+    "norm": (
+        lambda x, w: demo.rms_norm(fresh(x), fresh(w[0]))[0],
+        lambda x, w: rms_norm_reference(x, w[0]),
+    ),
+    "dropout with a key": (lambda x, w: demo.dropout(x, 0.5, KEY), lambda x, w: x * KEPT),
+    "dropout": (lambda x, w: whatever_was_dropped(x), lambda x, w: 2 * (x * x + 1)),
+}
+
+
+def loss(f):
+    return lambda x, w: f(x, w).tanh().sum()
+
+
+def autograd(f, wanted):
+    def function(x, w):
+        again = torch.is_grad_enabled() and (x.requires_grad or w.requires_grad)
+        with torch.enable_grad():
+            inputs = [x, w]
+            for at in wanted:
+                inputs[at] = inputs[at] * 1 if inputs[at].requires_grad else fresh(inputs[at])
+                inputs[at].requires_grad or inputs[at].requires_grad_()
+            total = loss(f)(*inputs) + 0 * sum(inputs[at].sum() for at in wanted)
+            return sum(
+                torch.autograd.grad(total, [inputs[at] for at in wanted], create_graph=again)
+            )
+
+    return function
+
+
+def vmapped(f, axes):
+    def function(x, w):
+        xs = torch.stack([x, x.cos()], axes[0])
+        ws = w if axes[1] is None else torch.stack([w, -w], axes[1])
+        first, second = torch.vmap(f, axes, randomness="different")(xs, ws)
+        return first + 2 * second
+
+    return function
+
+
+def exported(f, **options):
+    module = type("Model", (torch.nn.Module,), {"forward": lambda _, x, w: f(x, w)})()
+
+    def function(x, w):
+        return torch.export.export(module, (x + 1, w + 1), **options).module()(x, w)
+
+    return function
+
+
+def within(context):
+    def transform(f):
+        def function(x, w):
+            with context():
+                return f(x, w)
+
+        return function
+
+    return transform
+
+
+def in_a_thread(f):
+    def function(x, w):
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            return pool.submit(f, x, w).result()
+
+    return function
+
+
+class PassingMode(TorchDispatchMode):
+    def __torch_dispatch__(self, function, types, arguments=(), keywords=None):
+        return function(*arguments, **(keywords or {}))
+
+
+def compiled(backend, **options):
+    return lambda f: torch.compile(f, backend=backend, **options)
+
+
+CHANGING = {
+    "backward": functools.partial(autograd, wanted=(0, 1)),
+    "backward to x": functools.partial(autograd, wanted=(0,)),
+    "grad": lambda f: lambda x, w: sum(torch.func.grad(loss(f), (0, 1))(x, w)),
+    "grad to x": lambda f: torch.func.grad(loss(f)),
+    "vjp": lambda f: lambda x, w: torch.func.vjp(lambda x: f(x, w), x)[1](w)[0],
+    "jacrev": lambda f: lambda x, w: torch.func.jacrev(lambda x: f(x, w)[0])(x).sum(0),
+    "jvp": lambda f: lambda x, w: torch.func.jvp(lambda w: f(x, w) + w, (w,), (x,))[1],
+    "vmap": functools.partial(vmapped, axes=(0, 0)),
+    "vmap over x": functools.partial(vmapped, axes=(2, None)),
+    "autocast": within(lambda: torch.autocast(device, torch.bfloat16)),
+    "no_grad": lambda f: lambda x, w: within(torch.no_grad)(f)(x, w) + x,
+    "inference": lambda f: lambda x, w: within(torch.inference_mode)(f)(x, w).clone() + x,
+    "views": lambda f: lambda x, w: f(x.T.contiguous().T, w[:1].expand(4, 6)),
+    "one tensor twice": lambda f: lambda x, w: f(x, x),
+    "thread": in_a_thread,
+}
+NEUTRAL = {
+    "compile": compiled("aot_eager"),
+    "compile whole": compiled("aot_eager", fullgraph=True, dynamic=True),
+    "export": exported,
+    "strict export": functools.partial(exported, strict=True),
+    "make_fx": lambda f: lambda x, w: make_fx(lambda x, w: f(x, w))(x, w)(x, w),
+    "functionalize": torch.func.functionalize,
+    "checkpoint": lambda f: lambda x, w: checkpoint(f, x, w, use_reentrant=False),
+    "function mode": within(torch.overrides.BaseTorchFunctionMode),
+    "dispatch mode": within(PassingMode),
+    "default device": within(lambda: torch.device(device)),
+    "saved on the CPU": within(torch.autograd.graph.save_on_cpu),
+    "nothing": within(contextlib.nullcontext),
+}
+# Each takes seconds on the CPU.
+if device == "cuda" or "CUDAOP_TEST_STEPS" in os.environ:
+    NEUTRAL["inductor"] = compiled("inductor")
+
+
+def draw_transforms(dice):
+    drawn = [dice.choice(sorted({**CHANGING, **NEUTRAL})) for _ in range(dice.randint(1, 3))]
+    if dice.random() < 0.4:
+        drawn.append(dice.choice(["backward", "backward to x"]))
+    return [(name, CHANGING.get(name) or NEUTRAL[name], name in CHANGING) for name in drawn]
+
+
+def run(function, seed):
+    torch.compiler.reset()
+    torch.manual_seed(seed)
+    x, w = (torch.randn(4, 6).to(device) for _ in range(2))
+    return [one.detach().cpu().numpy() for one in (function(x, w), x, w)]
+
+
+@check
+def compositions():
+    logging.disable(logging.CRITICAL)
+    explore(STEPS, draw_transforms, run, trials=150)
+
+
+run_checks()
