@@ -14,6 +14,7 @@ set(
   torch_own_ops
   torch_kernels
   torch_batching
+  torch_in_place
   torch_refusal
   torch_gradient
   torch_install

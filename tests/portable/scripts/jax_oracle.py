@@ -198,7 +198,9 @@ def run(function, seed):
 
 @check
 def compositions():
-    explore(STEPS, draw_transforms, run, trials=60, also_clear=["forward-mode autodiff"])
+    explore(
+        STEPS, draw_transforms, run, trials=60, also_clear=["forward-mode autodiff", "custom_lin"]
+    )
 
 
 run_checks()

@@ -6,6 +6,8 @@ seed and the number of trials.
 """
 
 import collections
+import concurrent.futures
+import functools
 import os
 import random
 import re
@@ -27,13 +29,15 @@ def chained(steps, side):
 
 
 def attempt(run, function, transforms, seed):
-    """The arrays that `run` gives, or the exception."""
-    try:
-        for transform in transforms:
-            function = transform(function)
-        return run(function, seed)
-    except Exception as error:
-        return error
+    """The arrays that `run` gives, or the exception. It runs in a thread of its own, since a
+    transform that fails may leave its thread in disorder."""
+
+    def work():
+        return run(functools.reduce(lambda f, transform: transform(f), transforms, function), seed)
+
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work)
+        return future.exception() or future.result()
 
 
 def agree(ours, theirs, tolerance):

@@ -294,8 +294,16 @@ def clones_stay_apart():
     def from_a_clone(x):
         test.add_reversed_(x.clone(), x)
 
+    def clones_of_rows(x):
+        first, rest = x[1].clone(), x[1:].clone()
+        test.add_reversed_(x[0], first)
+        test.exp_(rest[1])
+        return first, rest
+
     if device == "cpu":
         torch._inductor.config.cpp.vec_isa_ok = False  # It only saves trial compiles.
+    x = random(3, 6)
+    close(torch.compile(clones_of_rows, fullgraph=True)(x), clones_of_rows(x))
     x = random(6)
     close(torch.compile(into_a_clone, fullgraph=True)(x), 2 * (x + x.flip(0)))
     with torch.inference_mode():

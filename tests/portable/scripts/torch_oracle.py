@@ -116,6 +116,12 @@ STEPS = {
     "exp_": both(lambda o: lambda x, w: changed(x.tanh(), o.exp_)),
     "into a clone": both(lambda o: lambda x, w: reversed_into_clone(o, x)),
     "from a clone": both(lambda o: lambda x, w: reversed_from_clone(o, x)),
+    "clone of a row": both(
+        lambda o: lambda x, w: x + changed(x[1], lambda y: o.times_(y, fresh(w[2])))
+    ),
+    "part of a clone": both(
+        lambda o: lambda x, w: x + changed(w[1:], lambda y: o.exp_(y[1]))[1:].sum(0)
+    ),
     "rows of one": both(lambda o: lambda x, w: changed(x, lambda y: o.add_reversed_(y[0], y[2]))),
     "stopped row": both(lambda o: lambda x, w: changed(x, lambda y: o.add_constant_(w[0], y[2]))),
     "unused total": both(lambda o: lambda x, w: tallied(o.tally, x, uses_total=False)),
@@ -239,6 +245,7 @@ NEUTRAL = {
 # Each takes seconds on the CPU.
 if device == "cuda" or "CUDAOP_TEST_STEPS" in os.environ:
     NEUTRAL["inductor"] = compiled("inductor")
+    NEUTRAL["inductor for any size"] = compiled("inductor", dynamic=True)
 
 
 def draw_transforms(dice):

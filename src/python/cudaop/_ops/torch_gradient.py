@@ -22,6 +22,12 @@ def _is_inexact(tensor: Any) -> bool:
     return bool(tensor.is_floating_point() or tensor.is_complex())
 
 
+def _detached(tensor: Any) -> Any:
+    """Only where it matters. Inductor fails on an op that adds to the graph each time it is traced."""
+    has_gradient = tensor.requires_grad and torch.is_grad_enabled()
+    return tensor.detach() if has_gradient or internals.may_have_tangents() else tensor
+
+
 def _kept_copy(tensor: Any) -> Any:
     """torch.compile traces with subclasses of Tensor."""
     is_plain = type(tensor) is torch.Tensor or internals.is_transformed()
@@ -134,7 +140,7 @@ class Gradient:
         arguments += self.defaults[len(arguments) :]
         if self.detached:
             arguments = tuple(
-                self.op.arguments[slot].map(torch.detach, value) if slot in self.detached else value
+                self.op.arguments[slot].map(_detached, value) if slot in self.detached else value
                 for slot, value in enumerate(arguments)
             )
         if internals.may_have_tangents():

@@ -10,17 +10,17 @@ from typing import Any, Callable
 import torch
 
 from . import torch_internals as internals
-from .abi import AUTOCAST, BACKWARD, INTEGER, INTEGERS, LIST, NO_GRADIENT, OUT
+from .abi import AUTOCAST, BACKWARD, INTEGER, INTEGERS, LIST, NO_GRADIENT
 from .derivative import Backward, Derivative
 from .table import Op, refusal
 from .torch_batching import batching_rule
 from .torch_entry import shared
 from .torch_gradient import Gradient, has_gradients, has_second_derivative
+from .torch_in_place import functionalizing_rule
 from .torch_kernels import (
     autocast_kernel,
     completing_kernel,
     fake_kernel,
-    functionalizing_rule,
     kernel_below_autograd,
     kernel_through_table,
     with_shortcut,
@@ -144,13 +144,12 @@ def _add_autograd(op: Op, name: str, target: Any, kernels: Any) -> None:
 
 def _add_tracing(op: Op, entry: Any, target: Any, on_trace: Callable[[], None]) -> None:
     """If this torch lacks what compiled code needs in order to be right, tracing is refused."""
-    tensors = [one for one in op.arguments if one.kind < OUT]
     problems = []
     try:
         if not op.results and not op.changed and target not in entry.kept_in_graphs:
             internals.keep_in_graphs(target)
             entry.kept_in_graphs.append(target)
-        if op.changed and (len(tensors) > 1 or tensors[0].traits & LIST):
+        if op.changed:
             mode, rule = internals.functionalizing_mode(), functionalizing_rule(op)
             torch.library.register_torch_dispatch(target, mode, rule, lib=entry.kernels)
     except RuntimeError as error:

@@ -193,6 +193,22 @@ def functionalizing_mode() -> Any:
     return _needed(path, f"{COMPILE} for an in-place op")
 
 
+def node_in_graph(tensor: Any) -> Any:
+    """Within that mode: the node that has made the tensor, or None if no graph is being recorded."""
+    tracing = "fx.experimental.proxy_tensor:"
+    if not (mode := _needed(tracing + "get_proxy_mode", COMPILE)()):
+        return None
+    slot = _needed(tracing + "get_proxy_slot", COMPILE)(tensor.from_functional(), mode.tracer)
+    return slot.proxy.node
+
+
+def drop_when_lowering(target: Any) -> None:
+    """Has Inductor make no code for the operator, once it has planned around it. If it cannot be
+    told so, the operator is called, which only takes time."""
+    with contextlib.suppress(KeyError, AttributeError):
+        sys.modules["torch._inductor.lowering"].lowerings.setdefault(target, lambda *_: None)
+
+
 def extend_cache_tag(mark: str, digest: Callable[[], str]) -> None:
     """Makes `torch.compiler.config.cache_key_tag` end in the mark and the digest at that moment.
 

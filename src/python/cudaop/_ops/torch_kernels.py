@@ -7,11 +7,10 @@ from typing import Any, Callable, Sequence
 import torch
 
 from . import torch_internals as internals
-from .abi import ANY_DEVICE, COPIED, CPU, CUDA, IN, IN_OUT
+from .abi import ANY_DEVICE, COPIED, CPU, CUDA, IN
 from .calling import ARITHMETIC, Array, Face, call, returned
 from .table import Op
 from .torch_internals import defaults_of, untraced
-from .torch_own_ops import own_ops
 
 Kernel = Callable[..., Any]
 _DEVICE_TYPES = {"cpu": CPU, "cuda": CUDA}
@@ -174,25 +173,6 @@ def autocast_kernel(op: Op, target: Any, device: str, policy: str) -> Kernel:
             torch.set_autocast_enabled(device, True)
 
     return kernel
-
-
-def functionalizing_rule(op: Op) -> Kernel:
-    """Keeps a changed tensor apart from the other arguments under torch.compile.
-
-    Inductor drops a clone, and later decides for each op whether it may change its argument in place
-    or needs a copy. For that it looks only at later ops, and not at the op's own other arguments. So
-    `touch` goes first, for which this op is a later one.
-    """
-    touch = own_ops().touch.default
-
-    @untraced
-    def rule(mode: Any, target: Any, types: Any, arguments: Any, keywords: Any) -> Any:
-        for one, value in zip(op.arguments, arguments):
-            if one.kind == IN_OUT and (tensors := list(one.items(value))):
-                mode.__torch_dispatch__(touch, types, (tensors,), {})
-        return mode.__torch_dispatch__(target, types, arguments, keywords)
-
-    return rule
 
 
 def with_shortcut(op: Op, target: Any, kernel: Kernel) -> Kernel:

@@ -37,7 +37,7 @@ def _define() -> Any:
     )
     # A clone that Inductor does not put off until the original has changed.
     define("copy(Tensor x) -> Tensor", torch.clone, lambda x: torch.empty_like(x))
-    # It changes nothing, but Inductor has to assume that it does; see `functionalizing_rule`.
+    # It changes nothing, but Inductor has to assume that it does; see torch_in_place.py.
     define("touch(Tensor(a!)[] tensors) -> ()", untraced(lambda _: None), lambda _: None)
     return library
 

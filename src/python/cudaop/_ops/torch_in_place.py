@@ -1,0 +1,89 @@
+"""Keeping an op that changes tensors right under torch.compile.
+
+Inductor drops operations that it takes to do nothing, such as a clone, so that the op gets the
+clone's source instead. Later it decides whether the op may change that in place, or needs a copy.
+Both steps have blind spots, which the rule here covers while the graph is traced.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import torch
+
+from . import torch_internals as internals
+from .abi import LIST, OUT
+from .table import Op
+from .torch_own_ops import own_ops
+
+
+def _layout(tensor: Any) -> str:
+    """As text, since comparing symbolic sizes would tie the graph to their values."""
+    return str((tensor.shape, tensor.stride(), tensor.dtype))
+
+
+def _may_move(tensor: Any) -> bool:
+    """Whether Inductor might put in its place one that lies further into its storage, as for
+    `x[1].clone()`. It would still copy from the storage's start, and so the wrong elements."""
+    try:
+        last = internals.node_in_graph(tensor)
+    except (AttributeError, TypeError, RuntimeError):
+        return True
+    pending, seen = [last] if last else [], {last}
+    while pending:
+        node = pending.pop()
+        value = node.meta.get("val")
+        # Inductor drops only torch's own operators.
+        if getattr(node.target, "namespace", "aten") not in ("aten", "prims"):
+            continue
+        for source in node.all_input_nodes:
+            earlier = source.meta.get("val")
+            are_tensors = isinstance(value, torch.Tensor) and isinstance(earlier, torch.Tensor)
+            if are_tensors and not internals.share_storage(value, earlier):
+                if _layout(value) != _layout(earlier):
+                    continue
+                if str(value.storage_offset()) != str(earlier.storage_offset()):
+                    return True
+            if source not in seen:
+                seen.add(source)
+                pending.append(source)
+    return False
+
+
+def functionalizing_rule(op: Op) -> Callable[..., Any]:
+    """For the mode in which changes in place become new values."""
+    tensors = [one for one in op.arguments if one.kind < OUT]
+    has_others = len(tensors) > 1 or tensors[0].traits & LIST
+    touch, copy = own_ops().touch.default, own_ops().copy.default
+
+    def rule(mode: Any, target: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        def run(operator: Any, *values: Any) -> Any:
+            return mode.__torch_dispatch__(operator, types, values, {})
+
+        changed = {
+            id(tensor): tensor
+            for slot in op.changed
+            for tensor in op.arguments[slot].items(
+                arguments[slot] if slot < len(arguments) else None
+            )
+        }
+        # The op changes a copy of these, which Inductor cannot see through.
+        copies = {key: run(copy, tensor) for key, tensor in changed.items() if _may_move(tensor)}
+        # In deciding on a copy, Inductor looks at later ops, but not at the op's other arguments.
+        # So `touch` goes first, for which this op is a later one.
+        rest = [tensor for key, tensor in changed.items() if key not in copies]
+        if rest and has_others:
+            internals.drop_when_lowering(touch)
+            run(touch, rest)
+        given = [
+            one.map(lambda tensor: copies.get(id(tensor), tensor), value)
+            for one, value in zip(op.arguments, arguments)
+        ]
+        results = mode.__torch_dispatch__(
+            target, types, (*given, *arguments[len(given) :]), keywords
+        )
+        for key, own in copies.items():
+            run(torch.ops.aten.copy_.default, changed[key], own)
+        return results
+
+    return internals.untraced(rule)
