@@ -58,6 +58,18 @@ def test_tuning_text_that_is_filled_in(box):
     )
 
 
+def test_trials_leave_the_arrays_in_a_closure_as_they_were(box):
+    box.python(
+        """
+        import cupy, torch
+        add = cudaop.kernel("__global__ void add(const float* x, float* total) { atomicAdd(total, *x); }", "add")
+        for x, state in ((xp.ones(1, **options), {"total": xp.zeros(1, **options)}) for xp, options in ((torch, {"device": "cuda"}), (cupy, {"dtype": "f"}))):
+            cudaop.autotune(lambda N: lambda x: add(1, 1, x, state["total"]), {"N": [1, 2]})(x)
+            assert state["total"].item() == 1
+        """
+    )
+
+
 @pytest.mark.parametrize("compiler", ["nvcc", "nvrtc"])
 @pytest.mark.parametrize(
     "statement, options, message",

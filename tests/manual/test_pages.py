@@ -4,8 +4,8 @@ import re
 
 from support.box import ROOT
 
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-TEXT = "".join(page.read_text() for page in PAGES)
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
+TEXT = "".join(page.read_text() for page in PAGES if page.name != "CHANGELOG.md")
 
 
 def test_every_setting_and_keyword_is_documented():

@@ -17,7 +17,7 @@ from ._errors import InputError
 from ._kernel_arguments import address_of, is_torch, stream_getter
 from ._ops.scalars import python_scalar
 from ._tool import Word
-from ._trial_inputs import copied, holds_an_address, is_array, leaves
+from ._trial_inputs import closures_restored, copied, holds_an_address, is_array, leaves
 from ._tuning_file import add_choice, read_choices
 
 _TRIALS = 7
@@ -110,6 +110,7 @@ class Tuned:
             start, end = (cuda.ask(ctypes.c_void_p, "cuEventCreate", 0) for _ in range(2))
             for event in (start, end):
                 stack.callback(cuda.call, "cuEventDestroy_v2", event)
+            stack.enter_context(closures_restored(built.functions.values()))
             if any(map(is_torch, leaves(call))):
                 stack.enter_context(sys.modules["torch"].random.fork_rng([device]))
             for place, function in built.functions.items():

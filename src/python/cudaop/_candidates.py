@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
 import hashlib
 import types
-from typing import Any, Callable, Iterator, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 from . import _portable, _tuning_context
+from ._closures import reachable
 from ._errors import Error
 from ._kernel import Kernel
+from ._ops.functions import Function
 
 _ATTEMPTS = 3
 
@@ -23,48 +23,17 @@ class Candidates(NamedTuple):
     version: str
 
 
-def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for inner in code.co_consts:
-        if isinstance(inner, types.CodeType):
-            yield from _codes(inner)
-
-
-def _describe(value: Any, seen: set[int]) -> Iterator[str]:
-    """The Python code of a function, and the numbers, kernels and ops that it refers to."""
+def _described(value: Any) -> Any:
+    """None for what does not belong to a version, such as an array."""
     if isinstance(value, (int, float, str)):
-        yield repr(value)
-    if id(value) in seen:
-        return
-    seen.add(id(value))
+        return value
+    if isinstance(value, types.CodeType):
+        return value.co_code, value.co_names, [*map(_described, value.co_consts)]
     if isinstance(value, Kernel):
-        yield value.identity()
-    elif id(value) in _portable.answers:
-        yield _portable.answers[id(value)]["hash"]
-    elif isinstance(value, functools.partial):
-        yield getattr(getattr(value, "library", None), "hash", "") + getattr(value, "op_name", "")
-        if type(value) is functools.partial:
-            for part in (value.func, *value.args, *value.keywords.values()):
-                yield from _describe(part, seen)
-    elif isinstance(value, types.MethodType):
-        yield from _describe(value.__func__, seen)
-    elif isinstance(value, types.FunctionType):
-        parts = [*(value.__defaults__ or ())]
-        for cell in value.__closure__ or ():
-            with contextlib.suppress(ValueError):  # It has no value yet.
-                parts.append(cell.cell_contents)
-        for code in _codes(value.__code__):
-            numbers = [one for one in code.co_consts if isinstance(one, (int, float, str))]
-            yield repr((code.co_code, code.co_names, numbers))
-            # Global numbers change while a program runs, and other modules are not the user's.
-            parts += [
-                one
-                for one in map(value.__globals__.get, code.co_names)
-                if not isinstance(one, (int, float, str))
-                and not (isinstance(one, types.FunctionType) and one.__module__ != value.__module__)
-            ]
-        for part in parts:
-            yield from _describe(part, seen)
+        return value.identity()
+    if isinstance(value, Function):
+        return value.library.hash, value.op_name
+    return _portable.answers.get(id(value), {}).get("hash")
 
 
 def _is_current(answer: dict[str, Any]) -> bool:
@@ -93,7 +62,7 @@ def build_all(build: Callable[..., Any], choices: list[dict[str, Any]]) -> Candi
             seen: set[int] = set()
             parts = [repr(choices), *(answer["hash"] for answer in answers)]
             for function in (build, *functions.values()):
-                parts += _describe(function, seen)
+                parts += filter(None, map(_described, reachable(function, seen)))
             version = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
             return Candidates(functions, failures, version)
     raise Error("the sources keep changing while the choices are built", "call it again")

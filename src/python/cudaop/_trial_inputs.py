@@ -1,13 +1,15 @@
-"""The arguments of a tuned call: the arrays among them, and copies for trials to change."""
+"""A tuned call's arrays, and keeping trials from changing them."""
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import struct
 import sys
 import types
-from typing import Any, Iterator
+from typing import Any, Iterable, Iterator
 
+from ._closures import reachable
 from ._driver import Driver
 from ._kernel_arguments import is_cupy, is_torch
 
@@ -22,22 +24,34 @@ def _is_numpy(value: Any) -> bool:
 
 def _parts(value: Any) -> list[Any] | None:
     """What a container or an object holds. None for anything else."""
+    if type(value) in (int, float, bool, str) or is_array(value):
+        return None
     if isinstance(value, (list, tuple, dict)):
         return [*value.values()] if isinstance(value, dict) else [*value]
-    is_opaque = isinstance(value, (bytes, type, types.ModuleType, types.FunctionType))
-    if is_opaque or is_array(value) or hasattr(value, "__cuda_array_interface__"):
+    # CudaOp's own objects and all other functions hold nothing that a call could change.
+    is_ours = type(value).__module__.startswith("cudaop.")
+    is_opaque = is_ours or isinstance(value, (type, types.ModuleType, types.FunctionType))
+    if is_opaque or hasattr(value, "__cuda_array_interface__"):
         return None
     slots = [name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ())]
     held = [*getattr(value, "__dict__", {}).values(), *(getattr(value, one, None) for one in slots)]
     return held or None
 
 
-def leaves(value: Any, around: tuple[int, ...] = ()) -> Iterator[Any]:
+def leaves(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
+    seen = set() if seen is None else seen
     if (parts := _parts(value)) is None:
         yield value
-    elif id(value) not in around:
+    elif id(value) not in seen:
+        seen.add(id(value))
         for part in parts:
-            yield from leaves(part, (*around, id(value)))
+            yield from leaves(part, seen)
+
+
+def _whole_memory(array: Any) -> Any:
+    """All that CuPy has allocated with this array, as bytes."""
+    cupy, whole = sys.modules["cupy"], array.data.mem
+    return cupy.ndarray(whole.size, "u1", cupy.cuda.MemoryPointer(whole, 0))
 
 
 def _copy_of_array(array: Any, memo: dict[Any, Any]) -> Any:
@@ -47,7 +61,7 @@ def _copy_of_array(array: Any, memo: dict[Any, Any]) -> Any:
         return copy.deepcopy(detached, memo)
     cupy, whole = sys.modules["cupy"], array.data.mem
     if (key := ("memory", whole.ptr)) not in memo:
-        memo[key] = cupy.ndarray(whole.size, "u1", cupy.cuda.MemoryPointer(whole, 0)).copy()
+        memo[key] = _whole_memory(array).copy()
     start = memo[key].data + (array.data.ptr - whole.ptr)
     return cupy.ndarray(array.shape, array.dtype, start, array.strides)
 
@@ -59,6 +73,27 @@ def copied(value: Any) -> Any:
         if id(leaf) not in memo and not _is_numpy(leaf):
             memo[id(leaf)] = _copy_of_array(leaf, memo) if is_array(leaf) else leaf
     return copy.deepcopy(value, memo)
+
+
+@contextlib.contextmanager
+def closures_restored(functions: Iterable[Any]) -> Iterator[None]:
+    """Puts back afterwards what was in the arrays that the functions refer to. It waits in the
+    host's memory, since those may be all of a model's weights."""
+    seen: set[int] = set()
+    found = [one for function in functions for one in reachable(function, seen)]
+    with contextlib.ExitStack() as stack:
+        arrays = [*filter(is_array, leaves(found))]
+        storages = (
+            one.untyped_storage()
+            for one in arrays
+            if is_torch(one) and one.is_cuda and not one.is_sparse
+        )
+        for storage in {one.data_ptr(): one for one in storages}.values():
+            stack.callback(storage.copy_, storage.cpu())
+        for array in {one.data.mem.ptr: one for one in filter(is_cupy, arrays)}.values():
+            memory = _whole_memory(array)
+            stack.callback(memory.set, memory.get())
+        yield
 
 
 def holds_an_address(value: Any, cuda: Driver) -> bool:
