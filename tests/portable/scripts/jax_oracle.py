@@ -39,10 +39,10 @@ class Formulas:
         return y + x[::-1, ::-1]
 
     def tally(x, total):
-        return total + x, 2 * x
+        return total + x, 2 * x + 0 * stop(total)  # The signature gives both the same axes.
 
     def tally_alone(x, total):
-        return stop(total + x), 2 * x
+        return stop(total + x), 2 * x + 0 * stop(total)
 
     def products(xs, ws):
         return [x * w for x, w in zip(xs, ws)]

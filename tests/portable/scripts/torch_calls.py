@@ -284,12 +284,15 @@ def versions():
 
 @check
 def clones_stay_apart():
-    """Only Inductor would merge them."""
+    """Only Inductor would merge them, or take other rows."""
 
     def into_a_clone(x):
         x = test.shift(x)
         test.add_reversed_(x, y := x.clone())
         return y
+
+    def into_a_row(x):
+        test.add_reversed_(x[0], x[2])
 
     def from_a_clone(x):
         test.add_reversed_(x.clone(), x)
@@ -304,6 +307,14 @@ def clones_stay_apart():
         torch._inductor.config.cpp.vec_isa_ok = False  # It only saves trial compiles.
     x = random(3, 6)
     close(torch.compile(clones_of_rows, fullgraph=True)(x), clones_of_rows(x))
+    for row, is_dynamic in ((0, True), (1, False)):
+        ours, eager = (torch.stack([x, -x]) for _ in range(2))
+        torch.compiler.reset()
+        (
+            torch.compile(into_a_row, fullgraph=True, dynamic=is_dynamic)(ours[row]),
+            into_a_row(eager[row]),
+        )
+        close(ours, eager)
     x = random(6)
     close(torch.compile(into_a_clone, fullgraph=True)(x), 2 * (x + x.flip(0)))
     with torch.inference_mode():

@@ -92,9 +92,9 @@ def reversed_from_clone(ops, x):
     return y
 
 
-def whatever_was_dropped(x):
+def whatever_was_dropped(dropout, x):
     """Its value and gradient do not depend on the mask, so long as both passes use the same."""
-    y = demo.dropout(x * x + 1, 0.5)
+    y = dropout(x * x + 1, 0.5)
     return torch.where(y != 0, y, 2 * (x * x + 1))
 
 
@@ -140,7 +140,14 @@ STEPS = {
         lambda x, w: rms_norm_reference(x, w[0]),
     ),
     "dropout with a key": (lambda x, w: demo.dropout(x, 0.5, KEY), lambda x, w: x * KEPT),
-    "dropout": (lambda x, w: whatever_was_dropped(x), lambda x, w: 2 * (x * x + 1)),
+    "dropout": (
+        lambda x, w: whatever_was_dropped(demo.dropout, x),
+        lambda x, w: whatever_was_dropped(torch.nn.functional.dropout, x),
+    ),
+    # These change what they are given, which may be the input of a compiled function.
+    "into x": both(lambda o: lambda x, w: o.add_reversed_(w.tanh(), x) or x + 1),
+    "into a row of x": both(lambda o: lambda x, w: o.add_reversed_(w[1].tanh(), x[2]) or x + 1),
+    "x from its clone": both(lambda o: lambda x, w: o.add_reversed_(old := fresh(x), x) or x * old),
 }
 
 
@@ -225,6 +232,7 @@ CHANGING = {
     "no_grad": lambda f: lambda x, w: within(torch.no_grad)(f)(x, w) + x,
     "inference": lambda f: lambda x, w: within(torch.inference_mode)(f)(x, w).clone() + x,
     "views": lambda f: lambda x, w: f(x.T.contiguous().T, w[:1].expand(4, 6)),
+    "offsets": lambda f: lambda x, w: f(torch.stack([w, x])[1], torch.stack([x, w])[1]),
     "one tensor twice": lambda f: lambda x, w: f(x, x),
     "thread": in_a_thread,
 }
@@ -248,8 +256,16 @@ if device == "cuda" or "CUDAOP_TEST_STEPS" in os.environ:
     NEUTRAL["inductor for any size"] = compiled("inductor", dynamic=True)
 
 
+# What torch says where it cannot take an op whose backward is written in Python.
+LIMITS_OF_TORCH = ["Functionalize rule for custom_function_call", "anomaly metadata of a custom"]
+
+
 def draw_transforms(dice):
     drawn = [dice.choice(sorted({**CHANGING, **NEUTRAL})) for _ in range(dice.randint(1, 3))]
+    # Inductor has had most of the faults, and above all with views.
+    if "inductor" in NEUTRAL and dice.random() < 0.15:
+        drawn[0] = dice.choice(["inductor", "inductor for any size"])
+        drawn[1:2] = dice.choice([["offsets"], drawn[1:2]])
     if dice.random() < 0.4:
         drawn.append(dice.choice(["backward", "backward to x"]))
     return [(name, CHANGING.get(name) or NEUTRAL[name], name in CHANGING) for name in drawn]
@@ -265,7 +281,9 @@ def run(function, seed):
 @check
 def compositions():
     logging.disable(logging.CRITICAL)
-    explore(STEPS, draw_transforms, run, trials=150)
+    # Without a GPU, the first compile leaves torch a pointer into its thread, which must thus last.
+    torch.compile(lambda x: x + 1, backend="aot_eager")(KEPT)
+    explore(STEPS, draw_transforms, run, trials=150, also_clear=LIMITS_OF_TORCH)
 
 
 run_checks()

@@ -143,7 +143,7 @@ class Gradient:
                 self.op.arguments[slot].map(_detached, value) if slot in self.detached else value
                 for slot, value in enumerate(arguments)
             )
-        if internals.may_have_tangents():
+        if internals.may_have_tangents() and not torch.is_inference_mode_enabled():
             self.refuse_tangents(arguments)
         inputs = self.flat(arguments, self.inputs)
         for tensor in inputs if torch.is_grad_enabled() else ():

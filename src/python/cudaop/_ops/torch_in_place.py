@@ -2,7 +2,7 @@
 
 Inductor drops operations that it takes to do nothing, such as a clone, so that the op gets the
 clone's source instead. Later it decides whether the op may change that in place, or needs a copy.
-Both steps have blind spots, which the rule here covers while the graph is traced.
+Both steps have blind spots, as has its handling of views, which the rule here covers while the graph is traced.
 """
 
 from __future__ import annotations
@@ -22,27 +22,40 @@ def _layout(tensor: Any) -> str:
     return str((tensor.shape, tensor.stride(), tensor.dtype))
 
 
-def _may_move(tensor: Any) -> bool:
-    """Whether Inductor might put in its place one that lies further into its storage, as for
-    `x[1].clone()`. It would still copy from the storage's start, and so the wrong elements."""
-    try:
-        last = internals.node_in_graph(tensor)
-    except (AttributeError, TypeError, RuntimeError):
+def _offset(tensor: Any) -> str:
+    return str(tensor.storage_offset())
+
+
+def _may_be_misplaced(tensor: Any) -> bool:
+    """Whether Inductor might hand the op other elements of the tensor's storage than its own.
+
+    It counts offsets wrongly if the tensor's is symbolic, if it is part of an input that has one,
+    and if it stands for a tensor that has another, as `x[1].clone()` does once the clone is dropped.
+    """
+    if not _offset(tensor).isdigit():
         return True
-    pending, seen = [last] if last else [], {last}
+    if not (last := internals.node_in_graph(tensor)):
+        return True
+    # The nodes whose storage it shares, or may come to share.
+    pending, seen = [last], {last}
     while pending:
         node = pending.pop()
         value = node.meta.get("val")
+        is_tensor = isinstance(value, torch.Tensor)
+        if is_tensor and not node.all_input_nodes and _offset(value) != "0":
+            return True
         # Inductor drops only torch's own operators.
         if getattr(node.target, "namespace", "aten") not in ("aten", "prims"):
             continue
         for source in node.all_input_nodes:
             earlier = source.meta.get("val")
-            are_tensors = isinstance(value, torch.Tensor) and isinstance(earlier, torch.Tensor)
+            if not isinstance(earlier, (torch.Tensor, list, tuple)):
+                continue
+            are_tensors = is_tensor and isinstance(earlier, torch.Tensor)
             if are_tensors and not internals.share_storage(value, earlier):
                 if _layout(value) != _layout(earlier):
                     continue
-                if str(value.storage_offset()) != str(earlier.storage_offset()):
+                if _offset(value) != _offset(earlier):
                     return True
             if source not in seen:
                 seen.add(source)
@@ -68,7 +81,9 @@ def functionalizing_rule(op: Op) -> Callable[..., Any]:
             )
         }
         # The op changes a copy of these, which Inductor cannot see through.
-        copies = {key: run(copy, tensor) for key, tensor in changed.items() if _may_move(tensor)}
+        copies = {
+            key: run(copy, tensor) for key, tensor in changed.items() if _may_be_misplaced(tensor)
+        }
         # In deciding on a copy, Inductor looks at later ops, but not at the op's other arguments.
         # So `touch` goes first, for which this op is a later one.
         rest = [tensor for key, tensor in changed.items() if key not in copies]

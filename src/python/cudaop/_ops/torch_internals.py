@@ -194,12 +194,13 @@ def functionalizing_mode() -> Any:
 
 
 def node_in_graph(tensor: Any) -> Any:
-    """Within that mode: the node that has made the tensor, or None if no graph is being recorded."""
-    tracing = "fx.experimental.proxy_tensor:"
-    if not (mode := _needed(tracing + "get_proxy_mode", COMPILE)()):
+    """Within that mode: the node that has made the tensor, or None if that is not known."""
+    try:
+        tracing = importlib.import_module("torch.fx.experimental.proxy_tensor")
+        tracer = tracing.get_proxy_mode().tracer
+        return tracing.get_proxy_slot(tensor.from_functional(), tracer).proxy.node
+    except (ImportError, AttributeError, TypeError, RuntimeError):
         return None
-    slot = _needed(tracing + "get_proxy_slot", COMPILE)(tensor.from_functional(), mode.tracer)
-    return slot.proxy.node
 
 
 def drop_when_lowering(target: Any) -> None:
