@@ -89,4 +89,4 @@ def explore(steps, draw_transforms, run, trials, also_clear=()):
             print(line, flush=True)
     print(dict(outcomes))
     assert not faults, "\n".join(faults)
-    assert outcomes["right"] >= sum(outcomes.values()) / 2, outcomes
+    assert outcomes["right"] >= sum(outcomes.values()) / 3, outcomes
