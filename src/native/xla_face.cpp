@@ -124,9 +124,10 @@ void* handle(xla::Frame* frame) {
   if (frame->extension != nullptr && frame->extension->type == xla::metadata_extension) {
     xla::Metadata& metadata =
         *reinterpret_cast<xla::MetadataExtension*>(frame->extension)->metadata;
-    // A jaxlib refuses both newer versions and, in time, older ones.
-    const xla::Version own = frame->api->version;
-    metadata.version = {sizeof own, nullptr, 0, own.major == 0 ? own.minor : 1};
+    // A jaxlib refuses both newer versions and, in time, older ones. Up to 0.8 it does not tell its
+    // own here, and takes 0.1.
+    const bool is_told = frame->api != nullptr && frame->api->version.major == 0;
+    metadata.version = {sizeof(xla::Version), nullptr, 0, is_told ? frame->api->version.minor : 1};
     metadata.traits = 0;
     return nullptr;
   }

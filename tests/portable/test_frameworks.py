@@ -40,6 +40,11 @@ def test_numpy_and_jax(box, script):
 
 
 @pytest.mark.full
+def test_the_oldest_jax(box):
+    ops.run_portable_script(box, resources.jax_python("0.6"), "jax_calls", "cpu")
+
+
+@pytest.mark.full
 def test_too_old_a_torch(box):
     script = f"import torch; torch.ops.load_library('{ops.portable_library(box)}')"
     result = box.run(resources.torch_python("2.8"), "-c", script, status=1)

@@ -74,7 +74,9 @@ def torch_python(version=None):
     return venv(f"torch-{version}", f"torch=={version}.*", "numpy")
 
 
-def jax_python():
+def jax_python(version=None):
+    if version:
+        return venv(f"jax-{version}", f"jax=={version}.*")
     return Path(sys.executable) if importlib.util.find_spec("jax") else venv("jax", "jax")
 
 

@@ -14,8 +14,9 @@ from typing import Any, Callable, Sequence
 from ._candidates import Candidates, build_all
 from ._driver import Driver, driver
 from ._errors import InputError
-from ._kernel_arguments import address_of, is_torch, stream_getter
+from ._kernel_arguments import address_of, is_torch
 from ._ops.scalars import python_scalar
+from ._streams import stream_getter
 from ._tool import Word
 from ._trial_inputs import closures_restored, copied, holds_an_address, is_array, leaves
 from ._tuning_file import add_choice, read_choices

@@ -17,6 +17,7 @@ from ._driver import Driver, checked, device_options, driver, launch, launcher
 from ._errors import CompileError, IncompatibleError, InputError, ReloadError
 from ._native import native_module
 from ._ops.scalars import python_scalar
+from ._streams import other_streams, stream_getter, stream_handle
 from ._tool import Words
 
 _FIELD = re.compile(r"\{([A-Za-z_]\w*)\}")
@@ -187,7 +188,7 @@ class Kernel:
     def _copy_variable(self, name: str, device: int | None, data: bytes | None) -> bytes:
         cuda = self._driver()
         device = cuda.current_device() if device is None else device
-        stream = ctypes.c_void_p(values.stream_getter([], device)())
+        stream = ctypes.c_void_p(stream_getter([], device)())
         with cuda.on_device(device):
             address, size = cuda.variable(self._load(device).module, name)
             if data is not None and len(data) != size:
@@ -280,9 +281,9 @@ class Kernel:
         pointers = (value for value, kind in zip(packed, self.parameters) if kind.endswith("*"))
         owners = (cuda.device_of(int.from_bytes(value, sys.byteorder)) for value in pointers)
         device = next((owner for owner in owners if owner is not None), cuda.current_device())
-        current_stream = values.stream_getter(arguments, device)
-        handle = current_stream() if stream is None else values.stream_handle(stream)
-        others = values.other_streams(arguments)
+        current_stream = stream_getter(arguments, device)
+        handle = current_stream() if stream is None else stream_handle(stream)
+        others = other_streams(arguments)
         with cuda.on_device(device):
             loaded = self._load(device)
             for index, size in enumerate(loaded.sizes):

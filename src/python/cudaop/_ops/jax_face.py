@@ -24,6 +24,8 @@ _TARGET = "cudaop_2"
 
 @functools.lru_cache(maxsize=None)
 def _native() -> Any:
+    if jax.__version_info__ < (0, 6):
+        raise IncompatibleError("portable ops need JAX 0.6 or later", "pip install --upgrade jax")
     if not (native := native_module()):
         raise IncompatibleError(
             "JAX needs CudaOp's native module, which is missing or does not fit this Python",

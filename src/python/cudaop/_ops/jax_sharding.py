@@ -71,7 +71,8 @@ class _AxisPlan(Face):
         self.arguments: list[list[_Axis]] = []
 
     def describe(self, array: Any) -> Array:
-        spec = [*jax.typeof(array).sharding.spec.partitions, *[None] * array.ndim]
+        own = jax.typeof(array).sharding.spec
+        spec = [*getattr(own, "partitions", own), *[None] * array.ndim]
         self.arguments.append([*map(_Axis, array.shape, spec)])
         return Array(array.dtype.name, self.arguments[-1], (ANY_DEVICE, 0))
 

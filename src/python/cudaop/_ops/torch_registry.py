@@ -21,7 +21,9 @@ from .table import Op, check_names, notes_in, ops_in, refusal
 from .torch_entry import RELEASE, claims, shared
 from .torch_install import define, entries, install, op_of, operator_named, schemas
 
-_lock = shared.setdefault("lock", threading.RLock())
+shared.setdefault("lock", threading.RLock())
+# A forked child lacks the thread that may hold it.
+os.register_at_fork(after_in_child=lambda: shared.update(lock=threading.RLock()))
 
 
 class Hold(enum.IntEnum):
@@ -176,7 +178,7 @@ def _enter(op: Op, name: str, claim: Claim) -> None:
 
 def register(table: int, claim: Claim, suffix: str = "", *, unfinished: bool = False) -> None:
     """Makes the table's ops those that torch calls, in their namespaces with `suffix` added."""
-    with _lock:
+    with shared["lock"]:
         # torch cannot take a definition back, so everything is checked first.
         ops: dict[str, Op] = {}
         for op in ops_in(table):
@@ -234,5 +236,5 @@ def register_opened(table: int, raw_path: bytes, unfinished: bool) -> None:
 
 def adopt_ops() -> None:
     """Gives this release's kernels to the ops that the frozen copy of CudaOp 0.1 has registered."""
-    with _lock:
+    with shared["lock"]:
         _install({name for name, entry in entries.items() if not hasattr(entry, "claim")}, set())
