@@ -62,6 +62,8 @@ struct Recipe {
   Path build_directory;
   /// Build as torch.utils.cpp_extension does, where that differs from CMake's way. Not stored.
   bool like_torch = false;
+  /// Leave the static data of inline functions to be shared with all other libraries. Not stored.
+  bool shares_static_data = false;
 };
 
 /// By the file's ending, in any case of letters but for .C, which is C++. Headers and the like have

@@ -29,17 +29,21 @@ Paths linked_archives(Recipe recipe, const Toolchain& toolchain) {
   return files;
 }
 
-/// Whether the sources plainly define portable ops, with the headers that come with this tool.
-bool can_compile_core_apart(const Recipe& recipe) {
-  const auto defines_ops = [](const Source& source) {
+/// As far as the text of the sources shows.
+bool defines_portable_ops(const Recipe& recipe) {
+  return std::any_of(recipe.sources.begin(), recipe.sources.end(), [](const Source& source) {
     if (language_of(source.path).value_or(Language::c) == Language::c) return false;
     const std::string text = read_input(source.path, std::size_t{1} << 30);
     return contains(text, "CUDAOP_OP(") || contains(text, "CUDAOP_KERNEL_OP(");
-  };
+  });
+}
+
+/// Whether the sources define portable ops with the headers that come with this tool.
+bool can_compile_core_apart(const Recipe& recipe) {
   const auto has_own_copy = [](const Path& folder) { return is_file(folder / "cudaop/op.hpp"); };
   return !recipe.like_torch && is_file(portable_core()) &&
          std::none_of(recipe.include_dirs.begin(), recipe.include_dirs.end(), has_own_copy) &&
-         std::any_of(recipe.sources.begin(), recipe.sources.end(), defines_ops);
+         defines_portable_ops(recipe);
 }
 
 /// With as little of the recipe as will do, so that ops share it in the cache.
@@ -131,6 +135,8 @@ std::vector<Compile> plan_sources(Recipe recipe, const Toolchain& toolchain,
   std::vector<Compile> compiles;
   Strings warnings;
   Paths seen;
+  // Extensions for torch's builder may count on sharing. Portable ops are replaced after an edit.
+  recipe.shares_static_data = recipe.like_torch && !defines_portable_ops(recipe);
   const bool core_apart = can_compile_core_apart(recipe);
   if (core_apart) recipe.definitions.emplace_back("CUDAOP_DETAIL_CORE_APART");
   for (const auto& source : recipe.sources) {

@@ -89,7 +89,7 @@ Compile plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Uni
   append(compile.options, preprocessor_options(Tool::host, recipe, usage, {}));
   append(compile.options, user);
   compile.output = unit.lasting_output;
-  if (!recipe.like_torch) avoid_unique_symbols(compile.options, toolchain.cxx_compiler());
+  if (!recipe.shares_static_data) avoid_unique_symbols(compile.options, toolchain.cxx_compiler());
   return finish_host_compile(std::move(compile), toolchain);
 }
 

@@ -82,7 +82,7 @@ void settle_gpu_code(Options& options, const Unit& unit, Strings& warnings) {
 /// What comes before the user's options in every CUDA source of an op.
 Options leading_options(const Recipe& recipe, const Toolchain& toolchain) {
   Options options;
-  if (!recipe.like_torch) avoid_unique_symbols(options, toolchain.host);
+  if (!recipe.shares_static_data) avoid_unique_symbols(options, toolchain.host);
   if (!toolchain.own_headers.empty())
     options.push_back(
         option(Tool::nvcc, "-include", (toolchain.own_headers / "cudaop/detail/unit.h").string()));

@@ -53,6 +53,27 @@ def test_a_variant_replaces_nothing(box):
     assert "holds the ops of another library or variant" in result.text
 
 
+def test_an_edit_leaves_no_old_code(box):
+    with_torch(
+        box,
+        """
+        first = with_backward("r::f") + op("r::kept(x[1]) -> y[1]")
+        pending = load(first).f(torch.ones(1, requires_grad=True))
+        ops = load(op("r::g(x[1]) -> y[1]", 3) + op("r::kept(x[1]) -> y[1]", 3))
+        raises(RuntimeError, "an edit has removed r::f", ops.f, one)
+        raises(RuntimeError, "replaced since this forward pass", pending.backward)
+        assert ops.g(one) == ops.kept(one) == 3
+        assert load(first).f(one) == slope(ops.f) == 2
+
+        from cudaop.torch import load_inline
+        for k in (2, 3):
+            table = f"template <class T> void t(cudaop::In<T> x, cudaop::Out<T> y) {{ static const T c[] = {{0, {k}}}; y[0] = c[int(x[0])]; }}"
+            load_inline("inline", HEAD + table + 'CUDAOP_OP("inl::f(x) -> y[1]", t<float>);', is_python_module=False, no_implicit_headers=True)
+            assert torch.ops.inl.f(one) == k
+        """,
+    )
+
+
 @pytest.mark.parametrize("version", [None, NEWEST])
 def test_compiled_code_follows_an_edit(box, version):
     script = """

@@ -74,6 +74,28 @@ def test_pickles(box):
     )
 
 
+def test_a_worker_gets_the_same_build(box):
+    with_torch(
+        box,
+        """
+        import pickle, subprocess, sys
+        def write(factor):
+            open("w.cpp", "w").write(HEAD + op("w::f(x[1]) -> y[1]", factor))
+        held = []
+        for factor, how in ((2, cudaop.ops), (3, cudaop.ops), (4, cudaop.load)):
+            write(factor)
+            held.append(how("w", "w.cpp").f)
+        write(5)
+        open("held", "wb").write(pickle.dumps(held))
+        script = "import pickle, torch; print(*(f(torch.ones(1)).item() for f in pickle.load(open('held', 'rb'))))"
+        assert subprocess.check_output([sys.executable, "-c", script], text=True) == "2.0 3.0 4.0\\n"
+        """,
+    )
+    with_torch(
+        box, "import pickle\nassert [f(one) for f in pickle.load(open('held', 'rb'))] == [5] * 3"
+    )
+
+
 IS_DISPATCHED = """
 def is_dispatched(x):
     with torch.profiler.profile() as profile:

@@ -49,7 +49,7 @@ def test_only_the_runtime_path_keeps_asserts(box):
 
 
 def test_the_constants_are_those_of_the_c_library(box):
-    names = re.findall(r"#define (\w+)", (HEADERS / "detail/op_nvrtc_constants.hpp").read_text())
+    names = re.findall(r"#define (\w+) ", (HEADERS / "detail/op_nvrtc_constants.hpp").read_text())
     assert {"INFINITY", "NAN", "M_PI", "INT_MAX", "INT64_MIN", "FLT_MAX"} < set(names)
     # What is stored shows each one's value, size and sign.
     stores = "".join(

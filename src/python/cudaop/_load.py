@@ -7,7 +7,7 @@ import os
 from typing import Any, Iterator, KeysView, Mapping, ValuesView
 
 from . import _open, _tool
-from ._errors import InputError
+from ._errors import InputError, ReloadError
 from ._origin import Origin
 from ._tool import Word, Words, words
 
@@ -187,6 +187,10 @@ def load_packaged(
     return _open.open_op({**answer, "origin": origin})
 
 
+def _ask_for_built(path: str) -> dict[str, Any]:
+    return _tool.ask("check", [*_tool.about_this_process(), "--", path])
+
+
 def ops(name: Word, sources: Words = None, *, packaged: Word | None = None, **options: Any) -> Any:
     """A library's portable ops, as functions of torch, JAX, CuPy or NumPy arrays.
 
@@ -198,8 +202,35 @@ def ops(name: Word, sources: Words = None, *, packaged: Word | None = None, **op
         answer["origin"] = Origin("ops", (name,), {**options, "packaged": answer["folder"]}, None)
     elif sources is None and not options:
         path = os.path.abspath(name)
-        answer = _tool.ask("check", [*_tool.about_this_process(), "--", path])
+        answer = _ask_for_built(path)
         answer["origin"] = Origin("ops", (path,), {}, None)
     else:
         answer = _ask_for_loadable("ops", name, sources, options)  # type: ignore[arg-type]
     return _open.open_functions(answer)
+
+
+def call_again(origin: Origin) -> Any:
+    """In the same folder, if this machine has it."""
+    place = {"_folder": origin.folder} if origin.folder and os.path.isdir(origin.folder) else {}
+    function: Any = {"load": load, "load_packaged": load_packaged, "ops": ops}[origin.function]
+    return function(*origin.arguments, **origin.options, **place)
+
+
+def open_same_build(origin: Origin) -> Any:
+    """The one that the origin's answer names, whatever has been edited since."""
+
+    def build_for(capability: str) -> Any:
+        name, sources = origin.arguments
+        options = {**origin.options, "_folder": origin.folder}
+        return _ask_for_loadable(origin.function, name, sources, options)["build_for"](capability)
+
+    answer = {**origin.answer, "origin": origin, "build_for": build_for}
+    path = answer["library"]
+    if not os.path.exists(path) or (
+        "modules" not in answer and _ask_for_built(path)["hash"] != answer["hash"]
+    ):
+        raise ReloadError(
+            f"{path} has changed since the process that pickled its op opened it",
+            "start that process again",
+        )
+    return _open.open_functions(answer) if origin.function == "ops" else _open.open_op(answer)

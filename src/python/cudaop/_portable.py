@@ -125,7 +125,7 @@ def torch_namespace(answer: dict[str, Any], library: Any) -> Any:
     if table and origin:
         names = [op.name.split("::")[1] for op in ops_in(table) if op.name.startswith(f"{plain}::")]
         key = f"{plain}{suffix} of {_claim(answer, 'LOADED').owner}"
-        _make_picklable(namespace, names, origin._replace(key=key))
+        _make_picklable(namespace, names, origin.of(key, answer))
     answers[id(namespace)] = answer
     return namespace
 
@@ -157,7 +157,7 @@ def functions(answer: dict[str, Any], library: Any) -> Any:
                     f"{answer['library']} has only version 1 of the op table",
                     "build it again, or open it with torch.ops.load_library()",
                 )
-            origin = answer["origin"]._replace(key=answer["hash"])
+            origin = answer["origin"].of(answer["hash"], answer)
             ops = Library(table, answer["hash"], origin, lambda: _introduce_to_torch(library))
             origin.remember(ops.functions)
             _libraries[answer["hash"]] = ops

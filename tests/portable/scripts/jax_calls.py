@@ -118,7 +118,9 @@ def errors():
     close(slope(ops.masked)(x, w), slope(lambda x, w: x * jax.lax.stop_gradient(w))(x, w))
     # The user may not take the cosine's gradient, but a second derivative needs it.
     first = jax.grad(lambda x: ops.sine_alone(x)[0].sum())
-    refuses("takes no gradient of cosine", jax.grad(lambda x: first(x).sum()), x)
+    refuses(
+        "no second derivative, as its backward uses cosine", jax.grad(lambda x: first(x).sum()), x
+    )
     refuses("give results of different types", ops.doubled, x)
     refuses("key must be a key", jax.jit(lambda x: x + ops.noise(5)[:, 0]), x)
     refuses("forward-mode", jax.jvp, ops.times_, (x, w), (x, w))

@@ -4,7 +4,7 @@ import cudaop
 import jax
 import jax.numpy as jnp
 import numpy
-from common import check, library, run_checks
+from common import check, library, refuses, run_checks
 from jax.sharding import AxisType
 from jax.sharding import PartitionSpec as P
 
@@ -25,7 +25,7 @@ PAIRS = [
     (ops.rms_norm, norm),
     (lambda x, w: ops.waves(x * w)[1], lambda x, w: jnp.cos(x * w)),
     (lambda x, w: ops.times_(jnp.broadcast_to(w, x.shape), x), lambda x, w: w * x),
-    (lambda x, w: ops.products([x, w], [x, w])[0], lambda x, w: x * x),
+    (lambda x, w: ops.products([x, x], [x, x * w])[0], lambda x, w: x * x),
     (jax.vmap(ops.times_, (0, None)), jnp.multiply),
 ]
 
@@ -56,6 +56,8 @@ def shard_map():
                 mapped = jax.shard_map(in_specs=(P("a"), P()), out_specs=P("a"), axis_names=axes)
                 for pair in PAIRS:
                     assert_same(*(jax.jit(mapped(f)) for f in pair), x, w)
+            mixed = mapped(lambda x, w: ops.products([x, w], [x, w])[0])
+            refuses("the items of its lists vary over different axes", jax.jit(mixed), x, w)
 
 
 @check

@@ -85,7 +85,7 @@ STEPS = {
     "unused total": both(lambda o: lambda x, w: o.tally(x, stop(w))[1]),
     "unwritten total": both(lambda o: lambda x, w: jnp.multiply(*o.tally(x, stop(w)))),
     "stopped total": both(lambda o: lambda x, w: jnp.multiply(*o.tally_alone(x, w))),
-    "lists": both(lambda o: lambda x, w: sum(o.products([x, w], [w, w]))),
+    "lists": both(lambda o: lambda x, w: sum(o.products([x, w], [w, x]))),
     "widen": both(lambda o: lambda x, w: o.widen(x * 1e-4) * 1e4),
     "norm": both(lambda o: lambda x, w: o.rms_norm(x, w.sum(0))[0]),
     "complex": both(lambda o: lambda x, w: (o.complex_square(x + 1j * w) * (1 + 2j)).real),

@@ -6,6 +6,8 @@ import torch._inductor.config
 from common import assert_no_leak, check, device, refuses, run_checks
 from with_torch import close, compiled_once, demo, leaf, random, rms_norm_reference, test
 
+torch._inductor.config.cpp.vec_isa_ok = False  # It only saves trial compiles.
+
 
 @check
 def features():
@@ -280,6 +282,7 @@ def versions():
     for mode in (torch.enable_grad, torch.no_grad):
         refuses("y is an inference tensor", mode()(lambda: test.add_(x, y)))
     close(y, x)
+    refuses("y is a view whose signs", test.add_, x, random(2, 2)._neg_view())
 
 
 @check
@@ -303,8 +306,10 @@ def clones_stay_apart():
         test.exp_(rest[1])
         return first, rest
 
-    if device == "cpu":
-        torch._inductor.config.cpp.vec_isa_ok = False  # It only saves trial compiles.
+    z = random(3, dtype=torch.complex64)
+    expected = torch.view_as_real(z).exp()
+    compiled_once(lambda z: test.exp_(torch.view_as_real(z)))(z)
+    close(torch.view_as_real(z), expected)
     x = random(3, 6)
     close(torch.compile(clones_of_rows, fullgraph=True)(x), clones_of_rows(x))
     for row, is_dynamic in ((0, True), (1, False)):
@@ -320,6 +325,14 @@ def clones_stay_apart():
     with torch.inference_mode():
         torch.compile(from_a_clone, fullgraph=True)(y := x.clone())
     close(y, x + x.flip(0))
+
+
+@check
+def compiled_floats():
+    """torch's caches would keep the second value of the expression."""
+    fast = torch.compile(lambda x, by: test.shift(x * by, None, by * 2), fullgraph=True)
+    x = torch.ones(1, device=device)
+    assert [fast(x, by).item() for by in (2.0, 3.0, 4.0)] == [8, 18, 32]
 
 
 @check
@@ -353,6 +366,9 @@ def numpys_scalars():
     if test is not torch.ops.test:
         close(test.affine(x, times=numpy.True_), x)
         assert test.shaped(x, numpy.array([3, 1])).shape == (3, 1, 4)
+        fast = torch.compile(lambda x, by: test.shift(x, None, by), backend="aot_eager")
+        for by in numpy.float64([3, 4]):
+            close(fast(x, by), x * by)
         refuses("sizes must be int[]", test.shaped, x, b"\1\2")
         refuses("word must be str", test.iota, 1, [1], b"x")
         refuses("negate must be bool", test.affine, x, negate=None)

@@ -3,7 +3,7 @@
 import functools
 
 import torch
-from common import check, refuses, run_checks
+from common import check, device, refuses, run_checks
 from torch.autograd import forward_ad
 from torch.utils.checkpoint import checkpoint
 from with_torch import close, compiled_once, demo, leaf, random, rms_norm_reference, test
@@ -190,6 +190,9 @@ def types_of_gradients():
     close(gradients(test.widen, x := leaf(3).half()), gradients(lambda x: 2 * x.float(), x))
     refuses("the gradients of test::widen are float64", gradients, test.widen, leaf(3).double())
     refuses("give results of different types", test.doubled, random(3))
+    rows, table = torch.tensor([1], device=device), leaf(2, 2)
+    looked_up = torch.nn.functional.embedding(rows, test.shift(table), sparse=True)
+    assert torch.autograd.grad(looked_up.sum(), table)[0].tolist() == [[0, 0], [2, 2]]
     z = leaf(3, dtype=torch.complex64)
     close(*(gradients(lambda z, f=f: f(z).imag, z) for f in (test.complex_square, torch.square)))
 

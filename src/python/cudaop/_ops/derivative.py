@@ -150,6 +150,11 @@ class Derivative:
         elif not self.backward:
             cause, note = f"{op.name} has no backward", f'"{op.name}"'
             fix = "give it a CUDAOP_BACKWARD"
+        elif set(slots) <= set(self.stopped_outputs):
+            return (
+                f"{op.name} has no second derivative, as its backward uses {listed}, which has no "
+                f"gradient\nfix: add grad_{names[0]} to the parameters of {self.backward.op.name}"
+            )
         elif slots[0] < len(op.arguments):
             cause = f"the backward of {op.name} gives no gradient to {listed}"
             fix = f"add grad_{names[0]} to its results"

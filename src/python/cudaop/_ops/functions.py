@@ -60,6 +60,12 @@ def _value_for_torch(op: Op, parameter: Parameter, value: Any) -> Any:
     return value if is_torchs else plain_value(op, parameter, value)
 
 
+def _traced_number(value: Any) -> Any:
+    """torch.compile makes arrays of NumPy's scalars."""
+    is_numpys = not isinstance(value, sys.modules["torch"].Tensor) and hasattr(value, "ndim")
+    return value.item() if is_numpys else value
+
+
 def _is_jax_tracing() -> bool:
     if "jax" not in sys.modules:
         return False
@@ -135,11 +141,18 @@ class Library:
 
     def function(self, op: Op, short: str) -> Function:
         """Its text is written here, so that it has the op's own signature."""
-        scope = {"__slow": functools.partial(self.dispatch, op), "__is_compiling": bool}
-        self.scopes[op.name] = scope
+        scope = self.scopes[op.name] = {
+            "__slow": functools.partial(self.dispatch, op),
+            "__number": _traced_number,
+            "__is_compiling": bool,
+        }
         names = [one.name + "_" * keyword.iskeyword(one.name) for one in op.arguments]
         declared, passed = ", ".join(names), "".join(f"{name}, " for name in names)
-        traced, eager = passed, f"({passed}), None"
+        eager = f"({passed}), None"
+        traced = "".join(
+            f"__number({name}), " if one.kind in (INTEGER, REAL, FLAG) else f"{name}, "
+            for one, name in zip(op.arguments, names)
+        )
         if op.lacks_device and not {"like", "device"} & set(names):
             declared, eager = passed + "*, like=None", f"({passed}), like"
             traced += "device=None if like is None else like.device"

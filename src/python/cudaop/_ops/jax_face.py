@@ -164,7 +164,8 @@ class JaxOp:
     def traced(self, constants: _Constants, arrays: Sequence[Any]) -> list[Any]:
         """What stands outside `differentiable` has JAX's own derivatives."""
         derivative = self.derivative
-        arrays = varied_alike(_stopped(arrays, range(len(arrays)), derivative.stopped_inputs))
+        arrays = _stopped(arrays, range(len(arrays)), derivative.stopped_inputs)
+        arrays = varied_alike(self.op, arrays)
         outputs = self.differentiable(constants, arrays)
         # For a changed argument that may have had a gradient, that is decided in the backward.
         stops = [

@@ -11,7 +11,7 @@ from typing import Any, Callable, Sequence
 import jax
 from jax.sharding import NamedSharding, PartitionSpec
 
-from .abi import ANY_DEVICE
+from .abi import ANY_DEVICE, IN, LIST
 from .calling import ARITHMETIC, Array, Face, call
 from .table import Op
 
@@ -39,8 +39,19 @@ def varied_like(array: Any, other_type: Any) -> Any:
     return _varied(array, _varying_axes(other_type))
 
 
-def varied_alike(arrays: Any) -> Any:
+def varied_alike(op: Op, arrays: Sequence[Any]) -> Any:
+    """Makes the op's arguments vary over the same axes, since any result may depend on any."""
     axes = _all_varying_axes(arrays)
+    if any(one.traits & LIST and one.kind != IN for one in op.parameters):
+        # The items of such lists may be independent, or not. A gradient would differ between the two.
+        pairs = list(zip(op.arguments, arrays))
+        shared = [value for one, value in pairs if not (one.traits & LIST and one.shape)]
+        for items in zip(*(value for one, value in pairs if one.traits & LIST and one.shape)):
+            if _all_varying_axes([shared, items]) != axes:
+                raise TypeError(
+                    f"{op.name}: the items of its lists vary over different axes of the mesh\nfix: "
+                    "call it for each kind of item, or make them alike with jax.lax.pcast"
+                )
     return jax.tree.map(lambda array: _varied(array, axes), arrays)
 
 

@@ -302,7 +302,11 @@ class Gradient:
                 arguments.append(next(constants))
                 continue
             if role == GRADIENT:
-                tensors = [tensor for own, tensor in zip(outputs, gradients) if own == slot]
+                tensors = [
+                    tensor.to_dense() if tensor.is_sparse else tensor
+                    for own, tensor in zip(outputs, gradients)
+                    if own == slot
+                ]
             else:
                 tensors = [next(saved) for _ in owners([slot])]
             value = tensors if one.traits & LIST else returned(tensors)

@@ -31,6 +31,7 @@ def _may_be_misplaced(tensor: Any) -> bool:
 
     It counts offsets wrongly if the tensor's is symbolic, if it is part of an input that has one,
     and if it stands for a tensor that has another, as `x[1].clone()` does once the clone is dropped.
+    And it forgets that a view has another element type than its base.
     """
     if not _offset(tensor).isdigit():
         return True
@@ -51,11 +52,13 @@ def _may_be_misplaced(tensor: Any) -> bool:
             earlier = source.meta.get("val")
             if not isinstance(earlier, (torch.Tensor, list, tuple)):
                 continue
-            are_tensors = is_tensor and isinstance(earlier, torch.Tensor)
-            if are_tensors and not internals.share_storage(value, earlier):
-                if _layout(value) != _layout(earlier):
+            if is_tensor and isinstance(earlier, torch.Tensor):
+                if internals.share_storage(value, earlier):
+                    if value.dtype != earlier.dtype:
+                        return True
+                elif _layout(value) != _layout(earlier):
                     continue
-                if _offset(value) != _offset(earlier):
+                elif _offset(value) != _offset(earlier):
                     return True
             if source not in seen:
                 seen.add(source)

@@ -134,7 +134,10 @@ def _add_autograd(op: Op, name: str, target: Any, kernels: Any) -> None:
             lambda types: operator_named(_typed_name(backward, types))
         ),
         no_second=_second_derivative_refusal(backward) if pair else "",
-        is_replaced=lambda: any(entries[one].address != builds[one] for one in builds),
+        is_replaced=lambda: any(
+            entries[one].address != builds[one] or getattr(entries[one], "is_removed", False)
+            for one in builds
+        ),
     )
     kernels.impl(target, with_shortcut(op, target, gradient.kernel), "Autograd", with_keyset=True)
     if op.changed:
@@ -199,6 +202,15 @@ def _add_kernels(op: Op, name: str, on_trace: Callable[[], None]) -> None:
         entry.native = _add_native_kernel(op, inner)
 
 
+def _add_refusal(op: Op, name: str) -> None:
+    """torch cannot take a definition back."""
+
+    def refuse(*_arguments: Any, **_keywords: Any) -> None:
+        raise RuntimeError(f"an edit has removed {op.name}\nfix: call what has taken its place")
+
+    entries[name].kernels.impl(operator_named(name), refuse, "CompositeImplicitAutograd")
+
+
 def install(name: str, on_trace: Callable[[], None]) -> None:
     """Gives the op the kernels of its entry. `on_trace` runs whenever it is traced, and may raise."""
     entry, op = entries[name], op_of(name)
@@ -209,6 +221,8 @@ def install(name: str, on_trace: Callable[[], None]) -> None:
     if entry.kernels:
         internals.destroy_library(entry.kernels)
     entry.kernels, entry.native = torch.library.Library(name.split("::")[0], "FRAGMENT"), None
+    if entry.is_removed:
+        return _add_refusal(op, name)
     if not all(backward.is_plain for backward in _uses_as_backward(name)):
         for types in {tuple(elements[len(op.arguments) :]) for _, elements in op.functions}:
             if types not in entry.typed_definitions:

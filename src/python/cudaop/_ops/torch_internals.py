@@ -180,6 +180,24 @@ def may_be_true(condition: Any) -> bool:
     return bool(_needed("fx.experimental.symbolic_shapes:guard_or_true", COMPILE)(condition))
 
 
+def specialize_guarded_floats(tensor: Any, count: int) -> None:
+    """Makes constants of the float variables in the last `count` guards of a fake tensor's graph.
+
+    Where a float argument is an expression such as `2 * lr`, torch guards on that expression. Its
+    caches drop such a guard, and would serve the graph for any other value.
+    """
+    shapes = getattr(getattr(tensor, "fake_mode", None), "shape_env", None)
+    if shapes is None:
+        return
+    try:
+        for guard in shapes.guards[-count:]:
+            for symbol in guard.expr.free_symbols:
+                if not symbol.is_integer:
+                    shapes.evaluate_expr(symbol)
+    except AttributeError as error:
+        raise refused(f"{COMPILE} for an op that takes a float", f"where {error}") from None
+
+
 def keep_in_graphs(target: Any) -> None:
     """For an op that neither returns nor changes anything, and would be pruned."""
     feature = f"{COMPILE} for an op without results"

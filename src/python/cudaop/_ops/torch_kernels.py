@@ -7,7 +7,7 @@ from typing import Any, Callable, Sequence
 import torch
 
 from . import torch_internals as internals
-from .abi import ANY_DEVICE, COPIED, CPU, CUDA, IN
+from .abi import ANY_DEVICE, COPIED, CPU, CUDA, FLAG, IN, REAL
 from .calling import ARITHMETIC, Array, Face, call, returned
 from .table import Op
 from .torch_internals import defaults_of, untraced
@@ -84,12 +84,16 @@ class _Fake(_Real):
 
 def fake_kernel(op: Op, target: Any, on_trace: Callable[[], None]) -> Kernel:
     defaults = defaults_of(target)
+    numbers = sum(one.kind in (REAL, FLAG) for one in op.arguments)
 
     @untraced
     def kernel(*arguments: Any) -> Any:
         on_trace()
         arguments += defaults[len(arguments) :]
-        return _Fake(op, arguments).run(arguments)
+        face = _Fake(op, arguments)
+        if numbers:
+            internals.specialize_guarded_floats(face.first, numbers)
+        return face.run(arguments)
 
     return kernel
 
@@ -184,6 +188,16 @@ def with_shortcut(op: Op, target: Any, kernel: Kernel) -> Kernel:
     return torch_shortcut.with_shortcut(op.table_address, op.address, defaults_of(target), kernel)
 
 
+def _refuse_change(op: Op, slot: int, tensor: Any) -> None:
+    if tensor.is_inference() and not torch.is_inference_mode_enabled():
+        what = "an inference tensor, which cannot be changed outside torch.inference_mode()"
+    elif tensor.is_neg() or tensor.is_conj():
+        what = "a view whose signs are not in its memory, so it cannot be changed"
+    else:
+        return
+    raise RuntimeError(f"{op.name}: {op.arguments[slot].name} is {what}\nfix: pass a clone")
+
+
 def kernel_below_autograd(op: Op, target: Any) -> Kernel:
     """Raises the versions of the changed tensors, and goes on down the dispatcher."""
 
@@ -194,11 +208,7 @@ def kernel_below_autograd(op: Op, target: Any) -> Kernel:
             for tensor in op.arguments[slot].items(
                 arguments[slot] if slot < len(arguments) else None
             ):
-                if tensor.is_inference() and not torch.is_inference_mode_enabled():
-                    raise RuntimeError(
-                        f"{op.name}: {op.arguments[slot].name} is an inference tensor, which cannot "
-                        "be changed outside torch.inference_mode()\nfix: pass a clone"
-                    )
+                _refuse_change(op, slot, tensor)
                 changed.append(tensor)
         bits = internals.key_bits(keys)
         if bits not in _below:

@@ -27,7 +27,10 @@ def zero_or_refuse(text: str, gradients: Sequence[Any]) -> Any:
     # While a graph is built, even a zero may have a derivative of its own.
     if torch.is_grad_enabled() or internals.is_transformed():
         raise RuntimeError(text)
-    return own_ops().zero_or_refuse(gradients, text)
+    try:
+        return own_ops().zero_or_refuse(gradients, text)
+    except RuntimeError:  # Also for gradients that it cannot look at, such as batched ones.
+        raise RuntimeError(text) from None
 
 
 def refused_gradients(text: str, gradients: Sequence[Any], forms: Sequence[Any]) -> tuple[Any, ...]:

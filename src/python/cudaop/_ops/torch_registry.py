@@ -114,8 +114,14 @@ def _refuse_replaced(_gradients: Any) -> None:
 def _install(names: set[str], replaced: set[str]) -> None:
     for name in names:
         entry = entries[name]
-        for field, empty in (("kept_in_graphs", []), ("typed_definitions", {}), ("claim", None)):
-            vars(entry).setdefault(field, empty)
+        # An entry that CudaOp 0.1 has made lacks these.
+        later: dict[str, Any] = {
+            "claim": None,
+            "is_removed": False,
+            "kept_in_graphs": [],
+            "typed_definitions": {},
+        }
+        vars(entry).update({**later, **vars(entry)})
         notes = sorted((topic, value) for topic, (value, _) in entry.notes.items())
         # Of an adopted op nothing is known but its table.
         build = (
@@ -123,7 +129,7 @@ def _install(names: set[str], replaced: set[str]) -> None:
             if entry.claim
             else repr(op_of(name).parameters + op_of(name).functions)
         )
-        entry.traced = repr((name, build, notes))
+        entry.traced = repr((name, build, notes, entry.is_removed))
         install(name, _tag_compiled_code)
     # Compiled code holds the old backward, and in its CUDA graphs the old kernels.
     if replaced and internals.may_have_compiled():
@@ -157,6 +163,11 @@ def _checked_notes(
     return notes
 
 
+def _notes_of_others(entry: Any) -> dict[int, Any]:
+    """What other libraries say of an op stays when its own is replaced."""
+    return {topic: note for topic, note in entry.notes.items() if note[1] != entry.table}
+
+
 def _enter(op: Op, name: str, claim: Claim) -> None:
     if name not in entries:
         entries[name] = types.SimpleNamespace(
@@ -170,10 +181,21 @@ def _enter(op: Op, name: str, claim: Claim) -> None:
             traced="",
         )
     entry = entries[name]
-    # What other libraries say of it stays.
-    entry.notes = {topic: note for topic, note in entry.notes.items() if note[1] != entry.table}
-    entry.owner, entry.claim = claim.owner, claim
+    entry.notes = _notes_of_others(entry)
+    entry.owner, entry.claim, entry.is_removed = claim.owner, claim, False
     entry.table, entry.address = op.table_address, op.address
+
+
+def _remove_others(claim: Claim, table: int) -> None:
+    """Marks the ops of this owner's earlier builds. Those that it still has are entered again."""
+    for entry in entries.values():
+        is_loose = _hold_of(entry) == Hold.LOOSE
+        if entry.owner == claim.owner and entry.table != table and (is_loose or claim.hold):
+            entry.is_removed, entry.notes = True, _notes_of_others(entry)
+
+
+def _state(entry: Any) -> tuple[Any, ...]:
+    return entry.address, dict(entry.notes), getattr(entry, "is_removed", False)
 
 
 def register(table: int, claim: Claim, suffix: str = "", *, unfinished: bool = False) -> None:
@@ -187,16 +209,16 @@ def register(table: int, claim: Claim, suffix: str = "", *, unfinished: bool = F
         names = {**{one: one for one in entries}, **{one: in_namespace(one, suffix) for one in ops}}
         notes = _checked_notes(table, ops, names, unfinished)
 
-        before = {name: (entry.address, dict(entry.notes)) for name, entry in entries.items()}
+        before = {name: _state(entry) for name, entry in entries.items()}
+        if not unfinished:
+            _remove_others(claim, table)
         for op in ops.values():
             _enter(op, names[op.name], claim)
         for name, own in notes.items():
             if name in ops or not suffix:
                 entries[names[name]].notes.update((topic, (own[topic], table)) for topic in own)
 
-        changed = {
-            name for name, one in entries.items() if before.get(name) != (one.address, one.notes)
-        }
+        changed = {name for name, one in entries.items() if before.get(name) != _state(one)}
         for name, entry in entries.items():
             pair = {name, entry.notes.get(BACKWARD, [name])[0]}
             changed |= pair if pair & changed else set()

@@ -1,4 +1,4 @@
-/* The constants of <math.h>, <limits.h>, <stdint.h> and <float.h>. nvcc has them from the C
+/* The usual constants of <math.h>, <limits.h>, <stdint.h> and <float.h>. nvcc has them from the C
    library, which NVRTC lacks, so the tool includes this file before all that NVRTC compiles. A
    definition among the options goes first. */
 #pragma once
@@ -161,7 +161,61 @@ struct cudaop_constants {
 #ifndef PTRDIFF_MAX
 #define PTRDIFF_MAX 9223372036854775807L
 #endif
+#ifndef INTPTR_MIN
+#define INTPTR_MIN (-9223372036854775807L - 1)
+#endif
+#ifndef INTPTR_MAX
+#define INTPTR_MAX 9223372036854775807L
+#endif
+#ifndef UINTPTR_MAX
+#define UINTPTR_MAX 18446744073709551615UL
+#endif
+#ifndef INT32_C
+#define INT32_C(value) value
+#endif
+#ifndef UINT32_C
+#define UINT32_C(value) value##U
+#endif
+#ifndef INT64_C
+#define INT64_C(value) value##LL
+#endif
+#ifndef UINT64_C
+#define UINT64_C(value) value##ULL
+#endif
 
+#ifndef FLT_RADIX
+#define FLT_RADIX 2
+#endif
+#ifndef FLT_MANT_DIG
+#define FLT_MANT_DIG 24
+#endif
+#ifndef FLT_DIG
+#define FLT_DIG 6
+#endif
+#ifndef FLT_MIN_EXP
+#define FLT_MIN_EXP (-125)
+#endif
+#ifndef FLT_MAX_EXP
+#define FLT_MAX_EXP 128
+#endif
+#ifndef FLT_TRUE_MIN
+#define FLT_TRUE_MIN 1.40129846e-45F
+#endif
+#ifndef DBL_MANT_DIG
+#define DBL_MANT_DIG 53
+#endif
+#ifndef DBL_DIG
+#define DBL_DIG 15
+#endif
+#ifndef DBL_MIN_EXP
+#define DBL_MIN_EXP (-1021)
+#endif
+#ifndef DBL_MAX_EXP
+#define DBL_MAX_EXP 1024
+#endif
+#ifndef DBL_TRUE_MIN
+#define DBL_TRUE_MIN 4.9406564584124654e-324
+#endif
 #ifndef FLT_MIN
 #define FLT_MIN 1.17549435e-38F
 #endif
