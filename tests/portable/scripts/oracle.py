@@ -11,12 +11,15 @@ import functools
 import os
 import random
 import re
+import threading
 import warnings
 
 import numpy
 
 # An error is clear if it names the op, or if the framework's own operators are refused too.
 NAMES_AN_OP = re.compile(r"(test|demo)(_\w+)?(::|\.|_)\w+")
+# torch says so for some graphs, and silently gives zeros for others, with its own operators too.
+UNRELIABLE = "does not currently support double backward"
 
 
 def chained(steps, side):
@@ -28,6 +31,22 @@ def chained(steps, side):
     return function
 
 
+def in_new_thread(work):
+    """A future of its result. The thread never ends, since torch 2.11 may crash when one that has
+    compiled does."""
+    future = concurrent.futures.Future()
+
+    def live():
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+        threading.Event().wait()
+
+    threading.Thread(target=live, daemon=True).start()
+    return future
+
+
 def attempt(run, function, transforms, seed):
     """The arrays that `run` gives, or the exception. It runs in a thread of its own, since a
     transform that fails may leave its thread in disorder."""
@@ -35,9 +54,8 @@ def attempt(run, function, transforms, seed):
     def work():
         return run(functools.reduce(lambda f, transform: transform(f), transforms, function), seed)
 
-    with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        future = pool.submit(work)
-        return future.exception() or future.result()
+    future = in_new_thread(work)
+    return future.exception() or future.result()
 
 
 def agree(ours, theirs, tolerance):
@@ -68,8 +86,10 @@ def explore(steps, draw_transforms, run, trials, also_clear=()):
         got = attempt(run, ours, transforms, seed)
         if isinstance(got, Exception):
             text = whole_message(got)
-            is_clear = NAMES_AN_OP.search(text) or any(sign in text for sign in also_clear)
+            is_clear = NAMES_AN_OP.search(text) and "SyntaxError" not in text
+            is_clear = is_clear or any(sign in text for sign in also_clear)
             is_clear = is_clear or isinstance(attempt(run, theirs, transforms, seed), Exception)
+            assert "CUDA error" not in text, f"seed {seed} has broken the GPU's context: {text}"
             outcome = "refused" if is_clear else "UNCLEAR"
         else:
             # The transforms that must not change the value are left out, unless they do so for the
@@ -77,7 +97,8 @@ def explore(steps, draw_transforms, run, trials, also_clear=()):
             expected = attempt(run, theirs, [one for _, one, counts in drawn if counts], seed)
             if not agree(got, expected, tolerance):
                 stock = attempt(run, theirs, transforms, seed)
-                expected = expected if isinstance(stock, Exception) else stock
+                if not isinstance(stock, Exception) or UNRELIABLE in str(stock):
+                    expected = stock
             outcome = "right" if agree(got, expected, tolerance) else "WRONG"
             outcome = "no reference" if isinstance(expected, Exception) else outcome
         outcomes[outcome] += 1

@@ -306,19 +306,23 @@ def clones_stay_apart():
         test.exp_(rest[1])
         return first, rest
 
+    def into_a_concatenation(x):
+        part = x.tanh()
+        test.exp_(whole := torch.cat([part, x.cos()]))
+        return whole[:3] * part
+
     z = random(3, dtype=torch.complex64)
     expected = torch.view_as_real(z).exp()
     compiled_once(lambda z: test.exp_(torch.view_as_real(z)))(z)
     close(torch.view_as_real(z), expected)
     x = random(3, 6)
-    close(torch.compile(clones_of_rows, fullgraph=True)(x), clones_of_rows(x))
+    for function in (clones_of_rows, into_a_concatenation):
+        close(torch.compile(function, fullgraph=True)(x), function(x))
     for row, is_dynamic in ((0, True), (1, False)):
         ours, eager = (torch.stack([x, -x]) for _ in range(2))
         torch.compiler.reset()
-        (
-            torch.compile(into_a_row, fullgraph=True, dynamic=is_dynamic)(ours[row]),
-            into_a_row(eager[row]),
-        )
+        torch.compile(into_a_row, fullgraph=True, dynamic=is_dynamic)(ours[row])
+        into_a_row(eager[row])
         close(ours, eager)
     x = random(6)
     close(torch.compile(into_a_clone, fullgraph=True)(x), 2 * (x + x.flip(0)))

@@ -1,6 +1,5 @@
 """torch's transforms, composed at random; see oracle.py."""
 
-import concurrent.futures
 import contextlib
 import functools
 import logging
@@ -8,7 +7,7 @@ import os
 
 import torch
 from common import check, device, run_checks
-from oracle import explore
+from oracle import explore, in_new_thread
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.checkpoint import checkpoint
@@ -92,6 +91,13 @@ def reversed_from_clone(ops, x):
     return y
 
 
+def joined(ops, x, w, changes_whole):
+    part = fresh(x).tanh() * 1
+    whole = torch.cat([part, fresh(w).tanh()])
+    ops.exp_(whole if changes_whole else part)
+    return (whole[:4] * part.mean(0) + whole.mean(0) * part) / 4
+
+
 def whatever_was_dropped(dropout, x):
     """Its value and gradient do not depend on the mask, so long as both passes use the same."""
     y = dropout(x * x + 1, 0.5)
@@ -122,6 +128,8 @@ STEPS = {
     "part of a clone": both(
         lambda o: lambda x, w: x + changed(w[1:], lambda y: o.exp_(y[1]))[1:].sum(0)
     ),
+    "a concatenation": both(lambda o: lambda x, w: joined(o, x, w, changes_whole=True)),
+    "part of a concatenation": both(lambda o: lambda x, w: joined(o, x, w, changes_whole=False)),
     "rows of one": both(lambda o: lambda x, w: changed(x, lambda y: o.add_reversed_(y[0], y[2]))),
     "stopped row": both(lambda o: lambda x, w: changed(x, lambda y: o.add_constant_(w[0], y[2]))),
     "unused total": both(lambda o: lambda x, w: tallied(o.tally, x, uses_total=False)),
@@ -202,11 +210,7 @@ def within(context):
 
 
 def in_a_thread(f):
-    def function(x, w):
-        with concurrent.futures.ThreadPoolExecutor(1) as pool:
-            return pool.submit(f, x, w).result()
-
-    return function
+    return lambda x, w: in_new_thread(lambda: f(x, w)).result()
 
 
 class PassingMode(TorchDispatchMode):
@@ -266,6 +270,9 @@ def draw_transforms(dice):
     if "inductor" in NEUTRAL and dice.random() < 0.15:
         drawn[0] = dice.choice(["inductor", "inductor for any size"])
         drawn[1:2] = dice.choice([["offsets"], drawn[1:2]])
+    # Within functionalize, Inductor's code gets null pointers, from torch's own operators too.
+    if any("inductor" in name for name in drawn):
+        drawn = [name for name in drawn if name != "functionalize"]
     if dice.random() < 0.4:
         drawn.append(dice.choice(["backward", "backward to x"]))
     return [(name, CHANGING.get(name) or NEUTRAL[name], name in CHANGING) for name in drawn]
@@ -281,8 +288,6 @@ def run(function, seed):
 @check
 def compositions():
     logging.disable(logging.CRITICAL)
-    # Without a GPU, the first compile leaves torch a pointer into its thread, which must thus last.
-    torch.compile(lambda x: x + 1, backend="aot_eager")(KEPT)
     explore(STEPS, draw_transforms, run, trials=150, also_clear=LIMITS_OF_TORCH)
 
 

@@ -62,8 +62,8 @@ def _value_for_torch(op: Op, parameter: Parameter, value: Any) -> Any:
 
 def _traced_number(value: Any) -> Any:
     """torch.compile makes arrays of NumPy's scalars."""
-    is_numpys = not isinstance(value, sys.modules["torch"].Tensor) and hasattr(value, "ndim")
-    return value.item() if is_numpys else value
+    numpy = sys.modules.get("numpy")
+    return value.item() if numpy and isinstance(value, numpy.ndarray) else value
 
 
 def _is_jax_tracing() -> bool:

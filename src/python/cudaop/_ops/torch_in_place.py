@@ -2,7 +2,8 @@
 
 Inductor drops operations that it takes to do nothing, such as a clone, so that the op gets the
 clone's source instead. Later it decides whether the op may change that in place, or needs a copy.
-Both steps have blind spots, as has its handling of views, which the rule here covers while the graph is traced.
+Both steps have blind spots, as has its handling of views and concatenations, which the rule here
+covers while the graph is traced.
 """
 
 from __future__ import annotations
@@ -26,12 +27,19 @@ def _offset(tensor: Any) -> str:
     return str(tensor.storage_offset())
 
 
+def _is_joined(node: Any) -> bool:
+    """Whether the node is a concatenation, or is computed for one. Padding may become one."""
+    joins = (torch.ops.aten.cat.default, torch.ops.aten.constant_pad_nd.default)
+    return node.op != "placeholder" and any(one.target in joins for one in (node, *node.users))
+
+
 def _may_be_misplaced(tensor: Any) -> bool:
-    """Whether Inductor might hand the op other elements of the tensor's storage than its own.
+    """Whether Inductor might hand the op elements that are not the tensor's alone.
 
     It counts offsets wrongly if the tensor's is symbolic, if it is part of an input that has one,
     and if it stands for a tensor that has another, as `x[1].clone()` does once the clone is dropped.
-    And it forgets that a view has another element type than its base.
+    It forgets that a view has another element type than its base. And it lets the parts of a
+    concatenation lie within the whole, so that a change to either would show in the other.
     """
     if not _offset(tensor).isdigit():
         return True
@@ -44,6 +52,8 @@ def _may_be_misplaced(tensor: Any) -> bool:
         value = node.meta.get("val")
         is_tensor = isinstance(value, torch.Tensor)
         if is_tensor and not node.all_input_nodes and _offset(value) != "0":
+            return True
+        if _is_joined(node):
             return True
         # Inductor drops only torch's own operators.
         if getattr(node.target, "namespace", "aten") not in ("aten", "prims"):

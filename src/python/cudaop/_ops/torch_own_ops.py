@@ -13,7 +13,7 @@ from .torch_internals import untraced
 @untraced
 def _zero_or_refuse(gradients: Sequence[Any], text: str) -> Any:
     if any((one != 0).any() for one in gradients):
-        raise RuntimeError(text)
+        raise RuntimeError(text.replace("\t", "\n"))
     return gradients[0].new_zeros((), dtype=torch.float32)
 
 

@@ -28,7 +28,8 @@ def zero_or_refuse(text: str, gradients: Sequence[Any]) -> Any:
     if torch.is_grad_enabled() or internals.is_transformed():
         raise RuntimeError(text)
     try:
-        return own_ops().zero_or_refuse(gradients, text)
+        # Inductor quotes arguments in comments of its code, where a line break would end the comment.
+        return own_ops().zero_or_refuse(gradients, text.replace("\n", "\t"))
     except RuntimeError:  # Also for gradients that it cannot look at, such as batched ones.
         raise RuntimeError(text) from None
 
