@@ -108,7 +108,7 @@ TEST_F(Plan, UniqueSymbolsAreOffUnlessAskedFor) {
   recipe.cxx_options = recipe.cuda_options = {"-fgnu-unique"};
   for (const Strings& words : {cxx(), cuda()})
     EXPECT_THAT(join(words, " "), testing::ContainsRegex("-fno-gnu-unique .*-fgnu-unique"));
-  recipe.like_torch = true;
+  recipe.shares_static_data = true;
   for (const Strings& words : {cxx(), cuda()})
     EXPECT_THAT(words, Not(Contains(HasSubstr("-fno-gnu-unique"))));
 }
