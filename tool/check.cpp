@@ -1,5 +1,6 @@
 #include "answer.hpp"
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "check/load_check.hpp"
 #include "discover/discover.hpp"
 #include "toolchain_options.hpp"

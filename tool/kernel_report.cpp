@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "command.hpp"
 #include "discover/discover.hpp"
 #include "inspect/device_images.hpp"

@@ -2,6 +2,7 @@
 
 #include "answer.hpp"
 #include "base/error.hpp"
+#include "command.hpp"
 #include "package/manifest.hpp"
 #include "package/seal.hpp"
 #include "pipeline/fetch.hpp"

@@ -1,6 +1,7 @@
 #include "pipeline/provide_kernel.hpp"
 
 #include "arch/gfx.hpp"
+#include "base/error.hpp"
 #include "base/hash.hpp"
 #include "cache/input_record.hpp"
 #include "discover/discover.hpp"
