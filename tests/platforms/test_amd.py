@@ -84,6 +84,7 @@ def test_a_torch_without_cudas_streams_gets_an_error(box):
     """ROCm's torch calls its GPUs cuda, but has no libtorch_cuda.so. This one is also 2.13."""
     dtypes = "float32 float64 float16 bfloat16 int8 uint8 int16 int32 int64 bool uint16 uint32 uint64 complex64 complex128 float8_e4m3fn float8_e5m2"
     unused = "library_init_fragment library_init_impl library_def copy_ delete_tensor_object empty_strided"
+    unused += " call_dispatcher grad_mode_is_enabled new_tensor_handle"
     torch = """
     #include <stdint.h>
     static int64_t one = 1;
