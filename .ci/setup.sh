@@ -35,7 +35,7 @@ install_with_pip() {
 }
 
 install_build_tools() {
-  install_packages g++ cmake make ninja-build pkg-config libboost-filesystem-dev libcli11-dev nlohmann-json3-dev libxxhash-dev python3-dev
+  install_packages g++ cmake make ninja-build pkg-config libboost-filesystem-dev libcli11-dev nlohmann-json3-dev libxxhash-dev libzstd-dev liblz4-dev python3-dev
   if ! printf '3.25\n%s\n' "$(cmake --version | grep -Eo '[0-9]+\.[0-9]+' | head -n 1)" | sort -CV; then
     install_with_pip "cmake==3.25.*"
     PATH=$build/venv/bin:$PATH

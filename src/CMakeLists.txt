@@ -1,6 +1,6 @@
 # One library a folder. Each links only the layers that it may use.
 function(cudaop_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.cpp")
   add_library(cudaop_${name} STATIC ${sources})
   target_link_libraries(cudaop_${name} PUBLIC ${ARGN})
 endfunction()
@@ -11,10 +11,16 @@ target_include_directories(cudaop_base SYSTEM PRIVATE "${CUDAOP_XXHASH_INCLUDE_D
 target_compile_definitions(cudaop_base PUBLIC CUDAOP_VERSION="${PROJECT_VERSION}")
 list(JOIN CUDAOP_PINNED ":" pinned)
 target_compile_definitions(cudaop_base PUBLIC CUDAOP_BUILT_IN_PINS="${pinned}")
-target_compile_features(cudaop_base PUBLIC cxx_std_17)
+target_compile_features(cudaop_base PUBLIC cxx_std_20)
 
 cudaop_layer(arch cudaop_base)
 cudaop_layer(inspect cudaop_arch)
+target_link_libraries(cudaop_inspect PRIVATE "${CUDAOP_ZSTD_LIBRARY}" "${CUDAOP_LZ4_LIBRARY}")
+target_include_directories(
+  cudaop_inspect
+  SYSTEM
+  PRIVATE "${CUDAOP_ZSTD_INCLUDE_DIR}" "${CUDAOP_LZ4_INCLUDE_DIR}"
+)
 cudaop_layer(model cudaop_arch)
 cudaop_layer(command cudaop_model)
 cudaop_layer(discover cudaop_command cudaop_inspect)
@@ -24,7 +30,10 @@ cudaop_layer(cache cudaop_command)
 cudaop_layer(run cudaop_discover cudaop_plan cudaop_cache)
 cudaop_layer(check cudaop_run)
 cudaop_layer(package cudaop_check cudaop_select)
-cudaop_layer(pipeline cudaop_package)
+cudaop_layer(toolchain cudaop_discover cudaop_select cudaop_plan cudaop_cache)
+cudaop_layer(engine cudaop_check)
+cudaop_layer(op cudaop_engine cudaop_toolchain cudaop_package)
+cudaop_layer(front cudaop_op)
 
 include(embed_scripts.cmake)
 include(hide_macros.cmake)

@@ -1,4 +1,4 @@
-# Writes <cudaop/detail/op_script.hpp>: the Python with which a library registers its ops in torch.
+# Writes <cudaop/detail/ops/script.hpp>: the Python with which a library registers its ops in torch.
 # The target cudaop_headers has it, and the other public headers.
 
 # The library runs the first, and that the others. Each may import those before it.
@@ -33,7 +33,7 @@ string(SUBSTRING "${digest}" 0 12 digest)
 string(REPLACE "<package>" "_cudaop_${digest}" scripts "${scripts}")
 
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
-configure_file(op_script.hpp.in "${generated}/cudaop/detail/op_script.hpp" @ONLY)
+configure_file(script.hpp.in "${generated}/cudaop/detail/ops/script.hpp" @ONLY)
 install(DIRECTORY "${generated}/cudaop" DESTINATION include)
 
 add_library(cudaop_headers INTERFACE)

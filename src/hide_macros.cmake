@@ -4,13 +4,12 @@
 file(
   GLOB headers
   CONFIGURE_DEPENDS
-  runtime/cudaop/op_table*.h
-  runtime/cudaop/detail/op_*.?pp
-  runtime/cudaop/detail/launcher.hpp
-  op_script.hpp.in
+  runtime/cudaop/op_table_2.h
+  runtime/cudaop/detail/ops/*.?pp
+  script.hpp.in
 )
 # That one defines macros, and only NVRTC reads it.
-list(FILTER headers EXCLUDE REGEX "/op_nvrtc_constants\\.hpp$")
+list(FILTER headers EXCLUDE REGEX "/nvrtc_constants\\.hpp$")
 set(names "")
 foreach(file IN LISTS headers)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
@@ -42,7 +41,7 @@ foreach(step IN ITEMS hide restore)
   list(JOIN ${step} "\n" lines)
   file(
     CONFIGURE
-    OUTPUT "${generated}/cudaop/detail/op_${step}_macros.h"
+    OUTPUT "${generated}/cudaop/detail/ops/${step}_macros.h"
     CONTENT "/* Generated from the names in the other headers. */\n@lines@\n"
     @ONLY
   )

@@ -3,7 +3,7 @@ find_program(CUDAOP_TEST_PYTHON python3 DOC "An interpreter with pytest and pyte
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE cudaop_pipeline GTest::gmock GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE cudaop_front GTest::gmock GTest::gtest_main)
 target_compile_definitions(
   unit_tests
   PRIVATE CUDAOP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"

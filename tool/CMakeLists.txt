@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cudaop ${sources})
-target_link_libraries(cudaop PRIVATE cudaop_pipeline CLI11::CLI11)
+target_link_libraries(cudaop PRIVATE cudaop_front CLI11::CLI11)
 set_target_properties(
   cudaop
   PROPERTIES

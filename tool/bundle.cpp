@@ -1,7 +1,7 @@
 #include "package/bundle.hpp"
 #include "base/error.hpp"
 #include "command.hpp"
-#include "pipeline/provide_here.hpp"
+#include "op/provide.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -37,7 +37,7 @@ void record_bundle(BundleOptions& options, const Context& context) {
     const Manifest manifest = read_manifest(build.first);
     context.log.note(manifest.recipe.name + ": " + variant_name(manifest) +
                      (manifest.targets.empty() ? "" : ", " + describe(manifest.targets)) +
-                     (outdated.count(build.first) != 0 ? " (of earlier sources only)" : ""));
+                     (outdated.contains(build.first) ? " (of earlier sources only)" : ""));
   }
   context.log.note("to load these without a toolchain, set " + std::string(bundle_variable) + "=" +
                    shell_quote(folder.string()));

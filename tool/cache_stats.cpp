@@ -37,7 +37,7 @@ std::string miss_in_words(const std::string& kind) {
       {"messages", "the messages were for another terminal or language"},
       {"removed", "the entry was removed"},
       {"damaged", "the entry was damaged"}};
-  return words.count(kind) != 0 ? words.at(kind) : kind;
+  return words.contains(kind) ? words.at(kind) : kind;
 }
 
 Json compiles_by(const Statistics& statistics, std::int64_t Cost::*by) {

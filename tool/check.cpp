@@ -2,8 +2,9 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "check/load_check.hpp"
+#include "command.hpp"
 #include "discover/discover.hpp"
-#include "toolchain_options.hpp"
+#include "toolchain/resolve.hpp"
 
 // What a loader runs before it opens a library that was built ahead of time.
 
@@ -17,8 +18,7 @@ struct CheckOptions {
 };
 
 void check(CheckOptions& options, const Context& context) {
-  Recipe recipe;
-  recipe.name = "op";
+  Recipe recipe{.name = "op"};
   const Request request = options.toolchain.request(recipe, context);
   const Machine machine = discover_for_loading(request, Search(context));
   Json answer = Json::object();
@@ -38,7 +38,7 @@ void add_check(Command tool) {
   Command command = tool.add("check", "");
   command.arguments("LIBRARY", "The library to be loaded", options->libraries);
   command.choice("--format", {"json"}, "The form of the answer", options->format);
-  options->toolchain.declare(command);
+  add_toolchain_options(command, options->toolchain);
   command.on_run(options, check);
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/files.hpp"
 #include "package/run_path.hpp"
-#include "plan/given.hpp"
 #include "plan/usage.hpp"
 #include "report.hpp"
 #include "select/architectures.hpp"
@@ -61,9 +60,7 @@ void add_op(CMakeScript& script, const CMakeAnswer& answer) {
   CompileUsage usage = compile_usage(recipe, toolchain);
   // CMake has its own, which DEFINE_SYMBOL can change.
   Strings& macros = usage.definitions;
-  macros.erase(std::remove_if(macros.begin(), macros.end(),
-                              [](const auto& macro) { return ends_with(macro, "_EXPORTS"); }),
-               macros.end());
+  std::erase_if(macros, [](const auto& macro) { return ends_with(macro, "_EXPORTS"); });
   append(usage.definitions, recipe.definitions);
   script.set("OP_INCLUDE_DIRS", to_strings(usage.system_include_dirs));
   script.set("OP_DEFINITIONS", usage.definitions);
@@ -77,9 +74,7 @@ void add_op(CMakeScript& script, const CMakeAnswer& answer) {
   LinkUsage link = link_usage_with_device_runtime(recipe, toolchain);
   if (!answer.projects_runtime.empty() && cuda) {
     Strings& libraries = link.libraries;
-    libraries.erase(
-        std::remove(libraries.begin(), libraries.end(), cudart_usage(*cuda).libraries[0]),
-        libraries.end());
+    std::erase(libraries, cudart_usage(*cuda).libraries[0]);
   }
   script.set_link("OP", link);
   script.set_one("EDITOR_RULE", cuda ? editor_rule(*cuda) : "");

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/cmake_probe.hpp"
+#include "front/cmake/probe.hpp"
 
 // Answers as set() commands, for variables that start with CudaOp_.
 

@@ -46,6 +46,13 @@ class Command {
   Context* context_;
 };
 
+// Options that several commands have. They write to the second argument, which must stay where it
+// is.
+struct ToolchainOptions;
+struct KernelDevice;
+void add_toolchain_options(Command& command, ToolchainOptions& options);
+void add_device_options(Command& command, KernelDevice& device);
+
 void add_run(Command tool);
 void add_probe(Command tool);
 void add_doctor(Command tool);
@@ -64,9 +71,12 @@ void add_options(Command tool);
 void add_cmake_steps(Command tool);
 
 /// `cudaop compile`, whose `words` are the compiler's and so must not meet CLI11. Ends the process
-/// as the compiler ended, unless it compiles for an op or prints its help.
+/// as the compiler ended, unless it prints its help.
 void compile(Strings words, Context& context);
 extern const char* const compile_summary;
+
+/// Prints what a program printed, and ends this process as that one ended.
+[[noreturn]] void end_with(const Outcome& outcome);
 
 /// Writes a result to standard output.
 void print(const std::string& text);

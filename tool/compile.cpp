@@ -1,9 +1,9 @@
 #include "base/error.hpp"
 #include "command.hpp"
-#include "pipeline/meson.hpp"
-#include "pipeline/op_compile.hpp"
-#include "pipeline/serve_compile.hpp"
-#include "pipeline/view_command.hpp"
+#include "front/cmake/commands.hpp"
+#include "front/launcher/launcher.hpp"
+#include "front/meson/meson.hpp"
+#include "front/view/compilers.hpp"
 
 namespace cudaop::core {
 
@@ -11,12 +11,11 @@ const char* const compile_summary = "Run nvcc, gcc or clang through the cache, a
 
 void compile(Strings words, Context& context) {
   // Build systems' own: [--launcher WORD...] --op=FILE from CMake, --ops=FOLDER from Meson.
-  const auto op = std::find_if(words.begin(), words.end(),
-                               [](const auto& word) { return starts_with(word, "--op="); });
+  const auto op =
+      std::ranges::find_if(words, [](const auto& word) { return starts_with(word, "--op="); });
   if (words.end() - op > 1 && (op == words.begin() || words[0] == "--launcher")) {
     const Strings launcher(std::min(words.begin() + 1, op), op);
-    return print(
-        compile_for_op(cmake_command(op->substr(5), {op + 1, words.end()}, launcher), context));
+    end_with(serve_cmake_compile(op->substr(5), launcher, {op + 1, words.end()}, context));
   }
   Path meson_folder;
   Path view;
@@ -40,9 +39,12 @@ void compile(Strings words, Context& context) {
     }
   }
   if (words.empty()) throw Error(Failure::input, "the compiler is missing", "write: " + usage);
-  const Outcome outcome = !view.empty() ? serve_view_command(read_view(view), words, context)
-                          : !meson_folder.empty() ? serve_meson(meson_folder, words, context)
-                                                  : serve_compile(words, context).outcome;
+  if (!view.empty()) end_with(serve_view_command(read_view(view), words, context));
+  end_with(meson_folder.empty() ? serve_launcher(words, context)
+                                : serve_meson(meson_folder, words, context));
+}
+
+void end_with(const Outcome& outcome) {
   print(outcome.out);
   Log::relay(outcome.err);
   end_as(outcome);

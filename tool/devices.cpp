@@ -37,7 +37,7 @@ std::string device_text(const Json& device) {
 }
 
 void devices(DevicesOptions& options, const Context& context) {
-  const Search search(context, true);
+  const Search search(context, Search::Facts::renew);
   const std::string pinned = pinned_locations({}, search.environment);
   const Driver driver = find_driver(search, pinned);
   if (const auto trouble = driver_trouble(driver)) context.log.warning(*trouble);

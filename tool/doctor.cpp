@@ -1,14 +1,14 @@
 #include "base/cache_folder.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "command.hpp"
 #include "discover/discover.hpp"
 #include "discover/frameworks.hpp"
-#include "pipeline/resolve.hpp"
-#include "pipeline/self_test.hpp"
+#include "op/self_test.hpp"
 #include "report.hpp"
 #include "select/architectures.hpp"
 #include "select/select.hpp"
-#include "toolchain_options.hpp"
+#include "toolchain/resolve.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -80,8 +80,8 @@ Strings compiler_lines(const Machine& machine, const Selection& selection) {
     const HostCompiler& compiler = candidate.thing;
     const std::string& failure = candidate.failure;
     const bool chosen = failure.empty() && compiler.identity == selection.toolchain.host.identity;
-    if (chosen && std::any_of(lines.begin(), lines.end(),
-                              [](const std::string& line) { return line[0] == '*'; }))
+    if (chosen &&
+        std::ranges::any_of(lines, [](const std::string& line) { return line[0] == '*'; }))
       continue;
     lines.push_back((chosen ? "* " : "  ") + describe(compiler) + ", from " +
                     candidate.origin.name +
@@ -133,13 +133,11 @@ Strings framework_lines(const Request& asked, const Machine& machine, const Sear
 
 void doctor(ToolchainOptions& options, const Context& context) {
   const Environment& environment = context.environment;
-  Recipe recipe;
-  recipe.name = "op";
-  recipe.with_cuda = true;
+  Recipe recipe{.name = "op", .with_cuda = true};
   Request request = options.request(recipe, context);
   if (request.cuda_off) request.need = CudaNeed::if_found;
-  const Search search(context, true);
-  Machine machine = discover(request, search, true);
+  const Search search(context, Search::Facts::renew);
+  Machine machine = discover(request, search, Scope::everything);
   Selection selection;
   Strings failures;
   try {
@@ -188,7 +186,7 @@ void add_doctor(Command tool) {
   const auto options = std::make_shared<ToolchainOptions>();
   Command command =
       tool.add("doctor", "List everything found, test the choice, and say what to mend");
-  options->declare(command);
+  add_toolchain_options(command, *options);
   command.on_run(options, doctor);
 }
 

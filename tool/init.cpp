@@ -23,7 +23,7 @@ void init(InitOptions& options, const Context& /*context*/) {
     throw Error(Failure::input, "init takes one folder", "write it as in: cudaop init my_op");
   const Path folder = absolute_path(options.arguments[0]);
   const std::string name = replace_all(name_of(real_path(folder)), "-", "_");
-  if (is_digit(name[0]) || !std::all_of(name.begin(), name.end(), is_word_character)) {
+  if (is_digit(name[0]) || !std::ranges::all_of(name, is_word_character)) {
     throw Error(Failure::input,
                 "the project is named after its folder, but " + quote(name) +
                     " cannot be the name of an op",

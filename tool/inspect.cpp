@@ -41,8 +41,8 @@ std::string report_kernels(const ElfFile& file, const InspectOptions& options, J
 }
 
 std::string cudart_linkage(const ElfFile& file, const DynamicInfo& info) {
-  if (std::any_of(info.needed.begin(), info.needed.end(),
-                  [](const auto& name) { return starts_with(name, "libcudart"); }))
+  if (std::ranges::any_of(info.needed,
+                          [](const auto& name) { return starts_with(name, "libcudart"); }))
     return "shared";
   for (const auto read : {&ElfFile::dynamic_symbols, &ElfFile::all_symbols}) {
     const SymbolTable table = (file.*read)();
@@ -106,11 +106,9 @@ void inspect(InspectOptions& options, const Context& context) {
                {"devices", Json::array()}};
   std::string text = "targets:  " + describe(targets) + "\n";
   for (const auto& group : groups) {
-    json["fatbins"].push_back(
-        {{"count", group.count},
-         {"architectures", cmake_names(group.targets)},
-         {"ptx_needs_driver",
-          group.ptx_needs.known() ? Json(major_minor(group.ptx_needs)) : Json()}});
+    json["fatbins"].push_back({{"count", group.count},
+                               {"architectures", cmake_names(group.targets)},
+                               {"ptx_needs_driver", release_or_null(group.ptx_needs)}});
     if (groups.size() > 1)
       text += "          " + std::to_string(group.count) +
               " of its CUDA files with their own: " + describe(group.targets) + "\n";

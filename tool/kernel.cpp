@@ -1,9 +1,10 @@
 #include "answer.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
-#include "nvrtc_ops.hpp"
+#include "command.hpp"
+#include "op/provide.hpp"
 #include "recipe_options.hpp"
-#include "toolchain_options.hpp"
+#include "toolchain/resolve.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -14,7 +15,7 @@ struct KernelOptions {
   Strings inline_sources;
   Strings include_dirs;
   Recipe recipe;
-  DeviceOptions device;
+  KernelDevice device;
   std::string format = "json";
 };
 
@@ -33,8 +34,9 @@ void kernel(KernelOptions& options, const Context& context) {
   for (const auto& folder : options.include_dirs)
     recipe.include_dirs.push_back(absolute_path(folder));
   const Request request = options.toolchain.request(recipe, context);
-  const ProvidedKernel kernel = provide_kernel(recipe, options.arguments[0], request,
-                                               options.device.parsed(), false, context);
+  const ProvidedKernel kernel =
+      provide_kernel(recipe, options.arguments[0], request, options.device,
+                     Engine({.use = Store::Use::load_in_place}, context));
   print_answer({{"schema", 1},
                 {"image", kernel.image},
                 {"symbol", kernel.signature.symbol},
@@ -59,10 +61,10 @@ void add_kernel(Command tool) {
   command.option("-I,--include", "DIR", "Add an include folder", options->include_dirs);
   command.option("-D,--define", "NAME[=VALUE]", "Define a macro", options->recipe.definitions);
   command.option("--option", "OPTION", "Pass an option to NVRTC", options->recipe.cuda_options);
-  options->device.declare(command);
+  add_device_options(command, options->device);
   command.option("--inline", "NAME=FILE", "", options->inline_sources);
   command.choice("--format", {"json", "fields"}, "The form of the answer", options->format);
-  options->toolchain.declare(command);
+  add_toolchain_options(command, options->toolchain);
   command.on_run(options, kernel);
 }
 

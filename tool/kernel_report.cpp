@@ -9,14 +9,15 @@
 #include "discover/discover.hpp"
 #include "inspect/device_images.hpp"
 #include "inspect/kernels.hpp"
-#include "pipeline/resolve.hpp"
+#include "toolchain/resolve.hpp"
 
 namespace cudaop::core {
 namespace {
 
 Path find_disassembler(const Context& context) {
   if (const auto found = find_program("nvdisasm", context.environment.paths("PATH"))) return *found;
-  const Machine machine = discover(request_for({}, {}, context.environment), Search(context), true);
+  const Machine machine =
+      discover(request_for({}, {}, context.environment), Search(context), Scope::everything);
   for (const auto& toolkit : machine.toolkits) {
     if (Path program = toolkit.thing.root / "bin/nvdisasm"; is_file(program)) return program;
   }

@@ -77,15 +77,17 @@ void print(const std::string& text) {
 
 namespace {
 
-/// Build folders outlive the release that configured them, and call these commands by its names.
-void rename_old_commands(Strings& words) {
-  if (words.size() > 1 && words[0] == "compile" && words[1] == "--toolchain")
-    words[0] = "cmake-object";
-  if (!words.empty() && words[0] == "launch") words[0] = "cmake-command";
+/// Build folders that cannot be served are told by the commands that they run.
+void refuse_old_build_folder(const Strings& words) {
+  const std::string line = join(words, " ");
+  if (starts_with(line, "launch ") || starts_with(line, "compile --toolchain ") ||
+      (starts_with(line, "seal ") && contains(line, " --toolchain=")))
+    throw Error(Failure::input, "this build folder was configured by an earlier CudaOp",
+                "configure it again with `cmake --fresh`");
 }
 
 void run_tool(Strings words, Context& context) {
-  rename_old_commands(words);
+  refuse_old_build_folder(words);
   const Path view = context.environment.get(view_variable).value_or("");
   if (!view.empty() && is_file(view_file(view))) {
     leave_view(context.environment, read_view(view));
@@ -117,7 +119,7 @@ void run_tool(Strings words, Context& context) {
     if (literal || !starts_with(word, "--") || word.find('=') != word.size() - 1)
       reversed.push_back(word);
   }
-  std::reverse(reversed.begin(), reversed.end());
+  std::ranges::reverse(reversed);
   try {
     app.parse(reversed);
   } catch (const CLI::Success& success) {

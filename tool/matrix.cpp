@@ -5,7 +5,7 @@
 #include "command.hpp"
 #include "package/manifest.hpp"
 #include "package/seal.hpp"
-#include "pipeline/fetch.hpp"
+#include "toolchain/fetch.hpp"
 
 // `cudaop matrix` drives pip and rewrites wheels, which the Python package does. It comes back here
 // for toolkits and for the layout of variants.
@@ -35,7 +35,7 @@ void matrix(MatrixOptions& options, const Context& context) {
 }
 
 void matrix_toolkit(MatrixOptions& options, const Context& context) {
-  const Version version = parse_version(options.arguments.at(0)).value_or(Version{});
+  const Version version = version_in(options.arguments.at(0));
   print_answer({{"root", fetch_toolkit(version, options.libraries, options.python, context)}},
                "json");
 }

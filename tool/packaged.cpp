@@ -1,7 +1,8 @@
 #include "answer.hpp"
 #include "base/error.hpp"
-#include "pipeline/provide_packaged.hpp"
-#include "toolchain_options.hpp"
+#include "command.hpp"
+#include "op/provide.hpp"
+#include "toolchain/resolve.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -18,10 +19,9 @@ void packaged(PackagedOptions& options, const Context& context) {
     throw Error(Failure::input, "packaged takes a name and a folder",
                 "write them as in: cudaop packaged axpy lib");
   const Path folder = absolute_path(options.arguments[1]);
-  const PackagedOp op = provide_packaged(
-      options.arguments[0], folder,
-      [&](Recipe& recipe) { return options.toolchain.request(recipe, context); },
-      options.no_compile, context);
+  const Policy policy{.use = Store::Use::load_in_place, .may_compile = !options.no_compile};
+  const PackagedOp op =
+      provide_packaged(options.arguments[0], folder, options.toolchain, policy, context);
   Json answer = library_answer(ElfFile(op.library), op.recipe);
   answer["built"] = op.built;
   answer["variant"] = nullptr;
@@ -47,7 +47,7 @@ void add_packaged(Command tool) {
   command.choice("--format", {"text", "json", "fields"}, "The form of the answer", options->format);
   command.flag("--no-compile", "Fail if no variant fits and the cache has no build",
                options->no_compile);
-  options->toolchain.declare(command);
+  add_toolchain_options(command, options->toolchain);
   command.on_run(options, packaged);
 }
 

@@ -2,10 +2,10 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "cmake_script.hpp"
+#include "command.hpp"
 #include "discover/discover.hpp"
-#include "pipeline/resolve.hpp"
 #include "report.hpp"
-#include "toolchain_options.hpp"
+#include "toolchain/resolve.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -13,21 +13,13 @@ namespace {
 struct ProbeOptions {
   ToolchainOptions toolchain;
   std::string format = "text";
-  std::string need;
-  std::string name = "op";
-  bool separable = false;
-  std::string toolchain_file;
 };
 
 void probe(ProbeOptions& options, const Context& context) {
-  Recipe recipe;
-  recipe.name = options.name;
-  recipe.with_cuda = options.need != "none";
-  recipe.separable = options.separable;
+  Recipe recipe{.name = "op", .with_cuda = true};
   Request request = options.toolchain.request(recipe, context);
   // With CUDA switched off, "no toolkit" is the answer and not an error.
-  if (options.need == "if-found" || (options.need.empty() && request.cuda_off))
-    request.need = CudaNeed::if_found;
+  if (request.cuda_off) request.need = CudaNeed::if_found;
 
   const Search search(context);
   Machine machine = discover(request, search);
@@ -43,11 +35,8 @@ void probe(ProbeOptions& options, const Context& context) {
     throw;
   }
   const ConfiguredOp op{recipe, selection.toolchain};
-  if (!options.toolchain_file.empty()) update_file(options.toolchain_file, serialize(op));
-  if (options.format == "cmake") {
-    return print(
-        cmake_script({Purpose::package, op, selection, machine.driver}, options.toolchain_file));
-  }
+  if (options.format == "cmake")
+    return print(cmake_script({Purpose::package, op, selection, machine.driver}, /*op_file=*/{}));
   for (const auto& warning : selection.warnings) context.log.warning(warning);
   if (options.format == "meson") {
     const Paths path = context.environment.paths("PATH");
@@ -69,11 +58,7 @@ void add_probe(Command tool) {
   Command command = tool.add("probe", "Choose a toolchain and say why");
   command.choice("--format", {"text", "json", "cmake", "meson"}, "The form of the answer",
                  options->format);
-  options->toolchain.declare(command);
-  command.choice("--cuda", {"needed", "if-found", "none"}, "", options->need);
-  command.option("--name", "NAME", "", options->name);
-  command.flag("--separable", "", options->separable);
-  command.option("--save-toolchain", "FILE", "", options->toolchain_file);
+  add_toolchain_options(command, options->toolchain);
   command.on_run(options, probe);
 }
 

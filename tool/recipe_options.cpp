@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "model/recipe_json.hpp"
-#include "pipeline/like_torch.hpp"
+#include "op/like_torch.hpp"
 
 namespace cudaop::core {
 namespace {

@@ -14,9 +14,8 @@ class RecipeOptions {
 
   /// Its paths are absolute, and its sources exist for as long as this object does.
   Recipe recipe(const Context& context);
-  bool has_inline_sources() const { return !inline_sources_.empty(); }
-  /// Where `recipe` has put them.
-  Path inline_folder() const { return stored_ ? stored_->folder() : Path(); }
+  /// Where `recipe` has put the sources that were given as text; empty if there are none.
+  Path inline_folder() const { return inline_sources_.empty() ? Path() : stored_->folder(); }
 
  private:
   Strings arguments_;

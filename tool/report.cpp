@@ -75,20 +75,18 @@ Json probe_json(const Selection& selection, const Driver& driver) {
   json["architectures"] = cmake_names(toolchain.cuda ? toolchain.cuda->targets : Targets());
   json["framework"] = nullptr;
   if (const auto& framework = toolchain.framework) {
-    json["framework"] = {
-        {"name", to_string(framework->kind)},
-        {"version", framework->version},
-        {"root", framework->root},
-        {"cuda", framework->cuda.known() ? Json(major_minor(framework->cuda)) : Json()},
-        {"cxx11_abi", framework->cxx11_abi},
-        {"cxx_standard", framework->standard},
-        {"include_dirs", framework->include_dirs}};
+    json["framework"] = {{"name", to_string(framework->kind)},
+                         {"version", framework->version},
+                         {"root", framework->root},
+                         {"cuda", release_or_null(framework->cuda)},
+                         {"cxx11_abi", framework->cxx11_abi},
+                         {"cxx_standard", framework->standard},
+                         {"include_dirs", framework->include_dirs}};
   }
   static const Strings states = {"absent", "stub", "broken", "working", "not asked"};
-  json["driver"] = {
-      {"state", states.at(static_cast<std::size_t>(driver.state))},
-      {"path", driver.path},
-      {"cuda_version", driver.version.known() ? Json(major_minor(driver.version)) : Json()}};
+  json["driver"] = {{"state", states.at(static_cast<std::size_t>(driver.state))},
+                    {"path", driver.path},
+                    {"cuda_version", release_or_null(driver.version)}};
   json["devices"] = Json::array();
   for (const auto& gpu : driver.gpus) json["devices"].push_back(device_json(gpu));
   json["reasons"] = {{"cuda", selection.toolkit_reason},

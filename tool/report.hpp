@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "pipeline/meson.hpp"
+#include "front/meson/meson.hpp"
 
 // A selection in each form that the probe prints.
 

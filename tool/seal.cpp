@@ -3,11 +3,10 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "command.hpp"
-#include "pipeline/fast_compile.hpp"
-#include "pipeline/meson.hpp"
-#include "pipeline/op_link.hpp"
-#include "pipeline/recorded_op.hpp"
-#include "pipeline/released_folder.hpp"
+#include "front/cmake/commands.hpp"
+#include "front/meson/meson.hpp"
+#include "front/recorded_op.hpp"
+#include "op/fast_compile.hpp"
 
 // Making a library that a build system linked fit to be shipped.
 
@@ -19,8 +18,6 @@ struct SealCommandOptions {
   std::string name;
   std::string configuration;
   std::string built;
-  std::string toolchain_file;
-  Strings descriptions;
   Strings libraries;
   SealOptions seal;
 };
@@ -33,14 +30,8 @@ Path only_library(const SealCommandOptions& options) {
 
 void seal_installed(SealCommandOptions& options, const Context& context) {
   const Path library = only_library(options);
-  Provenance op;
-  if (options.op_file.empty()) {
-    const ConfiguredOp described = described_op(options.toolchain_file, options.descriptions);
-    op = {described.recipe, described.toolchain};
-  } else {
-    op = recorded_op(cmake_link_record(options.op_file, options.built), options.name,
-                     build_type_named(options.configuration));
-  }
+  const Provenance op = recorded_op(cmake_link_record(options.op_file, options.built), options.name,
+                                    build_type_named(options.configuration));
   if (options.seal.trial) {
     Context quiet = context;
     quiet.log.level = Log::Level::silent;
@@ -75,9 +66,6 @@ void add_seal(Command tool) {
   command.option("--configuration", "NAME", "The build type", options->configuration);
   command.flag("--variant", "Its folder is one of several", options->seal.in_variant_folder);
   command.flag("--trial", "Only fail where sealing would", options->seal.trial);
-  // These two are for the build folders of release da65bb1.
-  command.option("--toolchain", "FILE", "What the probe saved", options->toolchain_file);
-  command.option("--description", "FILE", "The properties of the target", options->descriptions);
   command.on_run(options, seal_installed);
 
   for (Command both : {package, command}) {

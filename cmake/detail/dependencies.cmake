@@ -10,8 +10,6 @@ if(NOT TARGET Boost::filesystem)
 endif()
 find_package(CLI11 2 CONFIG QUIET)
 find_package(nlohmann_json 3.10 CONFIG QUIET)
-# Unlike find_package(), this does not look beside PATH, where a conda environment is.
-find_path(CUDAOP_XXHASH_INCLUDE_DIR xxhash.h HINTS ${Boost_INCLUDE_DIRS})
 
 set(missing "")
 foreach(target IN ITEMS Boost::filesystem CLI11::CLI11 nlohmann_json::nlohmann_json)
@@ -19,15 +17,28 @@ foreach(target IN ITEMS Boost::filesystem CLI11::CLI11 nlohmann_json::nlohmann_j
     list(APPEND missing ${target})
   endif()
 endforeach()
-if(NOT CUDAOP_XXHASH_INCLUDE_DIR)
-  list(APPEND missing xxhash.h)
-endif()
+foreach(name IN ITEMS xxhash zstd lz4)
+  string(TOUPPER "CUDAOP_${name}" found)
+  # Unlike find_package(), these do not look beside PATH, where a conda environment is.
+  find_path(${found}_INCLUDE_DIR ${name}.h HINTS ${Boost_INCLUDE_DIRS})
+  if(NOT name STREQUAL "xxhash")
+    find_library(
+      ${found}_LIBRARY
+      NAMES lib${name}.a ${name}
+      NAMES_PER_DIR
+      HINTS "${${found}_INCLUDE_DIR}/../lib"
+    )
+  endif()
+  if("${${found}_INCLUDE_DIR};${${found}_LIBRARY}" MATCHES "-NOTFOUND")
+    list(APPEND missing ${name})
+  endif()
+endforeach()
 if(missing)
   list(JOIN missing ", " missing)
   message(
     FATAL_ERROR
     " cannot build the cudaop tool without: ${missing}\n"
-    " fix: apt install libboost-filesystem-dev libcli11-dev nlohmann-json3-dev libxxhash-dev  # from Debian 12, Ubuntu 22.04\n"
-    "  or: conda install -c conda-forge cxx-compiler libboost-devel cli11 nlohmann_json xxhash"
+    " fix: apt install libboost-filesystem-dev libcli11-dev nlohmann-json3-dev libxxhash-dev libzstd-dev liblz4-dev  # from Debian 12, Ubuntu 22.04\n"
+    "  or: conda install -c conda-forge cxx-compiler libboost-devel cli11 nlohmann_json xxhash zstd lz4-c"
   )
 endif()

@@ -1,5 +1,5 @@
 # Asking the tool. A question is lines of "key value", gathered in the variable `question`; the answer
-# is a script that sets CudaOp_ variables. See src/pipeline/cmake_probe.hpp.
+# is a script that sets CudaOp_ variables. See src/front/cmake/probe.hpp.
 
 # Indented lines are printed as they are.
 function(_cudaop_fail cause fix)

@@ -115,8 +115,8 @@ bool runs_on(Target target, Arch gpu) {
 }
 
 bool any_runs_on(const Targets& targets, Arch gpu, Code code) {
-  return std::any_of(targets.begin(), targets.end(),
-                     [&](Target target) { return target.code == code && runs_on(target, gpu); });
+  return std::ranges::any_of(
+      targets, [&](Target target) { return target.code == code && runs_on(target, gpu); });
 }
 
 Targets supported_targets(const Targets& wanted, const Targets& supported) {

@@ -8,7 +8,7 @@ namespace cudaop::core {
 std::string gfx_target_in(std::string_view list) {
   const Strings entries = split(lower_case(list), " \t\r\n;,\"'[]");
   const auto is_amds = [](const std::string& entry) { return starts_with(entry, "gfx"); };
-  if (std::none_of(entries.begin(), entries.end(), is_amds)) return {};
+  if (std::ranges::none_of(entries, is_amds)) return {};
   if (entries.size() > 1) {
     throw Error(Failure::input, "a kernel is compiled for one AMD target, not for " + quote(list),
                 "compile it once for each");

@@ -24,6 +24,9 @@ struct Context {
     Log().note(text);
   };
 
+  /// Starts the tool of a step. Tests put their own function here.
+  std::function<Outcome(const Process&)> run = core::run;
+
   /// A variable that holds a positive number. Anything else is passed over with a warning.
   std::optional<std::int64_t> positive(const std::string& name) const;
   Process process(Strings command) const { return {std::move(command), environment}; }

@@ -16,6 +16,9 @@ struct Environment {
   std::optional<std::string> get(const std::string& name) const;
   /// The entries of a colon-separated list.
   Paths paths(const std::string& name) const;
+  void unset(const Strings& names) {
+    for (const auto& name : names) variables.erase(name);
+  }
   /// See `is_true`.
   bool flag(const std::string& name) const;
 };

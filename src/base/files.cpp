@@ -78,11 +78,10 @@ Paths entries_newest_first(const Path& folder, std::string_view prefix) {
   }
   const auto version = [](const Path& path) {
     const std::string name = name_of(path);
-    return parse_version(name.substr(std::min(name.find_first_of("0123456789"), name.size())))
-        .value_or(Version{});
+    return version_in(name.substr(std::min(name.find_first_of("0123456789"), name.size())));
   };
-  std::stable_sort(entries.begin(), entries.end(),
-                   [&](const Path& a, const Path& b) { return version(b) < version(a); });
+  std::ranges::stable_sort(entries,
+                           [&](const Path& a, const Path& b) { return version(b) < version(a); });
   return entries;
 }
 

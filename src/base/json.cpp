@@ -1,30 +1,36 @@
 #include "base/json.hpp"
 
+#include <fstream>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 
 namespace cudaop::core {
+namespace {
 
-std::string to_text(const Json& value) {
-  return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
+constexpr const char* fix = "correct the file, or write it again with cudaop";
 
-Json read_document(const Path& path, const std::string& what, int newest) {
-  return parse_document(read_input(path, largest_document), path, what, newest);
-}
-
-Json parse_document(std::string_view text, const Path& path, const std::string& what, int newest) {
-  refuse_utf16(text, path);
-  const std::string subject = "the " + what + " " + path.string();
-  const std::string fix = "correct the file, or write it again with cudaop";
-  const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
+/// `input` is a text or a stream. With `first` and `last`, see `read_document_up_to`.
+template <typename Input>
+Json parse_document(Input&& input, const std::string& subject, int newest,
+                    const std::string& first = {}, const std::string& last = {}) {
+  struct Enough {};
+  using Event = Json::parse_event_t;
+  Json document;
+  std::string key;
+  const auto follow = [&](int depth, Event event, const Json& value) {
     if (depth > 32)
       throw Error(Failure::input, subject + " is nested more than 32 levels deep", fix);
+    if (depth != 1 || last.empty()) return true;
+    if (event == Event::key) key = value;
+    if (key == last && document.contains(first)) throw Enough();
+    if (event == Event::value || event == Event::array_end || event == Event::object_end)
+      document[key] = value;
     return true;
   };
-  Json document;
   try {
-    document = Json::parse(text, limit_depth);
+    document = Json::parse(std::forward<Input>(input), follow);
+  } catch (const Enough&) {  // NOLINT(bugprone-empty-catch): `document` holds all keys so far.
   } catch (const Json::exception& error) {
     throw Error(Failure::input, subject + " is not valid JSON: " + error.what(), fix);
   }
@@ -39,6 +45,27 @@ Json parse_document(std::string_view text, const Path& path, const std::string& 
                 "upgrade CudaOp");
   }
   return document;
+}
+
+}  // namespace
+
+std::string to_text(const Json& value) {
+  return value.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+}
+
+Json read_document(const Path& path, const std::string& what, int newest) {
+  const std::string text = read_input(path, largest_document);
+  refuse_utf16(text, path);
+  return parse_document(text, "the " + what + " " + path.string(), newest);
+}
+
+Json read_document_up_to(const Path& path, const std::string& what, int newest,
+                         const std::string& first, const std::string& last) {
+  const auto size = static_cast<std::size_t>(file_status(path.c_str()).value_or(FileStatus{}).size);
+  if (size < (8U << 10U) || size > largest_document) return read_document(path, what, newest);
+  refuse_utf16(read_file(path, 4).value_or(""), path);
+  return parse_document(std::ifstream(path.string()), "the " + what + " " + path.string(), newest,
+                        first, last);
 }
 
 }  // namespace cudaop::core

@@ -33,7 +33,12 @@ using Json = nlohmann::json;
 
 inline void to_json(Json& out, const Version& version) { out = to_string(version); }
 inline void from_json(const Json& in, Version& version) {
-  version = parse_version(in.get<std::string>()).value_or(Version{});
+  version = version_in(in.get<std::string>());
+}
+
+/// As "13.0", or null for an unknown version.
+inline Json release_or_null(const Version& version) {
+  return version.known() ? Json(major_minor(version)) : Json();
 }
 
 /// Indented, with a final newline. Bytes that are not UTF-8 become U+FFFD.
@@ -44,7 +49,8 @@ constexpr std::size_t largest_document = std::size_t{128} << 20;
 /// Reads a stored document whose "format" is at most `newest`. `what` names it in errors.
 /// Documents above `largest_document` or 32 levels of nesting are refused.
 Json read_document(const Path& path, const std::string& what, int newest);
-/// The same for a text that was read from `path`.
-Json parse_document(std::string_view text, const Path& path, const std::string& what, int newest);
+/// The same, but it stops at the key `last` if the key `first` has come by then.
+Json read_document_up_to(const Path& path, const std::string& what, int newest,
+                         const std::string& first, const std::string& last);
 
 }  // namespace cudaop::core

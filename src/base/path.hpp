@@ -32,8 +32,8 @@ inline bool is_within(std::string_view path, std::string_view folder) {
 }
 
 inline bool lies_in_any(const Path& file, const Paths& folders) {
-  return std::any_of(folders.begin(), folders.end(),
-                     [&](const Path& folder) { return is_within(file.string(), folder.string()); });
+  return std::ranges::any_of(
+      folders, [&](const Path& folder) { return is_within(file.string(), folder.string()); });
 }
 
 }  // namespace cudaop::core

@@ -99,7 +99,7 @@ class Watch {
       : streams_{std::move(out.read), std::move(err.read)}, in_our_place_(in_our_place) {}
 
   Outcome until_end(bp::child& child, TimeLimit time_limit,
-                    const std::function<void(int)>& while_running = {}) {
+                    const std::function<void(int)>& while_running) {
     using Clock = std::chrono::steady_clock;
     const auto deadline = time_limit ? Clock::now() + *time_limit : Clock::time_point::max();
     bool passed_on = false;
@@ -163,6 +163,28 @@ class Watch {
   Outcome outcome_;
 };
 
+Outcome run_in_fork(const Process& process) {
+  Channel out = open_pipe();
+  Channel err = open_pipe();
+  pid_t id = ::fork();
+  if (id < 0) return {Outcome::End::not_started, errno, {}, {}};
+  if (id == 0) {
+    tie_to_parent(/*in_our_place=*/false);
+    // What the work itself prints must not mix with its result.
+    ::dup2(err.write.get(), STDOUT_FILENO);
+    ::dup2(err.write.get(), STDERR_FILENO);
+    try {
+      ::_exit(out.write.write_all(process.work()) ? 0 : 1);
+    } catch (const std::exception& error) {
+      err.write.write_all(error.what());
+      ::_exit(1);
+    }
+  }
+  bp::child child(id);
+  Watch watch(std::move(out), std::move(err), /*in_our_place=*/false);
+  return watch.until_end(child, process.time_limit, process.while_running);
+}
+
 }  // namespace
 
 std::string Outcome::ending() const {
@@ -181,6 +203,7 @@ std::string Outcome::ending() const {
 
 Outcome run(const Process& process) {
   throw_if_interrupted();
+  if (process.work) return run_in_fork(process);
   const auto program = find_program(process.command.at(0), process.environment.paths("PATH"));
   if (!program)
     return {Outcome::End::not_started, is_file(process.command[0]) ? EACCES : ENOENT, {}, {}};
@@ -240,25 +263,7 @@ std::optional<int> terminal_width() {
 }
 
 Outcome run_isolated(const std::function<std::string()>& work, TimeLimit time_limit) {
-  Channel out = open_pipe();
-  Channel err = open_pipe();
-  pid_t id = ::fork();
-  if (id < 0) return {Outcome::End::not_started, errno, {}, {}};
-  if (id == 0) {
-    tie_to_parent(false);
-    // What the work itself prints must not mix with its result.
-    ::dup2(err.write.get(), STDOUT_FILENO);
-    ::dup2(err.write.get(), STDERR_FILENO);
-    try {
-      ::_exit(out.write.write_all(work()) ? 0 : 1);
-    } catch (const std::exception& error) {
-      err.write.write_all(error.what());
-      ::_exit(1);
-    }
-  }
-  bp::child child(id);
-  Watch watch(std::move(out), std::move(err), false);
-  return watch.until_end(child, time_limit);
+  return run({.time_limit = time_limit, .work = work});
 }
 
 void handle_signals() {

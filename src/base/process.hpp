@@ -25,6 +25,8 @@ struct Process {
   bool with_our_streams = false;
   /// Called with its process id every few milliseconds while it runs.
   std::function<void(int)> while_running = {};
+  /// If set, this is run in place of a command, as by `run_isolated`.
+  std::function<std::string()> work = {};
 };
 
 struct Outcome {

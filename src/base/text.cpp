@@ -154,7 +154,7 @@ Strings shell_words(std::string_view text) {
 }
 
 std::string shell_quote(std::string_view word) {
-  const bool plain = !word.empty() && std::all_of(word.begin(), word.end(), [](char c) {
+  const bool plain = !word.empty() && std::ranges::all_of(word, [](char c) {
     return is_word_character(c) || contains("@%+=:,./-", {&c, 1});
   });
   return plain ? std::string(word) : "'" + replace_all(word, "'", "'\\''") + "'";

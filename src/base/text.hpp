@@ -62,6 +62,11 @@ void append(std::vector<T>& list, const std::vector<T>& more) {
 }
 
 template <typename T>
+void prepend(std::vector<T>& list, const std::vector<T>& first) {
+  list.insert(list.begin(), first.begin(), first.end());
+}
+
+template <typename T>
 void add_once(std::vector<T>& list, const typename std::vector<T>::value_type& value) {
   if (!has(list, value)) list.push_back(value);
 }

@@ -24,6 +24,10 @@ std::optional<Version> parse_version(std::string_view text) {
   return version;
 }
 
+Version version_after(std::string_view text, std::string_view marker) {
+  return version_in(trim(line_after(text, marker).value_or("")));
+}
+
 Version cuda_version(int encoded) { return {encoded / 1000, encoded % 1000 / 10, 0}; }
 
 std::string major_minor(const Version& version) {

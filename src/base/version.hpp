@@ -1,9 +1,9 @@
 #pragma once
 
+#include <compare>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
 
 namespace cudaop::core {
 
@@ -16,15 +16,16 @@ struct Version {
   bool known() const { return major != 0 || minor != 0; }
   /// Without the patch level, which never decides what fits.
   Version release() const { return {major, minor, 0}; }
-  auto parts() const { return std::tie(major, minor, patch); }
+  auto operator<=>(const Version&) const = default;
 };
-
-inline bool operator==(const Version& a, const Version& b) { return a.parts() == b.parts(); }
-inline bool operator!=(const Version& a, const Version& b) { return !(a == b); }
-inline bool operator<(const Version& a, const Version& b) { return a.parts() < b.parts(); }
 
 /// Reads the version at the start of `text` and ignores what follows ("2.11.0+cu130").
 std::optional<Version> parse_version(std::string_view text);
+/// The same, but unknown if there is none.
+inline Version version_in(std::string_view text) { return parse_version(text).value_or(Version{}); }
+/// The version that follows the first `marker`, or an unknown one.
+Version version_after(std::string_view text, std::string_view marker);
+
 /// Decodes CUDA's 1000 * major + 10 * minor.
 Version cuda_version(int encoded);
 

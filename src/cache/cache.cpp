@@ -28,7 +28,7 @@ std::string new_entry_name() {
 
 bool is_whole(const Entry& entry) {
   return hash_file(entry.output) == entry.output_hash &&
-         std::all_of(entry.companions.begin(), entry.companions.end(), [&](const auto& companion) {
+         std::ranges::all_of(entry.companions, [&](const auto& companion) {
            return hash_file(entry.folder / companion.first) == companion.second;
          });
 }
@@ -108,18 +108,18 @@ Cache::Lookup Cache::find(Shelf on, const std::string& key, const Paths& movable
   const Strings names = list_folder(folder);
   for (auto name = names.rbegin(); name != names.rend(); ++name) {
     auto entry = read_entry(folder / *name);
-    Miss miss = {"damaged", "its entry is damaged"};
+    Verdict miss = {Reason::entry_damaged};
     if (entry && !entry->style.empty() && entry->style != style) {
-      miss = {"messages", "its messages were for another terminal or language"};
+      miss = {Reason::other_message_style};
     } else if (const auto change = entry ? find_change(entry->inputs, movable) : std::nullopt) {
-      miss = {"inputs", *change};
+      miss = {Reason::input_changed, *change};
     } else if (entry) {
       // Marked first, so that from here on it is safe from pruning.
       if (access_ == Access::own) ::utimensat(AT_FDCWD, entry->folder.c_str(), nullptr, 0);
       if (is_whole(*entry)) return {std::move(entry), {}};
       if (access_ == Access::own) remove_tree(entry->folder);
     }
-    if (lookup.change.kind.empty()) lookup.change = miss;
+    if (!lookup.change) lookup.change = miss;
   }
   return lookup;
 }

@@ -6,14 +6,18 @@
 
 #include "base/files.hpp"
 #include "cache/lock.hpp"
+#include "model/verdict.hpp"
 
 // The folder "v1" of the cache holds:
 //
-//   objects/, libraries/, passes/   in KEY/NAME/ an entry: the output, its `record` and its
-//   companions work/     private folders in which entries are made locks/    one file for each key
-//   that is being built facts/    what discovery remembers sources/  sources that were given as
-//   text notes/    what each source was last built with, to explain a miss costs/    the time and
-//   memory that each source's passes took statistics
+//   objects/, libraries/, passes/  in KEY/NAME/ an entry: the output, its record and its companions
+//   work/                          private folders in which entries are made
+//   locks/                         one file for each key that is being built
+//   facts/                         what discovery remembers
+//   sources/                       sources that were given as text
+//   notes/                         what each source was last built with, to explain a miss
+//   costs/                         the time and memory that each source's passes took
+//   statistics
 //
 // An entry appears by one rename, under a NAME that nobody else can pick, and never changes. So no
 // builder can lose a race, and no reader can see half an entry.
@@ -21,13 +25,6 @@
 namespace cudaop::core {
 
 enum class Shelf { objects, libraries, passes, sources };
-
-/// Why something has to be built.
-struct Miss {
-  /// A word under which it is counted.
-  std::string kind;
-  std::string text;
-};
 
 struct Entry {
   Path folder;
@@ -85,8 +82,8 @@ class Cache {
 
   struct Lookup {
     std::optional<Entry> entry;
-    /// Why the newest entry with this key does not hold; empty if there is none.
-    Miss change;
+    /// Why the newest entry with this key does not hold, if there is one.
+    std::optional<Verdict> change;
   };
   /// An entry that is whole and whose inputs are unchanged. It is marked as used.
   Lookup find(Shelf shelf, const std::string& key, const Paths& movable,

@@ -21,7 +21,7 @@ void restore_companions(const Entry& entry, const Paths& files) {
 
 Outcome stored_outcome(const Entry& entry) {
   const auto text = [&](const std::string& name) {
-    return entry.companions.count(name) != 0 ? read_input(entry.folder / name, SIZE_MAX - 1) : "";
+    return entry.companions.contains(name) ? read_input(entry.folder / name, SIZE_MAX - 1) : "";
   };
   return {Outcome::End::exited, 0, text("out"), text("log")};
 }

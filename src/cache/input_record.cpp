@@ -63,7 +63,7 @@ Strings present_parts(const std::string& folder, const std::set<std::string_view
   if (entries.empty() && !is_folder(folder)) return present;
   for (const auto part : parts) {
     const std::string_view name = part.substr(0, part.find('/'));
-    if (name == ".." || name == "." || std::binary_search(entries.begin(), entries.end(), name))
+    if (name == ".." || name == "." || std::ranges::binary_search(entries, name))
       present.emplace_back(part);
   }
   return present;

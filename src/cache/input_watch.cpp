@@ -85,8 +85,7 @@ void InputWatch::look_ahead(const SearchedFolders& folders) {
 }
 
 void InputWatch::list(const Path& folder) {
-  if (const auto status = file_status(folder.c_str());
-      status && listings_.count(status->inode) == 0)
+  if (const auto status = file_status(folder.c_str()); status && !listings_.contains(status->inode))
     listings_[status->inode] = list_folder(folder);
 }
 
@@ -97,7 +96,7 @@ bool InputWatch::is_fresh(const FileStatus& status) const {
 
 void InputWatch::sight(const std::string& path, const std::string& sighting) {
   seen_.insert(sighting);
-  if (before_.count(sighting) == 0) unsettled_ = path;
+  if (!before_.contains(sighting)) unsettled_ = path;
 }
 
 void InputWatch::check_file(const std::string& path, const FileStatus& status,
@@ -136,7 +135,7 @@ void InputWatch::check_absent(const std::string& folder, const Strings& names) {
   for (const auto& name : names) {
     if (listing == listings_.end()) {
       sight(folder, std::to_string(status->inode) + " lacks " + name);
-    } else if (std::binary_search(listing->second.begin(), listing->second.end(), name)) {
+    } else if (std::ranges::binary_search(listing->second, name)) {
       unsettled_ = (Path(folder) / name).string();
     }
   }

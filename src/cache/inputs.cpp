@@ -86,10 +86,10 @@ class InputRecorder {
     }
     beside_.insert(absolute_.begin(), absolute_.end());
     for (const auto& path : beside_) {
-      if (files_.count(path) != 0) continue;
+      if (files_.contains(path)) continue;
       const auto status = file_status(path.c_str());
       if (status && !status->folder) watch_.check_file(path, *status, "");
-      if (!status && tested_.count(path) != 0)
+      if (!status && tested_.contains(path))
         watch_.check_absent(Path(path).parent_path().string(), {name_of(path)});
       if (status) add_if_skipped(path, *status);
       add_lines("exists\t" + presence(status) + "\t-", path);
@@ -110,7 +110,9 @@ class InputRecorder {
   }
 
  private:
-  void give_up_on(const std::string& path) { result_.untrackable = "cannot track " + quote(path); }
+  void give_up_on(const std::string& path) {
+    result_.doubt = {Reason::untracked_input, quote(path)};
+  }
 
   /// nvcc lists the names of #line directives as if it had read those files.
   void excuse_line_directives() {
@@ -139,8 +141,7 @@ class InputRecorder {
         for (const auto& folder : watched_) places.push_back(folder + "/" + file);
       }
       for (const auto& place : places) {
-        if (file_status(place.c_str()))
-          result_.untrackable = quote(place) + " may be a precompiled header";
+        if (file_status(place.c_str())) result_.doubt = {Reason::precompiled_header, quote(place)};
       }
     }
   }
@@ -153,9 +154,8 @@ class InputRecorder {
     if (mentions("__DATE__") || mentions("__TIME__") || mentions("__TIMESTAMP__"))
       result_.reads_clock = file.string();
     if (!knows_embedded_ && (mentions("incbin") || mentions("INCBIN") || mentions(".include \\\"")))
-      result_.untrackable = "the assembler may read a file for " + quote(file.string());
-    if (mentions("GCC dependency"))
-      result_.untrackable = quote(file.string()) + " depends on the time of another file";
+      result_.doubt = {Reason::assembler_input, quote(file.string())};
+    if (mentions("GCC dependency")) result_.doubt = {Reason::time_of_file, quote(file.string())};
   }
 
   static void add_to(Strings& names, std::string_view name) {
@@ -218,7 +218,7 @@ class InputRecorder {
     }
     for (const auto& part : present) {
       const std::string path = folder + part.substr(0, part.find('/'));
-      if (files_.count(path) != 0) continue;
+      if (files_.contains(path)) continue;
       if (is_link(path)) add_link(root, path);
       if (part.back() == '/') {
         add_folder(root, prefix + part);
@@ -226,8 +226,7 @@ class InputRecorder {
       }
       const auto entry = file_status(path.c_str());
       // The folder's listing shows only the name.
-      if (!entry || entry->folder ||
-          std::binary_search(probed_.begin(), probed_.end(), prefix + part))
+      if (!entry || entry->folder || std::ranges::binary_search(probed_, prefix + part))
         add_lines("exists\t" + presence(entry) + "\t-", path);
       if (!entry || entry->folder) continue;
       if (changed_meanwhile) watch_.check_file(path, *entry, "");
@@ -251,7 +250,7 @@ class InputRecorder {
           fields + "\t" + std::to_string(i) + ":" + path.substr(movable_[i].size()) + after + "\n";
       placed = true;
     }
-    if (!placed || deepest_fixed > 0 || absolute_.count(path) != 0)
+    if (!placed || deepest_fixed > 0 || absolute_.contains(path))
       fixed_lines_ += fields + "\t:" + path + after + "\n";
   }
 
@@ -279,11 +278,11 @@ class InputRecorder {
 
 }  // namespace
 
-RecordedInputs record_inputs(const ReadFiles& read, bool are_sources,
-                             const SearchedFolders& folders, InputWatch& watch) {
+RecordedInputs record_inputs(const ReadFiles& read, ReadAs read_as, const SearchedFolders& folders,
+                             InputWatch& watch) {
   InputRecorder recorder(folders, read.embedded.has_value(), watch);
   for (const auto& file : read.files)
-    are_sources ? recorder.add_source(file) : recorder.add_linked(file);
+    read_as == ReadAs::sources ? recorder.add_source(file) : recorder.add_linked(file);
   for (const auto& file : read.embedded.value_or(Paths())) recorder.add_embedded(file);
   return recorder.finish();
 }

@@ -2,6 +2,7 @@
 
 #include "cache/input_record.hpp"
 #include "cache/input_watch.hpp"
+#include "model/verdict.hpp"
 
 namespace cudaop::core {
 
@@ -14,14 +15,17 @@ struct ReadFiles {
 
 struct RecordedInputs {
   std::string record;
-  /// Why the result must not be reused; empty if it may.
-  std::string untrackable;
+  /// Why the result must not be reused, if so.
+  std::optional<Verdict> doubt;
   /// An input that mentions __DATE__, __TIME__ or __TIMESTAMP__; empty if none does.
   std::string reads_clock;
 };
 
+/// Sources are scanned for the headers that they might include.
+enum class ReadAs { sources, linked_files };
+
 /// Records what a tool has just read, and checks each part with `watch`.
-RecordedInputs record_inputs(const ReadFiles& read, bool are_sources,
-                             const SearchedFolders& folders, InputWatch& watch);
+RecordedInputs record_inputs(const ReadFiles& read, ReadAs read_as, const SearchedFolders& folders,
+                             InputWatch& watch);
 
 }  // namespace cudaop::core

@@ -51,6 +51,32 @@ void add_listed_folders(Paths& folders, const std::string& variable,
   if (text && contains(":" + *text + ":", "::")) add_once(folders, ".");
 }
 
+SearchedFolders header_folders(const Compile& compile, const Environment& environment) {
+  SearchedFolders folders{compile.movable_dirs, fixed_include_dirs(compile)};
+  for (const auto& name : include_variables) add_listed_folders(folders.fixed, name, environment);
+  folders.definitions = values_of(compile.options, Meaning::macro);
+  folders.edited_sources = {compile.source};
+  for (const auto& name : values_of(compile.options, Meaning::forced_include))
+    folders.edited_sources.emplace_back(name);
+  for (const auto& folder : values_of(compile.options, Meaning::include_dir))
+    folders.edited_folders.emplace_back(folder);
+  // nvcc and NVRTC preprocess in a way that takes no precompiled header.
+  if (compile.tool == Tool::host || compile.language != Language::cuda) {
+    folders.source = compile.source;
+    folders.forced = values_of(compile.options, Meaning::forced_include);
+  }
+  return folders;
+}
+
+SearchedFolders library_folders(const Link& link, const Environment& environment) {
+  SearchedFolders folders;
+  for (const auto& folder : values_of(all_options(link), Meaning::library_dir))
+    add_once(folders.fixed, folder);
+  add_listed_folders(folders.fixed, "LIBRARY_PATH", environment);
+  for (const auto& folder : link.builtin_dirs) add_once(folders.fixed, folder);
+  return folders;
+}
+
 }  // namespace
 
 std::string hash_tool_variables(Tool tool, Strings names, const Environment& environment) {
@@ -73,7 +99,8 @@ Key key_of(const Compile& compile, const std::string& source_hash, const Context
                      hash_options(compile.options, compile.movable_dirs)};
   if (const auto& spelling = compile.spelling) {
     // A compiler may refuse one spelling of what it accepts in another, or quote it in a warning.
-    append(options, {hash_list(spelling->arguments), hash_list(spelling->texts)});
+    append(options, {hash_list(spelling->arguments), hash_list(spelling->variables)});
+    for (const auto& [file, text] : spelling->files) options.push_back(hash_text(text));
     // The depfile is stored as it was written, with the output as its target.
     if (compile.depfile)
       append(options, {compile.depfile->system_headers ? "-MD" : "-MMD", compile.output.string()});
@@ -106,22 +133,19 @@ Key key_of(const Link& link, const Strings& object_hashes, const Context& contex
                           context.environment)};
 }
 
-Miss explain_new_key(const Strings& earlier, const Key& key, const std::string& inputs_name) {
+Verdict explain_new_key(const Strings& earlier, const Key& key, const std::string& inputs_name) {
   const Strings now = key.parts();
-  if (earlier.size() != now.size()) return {"new", "it was not built before"};
-  const std::vector<Miss> parts = {{"source", inputs_name},
-                                   {"toolchain", "the toolchain or framework"},
-                                   {"options", "the options or targets"},
-                                   {"environment", "the compilers' environment"}};
-  std::string kind;
-  Strings changed;
+  if (earlier.size() != now.size()) return {Reason::never_built};
+  const std::vector<Verdict> parts = {{Reason::source_changed, inputs_name},
+                                      {Reason::toolchain_changed, "the toolchain or framework"},
+                                      {Reason::options_changed, "the options or targets"},
+                                      {Reason::environment_changed, "the compilers' environment"}};
+  std::optional<Verdict> miss;
   for (std::size_t i = 0; i < now.size(); ++i) {
     if (earlier[i] == now[i]) continue;
-    if (kind.empty()) kind = parts[i].kind;
-    changed.push_back(parts[i].text);
+    miss = miss ? Verdict{miss->reason, miss->subject + " and " + parts[i].subject} : parts[i];
   }
-  if (changed.empty()) return {"removed", "its entry was removed, or could not be kept"};
-  return {kind, join(changed, " and ") + " changed"};
+  return miss.value_or(Verdict{Reason::entry_removed});
 }
 
 std::string message_style(const Environment& environment, std::optional<int> terminal_width) {
@@ -137,30 +161,10 @@ std::string message_style(const Environment& environment, std::optional<int> ter
       {hash_variables(names, environment), std::to_string(terminal_width.value_or(-1))});
 }
 
-SearchedFolders searched_folders(const Compile& compile, const Environment& environment) {
-  SearchedFolders folders{compile.movable_dirs, fixed_include_dirs(compile)};
-  for (const auto& name : include_variables) add_listed_folders(folders.fixed, name, environment);
-  folders.definitions = values_of(compile.options, Meaning::macro);
-  folders.edited_sources = {compile.source};
-  for (const auto& name : values_of(compile.options, Meaning::forced_include))
-    folders.edited_sources.emplace_back(name);
-  for (const auto& folder : values_of(compile.options, Meaning::include_dir))
-    folders.edited_folders.emplace_back(folder);
-  // nvcc and NVRTC preprocess in a way that takes no precompiled header.
-  if (compile.tool == Tool::host || compile.language != Language::cuda) {
-    folders.source = compile.source;
-    folders.forced = values_of(compile.options, Meaning::forced_include);
-  }
-  return folders;
-}
-
-SearchedFolders searched_folders(const Link& link, const Environment& environment) {
-  SearchedFolders folders;
-  for (const auto& folder : values_of(all_options(link), Meaning::library_dir))
-    add_once(folders.fixed, folder);
-  add_listed_folders(folders.fixed, "LIBRARY_PATH", environment);
-  for (const auto& folder : link.builtin_dirs) add_once(folders.fixed, folder);
-  return folders;
+SearchedFolders searched_folders(const Step& step, const Environment& environment) {
+  if (const auto* link = std::get_if<Link>(&step)) return library_folders(*link, environment);
+  const auto* kernel = std::get_if<KernelCompile>(&step);
+  return header_folders(kernel != nullptr ? kernel->compile : std::get<Compile>(step), environment);
 }
 
 }  // namespace cudaop::core

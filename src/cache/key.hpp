@@ -26,7 +26,7 @@ Key key_of(const KernelCompile& kernel, const std::string& source_hash, const Co
 Key key_of(const Link& link, const Strings& object_hashes, const Context& context);
 
 /// Says which parts of `key` differ from those of an `earlier` one for a file of the same name.
-Miss explain_new_key(const Strings& earlier, const Key& key, const std::string& inputs_name);
+Verdict explain_new_key(const Strings& earlier, const Key& key, const std::string& inputs_name);
 
 /// A hash of the variables that the tool obeys in any job, and of those in `names`.
 std::string hash_tool_variables(Tool tool, Strings names, const Environment& environment);
@@ -34,7 +34,6 @@ std::string hash_tool_variables(Tool tool, Strings names, const Environment& env
 /// A hash of what shapes a compiler's messages and nothing else.
 std::string message_style(const Environment& environment, std::optional<int> terminal_width);
 
-SearchedFolders searched_folders(const Compile& compile, const Environment& environment);
-SearchedFolders searched_folders(const Link& link, const Environment& environment);
+SearchedFolders searched_folders(const Step& step, const Environment& environment);
 
 }  // namespace cudaop::core

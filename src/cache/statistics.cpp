@@ -42,7 +42,7 @@ Statistics parse_statistics(const std::string& text) {
     }
     if (fields[0] != "count") continue;
     auto& reasons = statistics.counts[fields[2]];
-    reasons[reasons.size() < most_reasons || reasons.count(fields[3]) != 0 ? fields[3] : "other"] +=
+    reasons[reasons.size() < most_reasons || reasons.contains(fields[3]) ? fields[3] : "other"] +=
         number;
   }
   return statistics;
@@ -91,8 +91,8 @@ std::int64_t Statistics::count(const std::string& what) const {
 
 std::vector<std::pair<std::string, Cost>> Statistics::ranked(std::int64_t Cost::*by) const {
   std::vector<std::pair<std::string, Cost>> list(heaviest.begin(), heaviest.end());
-  std::stable_sort(list.begin(), list.end(),
-                   [&](const auto& a, const auto& b) { return a.second.*by > b.second.*by; });
+  std::ranges::stable_sort(
+      list, [&](const auto& a, const auto& b) { return a.second.*by > b.second.*by; });
   list.resize(std::min(list.size(), listed));
   return list;
 }

@@ -77,9 +77,9 @@ Cache::Lookup Store::find(Shelf shelf, const Key& key, const Paths& movable,
   return lookup;
 }
 
-Miss Store::explain_miss(const Cache::Lookup& lookup, const Key& key, const std::string& label,
-                         const std::string& inputs_name) const {
-  if (!lookup.change.kind.empty()) return lookup.change;
+Verdict Store::explain_miss(const Cache::Lookup& lookup, const Key& key, const std::string& label,
+                            const std::string& inputs_name) const {
+  if (lookup.change) return *lookup.change;
   return explain_new_key(split(read_file(note_file(own_, label), 4096).value_or(""), "\n"), key,
                          inputs_name);
 }

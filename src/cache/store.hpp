@@ -26,8 +26,8 @@ class Store {
   Cache::Lookup find(Shelf shelf, const Key& key, const Paths& movable,
                      const std::string& style = {}) const;
   /// `inputs_name` is "the source" or "the objects".
-  Miss explain_miss(const Cache::Lookup& lookup, const Key& key, const std::string& label,
-                    const std::string& inputs_name) const;
+  Verdict explain_miss(const Cache::Lookup& lookup, const Key& key, const std::string& label,
+                       const std::string& inputs_name) const;
 
   /// Throws if nothing can be written.
   void prepare_for_writing() const;

@@ -154,8 +154,7 @@ bool is_users_or_harmless(std::string_view line) {
   if (contains(line, "host_config.h")) return false;  // nvcc's verdict on a compiler is an #error.
   static const Strings signs = {"#error",        "#warning",  "#pragma", "static assertion",
                                 "static_assert", ": warning", ": note",  ": remark"};
-  return std::any_of(signs.begin(), signs.end(),
-                     [&](const std::string& sign) { return contains(line, sign); });
+  return std::ranges::any_of(signs, [&](const std::string& sign) { return contains(line, sign); });
 }
 
 /// What the tools said themselves, without the source that they quote. nvcc's front end goes on in
@@ -173,7 +172,7 @@ Strings own_lines(const std::string& output) {
       own.emplace_back(lines[i]);
     }
   }
-  own.erase(std::remove_if(own.begin(), own.end(), is_users_or_harmless), own.end());
+  std::erase_if(own, is_users_or_harmless);
   return own;
 }
 
@@ -188,10 +187,10 @@ std::optional<std::string> diagnose(const Outcome& outcome, Stage stage, Audienc
   for (const auto& failure :
        audience == Audience::author ? known_failures() : installers_failures()) {
     const auto shows_it = [&](const std::string& line) {
-      return std::all_of(failure.signs.begin(), failure.signs.end(),
-                         [&](const auto& sign) { return contains(line, sign); });
+      return std::ranges::all_of(failure.signs,
+                                 [&](const auto& sign) { return contains(line, sign); });
     };
-    if (failure.stage.value_or(stage) == stage && std::any_of(lines.begin(), lines.end(), shows_it))
+    if (failure.stage.value_or(stage) == stage && std::ranges::any_of(lines, shows_it))
       return failure.cause;
   }
   return std::nullopt;

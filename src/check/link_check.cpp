@@ -55,8 +55,8 @@ std::set<std::string, std::less<>> unresolved_symbols(const Path& library, const
     append(places, folders);
     for (const auto& name : info.needed) {
       if (!seen.insert(name).second) continue;
-      const auto place = std::find_if(places.begin(), places.end(),
-                                      [&](const Path& folder) { return is_file(folder / name); });
+      const auto place =
+          std::ranges::find_if(places, [&](const Path& folder) { return is_file(folder / name); });
       if (place == places.end() && i == 0) return {};
       if (place != places.end()) queue.push_back(*place / name);
     }
@@ -71,7 +71,7 @@ void check_undefined_symbols(const Path& library, const Link& link, Outcome& out
     return one.meaning() == Meaning::undefined_symbols ||
            (one.name() == "-z" && (one.value == "undefs" || one.value == "defs"));
   };
-  if (!outcome.ok() || std::any_of(options.begin(), options.end(), leaves_it_to_the_linker)) return;
+  if (!outcome.ok() || std::ranges::any_of(options, leaves_it_to_the_linker)) return;
   std::set<std::string, std::less<>> open;
   try {
     open = unresolved_symbols(library, folders_known_to_the_linker(options, context));

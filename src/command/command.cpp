@@ -31,7 +31,7 @@ Paths fixed_include_dirs(const Compile& compile) {
 }
 
 bool defines(const Compile& compile, std::string_view macro) {
-  return std::any_of(compile.options.begin(), compile.options.end(), [&](const Option& one) {
+  return std::ranges::any_of(compile.options, [&](const Option& one) {
     return one.name() == "-D" && one.value.substr(0, one.value.find('=')) == macro;
   });
 }
@@ -78,7 +78,7 @@ bool asks_for_relocatable_code(const Options& options) {
 }
 
 bool asks_for_device_lto(const Options& options) {
-  return std::any_of(options.begin(), options.end(), [](const Option& one) {
+  return std::ranges::any_of(options, [](const Option& one) {
     return one.is(Tool::nvcc, "-dlto") || one.is(Tool::nvcc, "-lto") ||
            (one.meaning() == Meaning::gpu_code && contains(one.value, "lto_"));
   });

@@ -2,27 +2,35 @@
 
 #include <map>
 #include <optional>
+#include <variant>
 
 #include "arch/arch.hpp"
 #include "command/option.hpp"
 #include "model/recipe.hpp"
+#include "model/verdict.hpp"
 
 namespace cudaop::core {
 
 struct Depfile {
   Path file;
   bool system_headers = true;
+
+  bool operator==(const Depfile&) const = default;
 };
 
-/// How somebody else wrote a compile. It runs in these words, so no misreading can change it.
+/// How somebody else wrote a step. It runs in these words, so no misreading can change it.
 struct Spelling {
   Strings command;
   /// The arguments without the product, the output and the depfile.
   Strings arguments;
-  /// What else it was read from: files of options, NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS.
-  Strings texts;
+  /// The files of options that it names, with their texts.
+  std::vector<std::pair<Path, std::string>> files = {};
+  /// The texts of NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS.
+  Strings variables = {};
   /// Those texts, and not the arguments, name the product, the output or the depfile.
   bool places_output_in_texts = false;
+
+  bool operator==(const Spelling&) const = default;
 };
 
 /// The programs that a host compiler runs.
@@ -31,9 +39,11 @@ struct Helpers {
   std::map<Path, std::string> stamps;
   /// Whether the assembler of a compile, or the linker of a link, can list the files that it reads.
   bool lists_inputs = false;
+
+  bool operator==(const Helpers&) const = default;
 };
 
-/// One source becomes one file. `plan` makes these from a recipe, and `parse_command` from a
+/// One source becomes one file. `plan` makes these from a recipe, and `compile_in` from a
 /// command line.
 struct Compile {
   Tool tool = Tool::host;
@@ -49,6 +59,8 @@ struct Compile {
   /// In their order. nvcc's hold those for its host compiler too.
   Options options;
   std::optional<Spelling> spelling;
+  /// Why it cannot be cached, if that is known before it runs.
+  std::optional<Verdict> doubt;
 
   /// What the output depends on that no option shows: the tools, the framework, this machine.
   Strings identity;
@@ -63,6 +75,8 @@ struct Compile {
   Paths movable_dirs;
   /// The options that make it so.
   Options path_options;
+
+  bool operator==(const Compile&) const = default;
 };
 
 /// A compile by NVRTC, or by hiprtc, which has much the same interface.
@@ -80,6 +94,8 @@ struct KernelCompile {
   bool precompiles = false;
   /// The AMD target, with hiprtc.
   std::string gfx = {};
+  /// The precompiled header of `heavy_start`. The engine fills it in.
+  Path header = {};
 };
 
 /// Objects become a library or a program, or with nvcc one object of linked device code.
@@ -95,7 +111,12 @@ struct Link {
   Helpers helpers = {};
   /// The folders that the linker searches unasked.
   Paths builtin_dirs = {};
+  /// A link that somebody else wrote is never cached.
+  std::optional<Spelling> spelling = {};
 };
+
+/// One run of a tool, as the engine takes it.
+using Step = std::variant<Compile, Link, KernelCompile>;
 
 /// The folders that are searched for headers and are not movable.
 Paths fixed_include_dirs(const Compile& compile);

@@ -99,7 +99,7 @@ Paths parse_link_trace(std::string_view text) {
 Paths parse_link_depfile(std::string_view text) {
   Paths files = parse_depfile(text);
   append(files, parse_nvcc_depfile(text));
-  files.erase(std::remove_if(files.begin(), files.end(), std::not_fn(is_file)), files.end());
+  std::erase_if(files, std::not_fn(is_file));
   sort_unique(files);
   return files;
 }

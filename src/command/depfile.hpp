@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/path.hpp"
+#include "command/option.hpp"
 
 namespace cudaop::core {
 
@@ -9,6 +10,11 @@ Paths parse_depfile(std::string_view text);
 
 /// The same for nvcc, which writes one file a line and escapes nothing but spaces.
 Paths parse_nvcc_depfile(std::string_view text);
+
+/// Either, by the compiler that wrote it.
+inline Paths parse_depfile_of(Tool compiler, std::string_view text) {
+  return compiler == Tool::nvcc ? parse_nvcc_depfile(text) : parse_depfile(text);
+}
 
 /// The depfile as nvcc writes it, from files of which the source is the first.
 std::string format_nvcc_depfile(const std::string& target, const Strings& files,

@@ -20,15 +20,19 @@ Strings split_like_nvcc(std::string_view text, std::string_view separators, bool
       items.back() += c;
     }
   }
-  items.erase(std::remove(items.begin(), items.end(), ""), items.end());
+  std::erase(items, "");
   return items;
 }
 
 }  // namespace
 
-Strings nvcc_list(std::string_view text) { return split_like_nvcc(text, ",", true); }
+Strings nvcc_list(std::string_view text) {
+  return split_like_nvcc(text, ",", /*keep_quotes=*/true);
+}
 
-Strings nvcc_words(std::string_view text) { return split_like_nvcc(text, " \t\r\n", false); }
+Strings nvcc_words(std::string_view text) {
+  return split_like_nvcc(text, " \t\r\n", /*keep_quotes=*/false);
+}
 
 Strings host_words(std::string_view value) { return shell_words(join(nvcc_list(value), " ")); }
 

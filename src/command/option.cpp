@@ -59,14 +59,13 @@ const Option* last_of(const Options& options, Meaning meaning) {
 }
 
 const Option* first_with(const Options& options, unsigned effects) {
-  const auto found = std::find_if(options.begin(), options.end(),
-                                  [&](const Option& one) { return one.has(effects); });
+  const auto found =
+      std::ranges::find_if(options, [&](const Option& one) { return one.has(effects); });
   return found != options.end() ? &*found : nullptr;
 }
 
 bool has_option(const Options& options, Tool tool, std::string_view name) {
-  return std::any_of(options.begin(), options.end(),
-                     [&](const Option& one) { return one.is(tool, name); });
+  return std::ranges::any_of(options, [&](const Option& one) { return one.is(tool, name); });
 }
 
 Options take_options(Options& options, Meaning meaning) {

@@ -100,6 +100,7 @@ struct Option {
   const OptionSpec* spec = nullptr;
   std::string value = {};
 
+  bool operator==(const Option&) const = default;
   Tool tool() const { return spec->tool; }
   /// Empty for an input or an unknown option, whose value is the whole word.
   std::string_view name() const { return spec->names[0]; }
@@ -109,10 +110,6 @@ struct Option {
     return tool() == reader && name() == first_name;
   }
 };
-inline bool operator==(const Option& a, const Option& b) {
-  return a.spec == b.spec && a.value == b.value;
-}
-
 using Options = std::vector<Option>;
 
 const std::vector<OptionSpec>& option_table(Tool tool);
@@ -131,7 +128,7 @@ bool has_option(const Options& options, Tool tool, std::string_view name);
 template <typename Test>
 Options options_where(const Options& options, const Test& test) {
   Options chosen;
-  std::copy_if(options.begin(), options.end(), std::back_inserter(chosen), test);
+  std::ranges::copy_if(options, std::back_inserter(chosen), test);
   return chosen;
 }
 

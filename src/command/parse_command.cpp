@@ -1,6 +1,5 @@
 #include "command/parse_command.hpp"
 
-#include "command/nvcc_text.hpp"
 #include "command/parse_options.hpp"
 #include "command/render.hpp"
 
@@ -34,44 +33,56 @@ std::optional<Language> language_for(const Compile& compile) {
 /// Distributions pass -Wp,-D_FORTIFY_SOURCE=2 and the like.
 bool only_hands_on_macros(const Option& one) {
   const Strings words = split(one.value, ",");
-  return one.is(Tool::host, "-Wp,") &&
-         std::all_of(words.begin(), words.end(), [](const std::string& word) {
+  return one.is(Tool::host, "-Wp,") && std::ranges::all_of(words, [](const std::string& word) {
            return word.size() > 2 && (starts_with(word, "-D") || starts_with(word, "-U"));
          });
 }
 
-std::string doubt_about(const Option& one, Tool tool) {
-  if (one.has(effect::uncacheable))
-    return said(one) + " reads or writes files that the cache cannot follow";
+std::optional<Reason> doubt_about(const Option& one, Tool tool) {
+  if (one.has(effect::uncacheable)) return Reason::untracked_option;
   const bool misplaced =
       one.tool() != tool && (places_output(one) || one.meaning() == Meaning::other_job ||
                              one.meaning() == Meaning::language || one.meaning() == Meaning::input);
   // A linker's options do nothing in a compile.
   if (one.tool() != Tool::linker &&
       (misplaced || (one.meaning() == Meaning::unknown && !only_hands_on_macros(one))))
-    return "what " + said(one) + " does is not known";
+    return Reason::unknown_option;
   for (const char* macro : {"__DATE__", "__TIME__", "__TIMESTAMP__"}) {
-    if (contains(one.value, macro)) return said(one) + " reads the clock";
+    if (contains(one.value, macro)) return Reason::reads_clock;
   }
   const bool names_folder =
       one.meaning() == Meaning::include_dir || one.meaning() == Meaning::other_include_dir;
   if (names_folder && (starts_with(one.value, "=") || starts_with(one.value, "$SYSROOT")))
-    return said(one) + " counts from the system root";
-  return {};
+    return Reason::under_sysroot;
+  return std::nullopt;
 }
 
-std::string doubt_about(const Environment& environment) {
-  for (const char* name :
-       {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "GCC_COMPARE_DEBUG", "CCC_OVERRIDE_OPTIONS",
-        "CC_PRINT_OPTIONS", "CC_PRINT_HEADERS", "CC_PRINT_PROC_STAT", "CC_LOG_DIAGNOSTICS"}) {
-    if (environment.variables.count(name) != 0) return std::string(name) + " is set";
+Spelling spelling_of(const CommandLine& line, const Options& all) {
+  Spelling spelling = line.spelling;
+  spelling.command = render(line);
+  std::ptrdiff_t placing = 0;
+  for (const auto& [words, options] : line.arguments) {
+    const bool alone = options.size() == 1 && options[0].tool() == line.tool &&
+                       has(options[0].spec->names, words[0].substr(0, words[0].find('=')));
+    if ((alone || line.tool == Tool::host) && !options.empty() && places_output(options[0])) {
+      ++placing;
+    } else {
+      append(spelling.arguments, words);
+    }
   }
-  return {};
+  spelling.places_output_in_texts = placing != std::ranges::count_if(all, places_output);
+  return spelling;
+}
+
+/// Running it a second time, as after a lack of memory, would find no input.
+bool is_standard_input(const std::string& input) {
+  return input == "-" || input == "/dev/stdin" || starts_with(input, "/dev/fd/") ||
+         starts_with(input, "/proc/self/fd/");
 }
 
 /// Moves the product, the source, the output and the depfile from the options into their fields.
 /// Returns why it is no compile of one source, if it is none.
-std::string take_fields(Compile& compile) {
+std::optional<Verdict> take_fields(Compile& compile) {
   const auto take = [&](Meaning meaning) {
     Options own;
     Options rest;
@@ -85,27 +96,32 @@ std::string take_fields(Compile& compile) {
       compile.tool == Tool::host && last_of(compile.options, Meaning::input) != nullptr &&
       last_of(compile.options, Meaning::language) != nullptr &&
       last_of(compile.options, Meaning::language) > last_of(compile.options, Meaning::input);
-  if (const Options jobs = take(Meaning::other_job); !jobs.empty())
-    return "with " + said(jobs[0]) + " it is no compile";
+  for (const auto& job : take(Meaning::other_job)) {
+    if (job.name() != "-dlink" && job.name() != "-link")
+      return Verdict{Reason::other_job, said(job)};
+    if (last_of(compile.options, Meaning::product) != nullptr)
+      return Verdict{Reason::not_one_source};
+  }
   Options products = take(Meaning::product);
   products.erase(std::unique(products.begin(), products.end()), products.end());
   const Options sources = take(Meaning::input);
   const Options outputs = take(Meaning::output);
-  if (products.empty()) return "it links";
-  if (sources.size() != 1)
-    return sources.empty() ? "it has no source" : "it has more than one input";
-  if (products.size() > 1 || outputs.size() > 1) return "it names more than one output";
+  if (sources.empty() || std::ranges::any_of(sources, is_standard_input, &Option::value))
+    return Verdict{Reason::not_one_source};
+  if (products.empty()) return Verdict{Reason::links};
+  if (sources.size() > 1 || products.size() > 1 || outputs.size() > 1 ||
+      (!outputs.empty() && outputs[0].value == "-"))
+    return Verdict{Reason::not_one_source};
+
   compile.product = products[0];
   compile.source = sources[0].value;
   compile.output =
       outputs.empty()
           ? compile.source.filename().replace_extension(std::string(compile.product.spec->ending))
           : outputs[0].value;
-  if (compile.source == "-" || compile.output == "-")
-    return "it reads standard input or writes standard output";
   const auto language = late_language ? std::nullopt : language_for(compile);
-  if (!language) return quote(compile.source.string()) + " is not compiled as C, C++ or CUDA";
-  compile.language = *language;
+  if (!language) compile.doubt = {Reason::other_language, quote(compile.source.string())};
+  compile.language = language.value_or(Language::cxx);
 
   const bool all = !take(Meaning::depfile).empty();
   const bool some = !take(Meaning::depfile_without_system_headers).empty();
@@ -113,11 +129,11 @@ std::string take_fields(Compile& compile) {
   const bool shaped = !names.empty() || last_of(compile.options, Meaning::depfile_form) != nullptr;
   if ((all && some) || names.size() > 1 || (!all && !some && shaped) ||
       (!names.empty() && names[0].value == "-"))
-    return "its options for the depfile do not fit together";
+    return Verdict{Reason::odd_depfile};
   if (all || some)
     compile.depfile = {
         names.empty() ? Path(compile.output).replace_extension(".d") : names[0].value, all};
-  return {};
+  return std::nullopt;
 }
 
 }  // namespace
@@ -132,53 +148,29 @@ std::optional<Tool> tool_named(const Path& program) {
   return last != parts.rend() && has(drivers, *last) ? std::optional(Tool::host) : std::nullopt;
 }
 
-ParsedCommand parse_command(Tool tool, const Strings& command, const Environment& environment,
-                            const ReadFile& read, Values values) {
-  const ParsedOptions parsed =
-      parse_options(tool, {command.begin() + 1, command.end()}, values, read);
-  const auto added_by = [&](const char* variable) {
-    const std::string flags = tool == Tool::nvcc ? environment.get(variable).value_or("") : "";
-    ParsedOptions added = parse_options(tool, nvcc_words(flags), Values::nvcc_lists, read);
-    added.texts.push_back(flags);
-    return added;
-  };
-  const ParsedOptions before = added_by("NVCC_PREPEND_FLAGS");
-  const ParsedOptions after = added_by("NVCC_APPEND_FLAGS");
-
-  Compile compile;
-  compile.tool = tool;
-  compile.compiler = command[0];
-  Spelling& spelling = compile.spelling.emplace(Spelling{command, {}, {}});
-  std::string doubt = doubt_about(environment);
-  for (const ParsedOptions* part : {&before, &parsed, &after}) {
-    if (!part->failure.empty()) return {std::nullopt, part->failure};
-    if (part->shell_acts)
-      doubt = "nvcc hands some of its arguments to a shell, which would act on them";
-    append(compile.options, part->options());
-    append(spelling.texts, part->texts);
+std::variant<Compile, Link, Verdict> step_in(const CommandLine& line) {
+  if (line.doubt && line.doubt->reason == Reason::unreadable_options) return *line.doubt;
+  Compile compile{
+      .tool = line.tool, .compiler = line.program, .options = line.prepended, .doubt = line.doubt};
+  append(compile.options, line.options());
+  append(compile.options, line.appended);
+  compile.spelling = spelling_of(line, compile.options);
+  if (const auto other = take_fields(compile)) {
+    if (other->reason == Reason::links) return link_in(line);
+    return *other;
   }
-  std::size_t placing = 0;
-  for (const auto& [words, options] : parsed.arguments) {
-    const bool alone = options.size() == 1 && options[0].tool() == tool &&
-                       has(options[0].spec->names, words[0].substr(0, words[0].find('=')));
-    if ((alone || tool == Tool::host) && !options.empty() && places_output(options[0])) {
-      ++placing;
-    } else {
-      append(spelling.arguments, words);
-    }
+  for (const auto& one : compile.options) {
+    if (const auto reason = doubt_about(one, line.tool); reason && !compile.doubt)
+      compile.doubt = {*reason, said(one)};
   }
-  spelling.places_output_in_texts = placing != options_where(compile.options, places_output).size();
-  if (std::string reason = take_fields(compile); !reason.empty()) return {std::nullopt, reason};
-  for (auto one = compile.options.begin(); doubt.empty() && one != compile.options.end(); ++one)
-    doubt = doubt_about(*one, tool);
-  return {compile, doubt};
+  return compile;
 }
 
-Link parse_link(const Strings& command, const ReadFile& read) {
-  Link link;
-  link.compiler = command.at(0);
-  link.libraries =
-      parse_options(Tool::host, {command.begin() + 1, command.end()}, Values::text, read).options();
+Link link_in(const CommandLine& line) {
+  Link link{.tool = line.tool,
+            .compiler = line.program,
+            .libraries = line.options(),
+            .spelling = Spelling{render(line)}};
   const Options outputs = take_options(link.libraries, Meaning::output);
   link.output = outputs.empty() ? "a.out" : outputs.back().value;
   return link;

@@ -89,11 +89,8 @@ class OptionParser {
   }
 
  private:
-  Options options_of(Tool tool, const Strings& words, Values values, std::size_t depth) {
-    Options options;
-    for (const auto& argument : parse(tool, words, values, depth))
-      append(options, argument.options);
-    return options;
+  Options read_options(Tool tool, const Strings& words, Values values, std::size_t depth) {
+    return options_of(parse(tool, words, values, depth));
   }
 
   void fail(const std::string& reason) {
@@ -112,8 +109,7 @@ class OptionParser {
            (text ? " is saved as UTF-16, but must be UTF-8" : " cannot be read"));
       return std::nullopt;
     }
-    result_.files.emplace_back(name);
-    result_.texts.push_back(*text);
+    result_.files.emplace_back(name, *text);
     return std::string(without_byte_order_mark(*text));
   }
 
@@ -148,7 +144,7 @@ class OptionParser {
         append(handed_on, split(words[at].substr(4), ","));
       }
     }
-    argument.options = options_of(Tool::linker, handed_on, Values::text, depth);
+    argument.options = read_options(Tool::linker, handed_on, Values::text, depth);
     return argument;
   }
 
@@ -181,7 +177,7 @@ class OptionParser {
     note_shell(Tool::nvcc, word, "*?~;&|<> \t'\"\\");
     const Match match = longest_match(Tool::host, word, Values::text);
     if (match.spec == nullptr || !match.value) return {{word}, {unknown_option(Tool::nvcc, word)}};
-    return {{word}, options_of(Tool::host, {word}, Values::text, depth)};
+    return {{word}, read_options(Tool::host, {word}, Values::text, depth)};
   }
 
   Options nvcc_items(const Option& whole, Values values, std::size_t depth) {
@@ -192,7 +188,7 @@ class OptionParser {
                : meaning == Meaning::macro ? ""
                                            : "\\");
     if (meaning == Meaning::to_host)
-      return options_of(Tool::host, host_words(whole.value), Values::text, depth);
+      return read_options(Tool::host, host_words(whole.value), Values::text, depth);
     if (meaning == Meaning::options_file) return options_in_files(whole, depth);
     const bool separate = meaning == Meaning::library || meaning == Meaning::library_dir ||
                           (is_for_preprocessor(meaning) && values == Values::nvcc_lists);
@@ -213,7 +209,7 @@ class OptionParser {
     for (const auto& name : nvcc_list(whole.value)) {
       const auto text = read_options_file(replace_all(name, "\"", ""), depth);
       if (!text) return {unknown_option(Tool::nvcc, "--options-file=" + whole.value)};
-      append(options, options_of(Tool::nvcc, nvcc_words(*text), Values::nvcc_lists, depth + 1));
+      append(options, read_options(Tool::nvcc, nvcc_words(*text), Values::nvcc_lists, depth + 1));
     }
     return options;
   }
@@ -228,7 +224,7 @@ class OptionParser {
 
 }  // namespace
 
-Options ParsedOptions::options() const {
+Options options_of(const std::vector<Argument>& arguments) {
   Options all;
   for (const auto& argument : arguments) append(all, argument.options);
   return all;
@@ -246,7 +242,7 @@ ParsedOptions parse_options(Tool tool, const Strings& words, Values values, cons
 
 Options options_in(Tool tool, const Strings& words) {
   Strings present = words;
-  present.erase(std::remove(present.begin(), present.end(), ""), present.end());
+  std::erase(present, "");
   const ParsedOptions parsed = parse_options(tool, present);
   parsed.check("correct that option");
   return parsed.options();

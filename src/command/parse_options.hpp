@@ -17,15 +17,18 @@ enum class Values {
 struct Argument {
   Strings words;
   Options options;
+
+  bool operator==(const Argument&) const = default;
 };
+
+Options options_of(const std::vector<Argument>& arguments);
 
 struct ParsedOptions {
   /// The words of gcc's response files stand in their place. nvcc's options files stay one
   /// argument.
   std::vector<Argument> arguments;
   /// The files that options were read from, and their texts.
-  Paths files;
-  Strings texts;
+  std::vector<std::pair<Path, std::string>> files;
   /// What could not be read, as a sentence for an error; empty if all could. Its words then stand
   /// as unknown options.
   std::string failure;
@@ -33,7 +36,7 @@ struct ParsedOptions {
   /// otherwise than this parser.
   bool shell_acts = false;
 
-  Options options() const;
+  Options options() const { return options_of(arguments); }
   /// Throws `failure`, if there is one, with that remedy.
   void check(const std::string& fix) const;
 };

@@ -116,6 +116,7 @@ Strings render(const Compile& compile) {
 }
 
 Strings render(const Link& link) {
+  if (link.spelling) return link.spelling->command;
   Strings line = {link.compiler.string()};
   append(line, render(link.tool, link.options));
   append(line, to_strings(link.objects));

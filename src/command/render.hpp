@@ -10,7 +10,7 @@ Strings spell(Tool reader, const Options& options);
 /// The words that make `reader` act on exactly these options. Throws if nvcc cannot be made to.
 Strings render(Tool reader, const Options& options);
 
-/// The whole command line. A compile that was parsed keeps its own words.
+/// The whole command line. A step that was parsed keeps its own words.
 Strings render(const Compile& compile);
 Strings render(const Link& link);
 

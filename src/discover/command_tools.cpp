@@ -11,35 +11,35 @@
 namespace cudaop::core {
 namespace {
 
-[[noreturn]] void unsure(const std::string& reason) { throw Error(Failure::toolchain, reason); }
-
 Options host_options_with(const Options& options, unsigned effects) {
   return options_where(
       options, [&](const Option& one) { return one.tool() == Tool::host && one.has(effects); });
 }
 
 /// A launcher or a script could add any option.
-void check_is_itself(const Path& program, Tool tool) {
-  if (is_script(program) || tool_named(real_path(program)) != tool)
-    unsure(program.string() + " is a wrapper, which may change the command");
+bool is_wrapper(const Path& program, Tool tool) {
+  return is_script(program) || tool_named(real_path(program)) != tool;
 }
 
-void add_host_compiler(Compile& compile, const Path& program, const Search& search) {
+/// Returns why it cannot be told for sure what the program is, if so.
+std::optional<Verdict> add_host_compiler(Compile& compile, const Path& program,
+                                         const Search& search) {
   const Path behind = program_behind(program);
-  check_is_itself(behind, Tool::host);
+  if (is_wrapper(behind, Tool::host)) return Verdict{Reason::wrapper, behind.string()};
   HostCompiler compiler;
   try {
     compiler = examine_compiler(
         behind, spell(Tool::host, host_options_with(compile.options, effect::selects_tools)),
         search);
   } catch (const Error& error) {
-    unsure(program.string() + " " + error.cause());
+    return Verdict{Reason::trouble, program.string() + " " + error.cause()};
   }
   if (compiler.family == CompilerFamily::other)
-    unsure(program.string() + " is neither gcc nor clang");
+    return Verdict{Reason::unknown_compiler, program.string()};
   // The name decides the language: clang and clang++ are one file.
   append(compile.identity, {compiler.identity, behind.string()});
   append(compile.builtin_dirs, compiler.include_dirs);
+  return std::nullopt;
 }
 
 /// Releases differ in whether they read NVCC_CCBIN, so without -ccbin there may be two.
@@ -54,7 +54,6 @@ Paths hosts_of_nvcc(const Compile& compile, const Path& nvcc, const Environment&
     if (const auto found = find_program(is_folder(name) ? name + "/gcc" : name, folders))
       add_once(programs, *found);
   }
-  if (programs.empty()) unsure("nvcc's host compiler " + quote(names[0]) + " was not found");
   return programs;
 }
 
@@ -93,14 +92,14 @@ Path program_behind(const Path& program) {
   return forwards ? Path(words[1]) : program;
 }
 
-Version identify_tools(Compile& compile, const Search& search) {
+std::variant<Version, Verdict> identify_tools(Compile& compile, const Search& search) {
   const auto found = find_program(compile.compiler.string(), search.environment.paths("PATH"));
-  if (!found) unsure(quote(compile.compiler.string()) + " was not found");
+  if (!found) return Verdict{Reason::unknown_compiler, quote(compile.compiler.string())};
   Paths hosts = {*found};
   Version version;
   if (compile.tool == Tool::nvcc) {
     const Path nvcc = program_behind(*found);
-    check_is_itself(nvcc, Tool::nvcc);
+    if (is_wrapper(nvcc, Tool::nvcc)) return Verdict{Reason::wrapper, nvcc.string()};
     const Toolkit toolkit = toolkit_of_nvcc(nvcc, {}, {}, search);
     version = toolkit.version;
     compile.real_source = real_path(compile.source);
@@ -108,15 +107,18 @@ Version identify_tools(Compile& compile, const Search& search) {
     compile.toolkit_identity = toolkit.identity;
     compile.builtin_dirs = toolkit.nvcc->include_dirs;
     hosts = hosts_of_nvcc(compile, toolkit.nvcc->path, search.environment);
+    if (hosts.empty()) return Verdict{Reason::unknown_compiler, "nvcc's host compiler"};
   }
-  for (const auto& host : hosts) add_host_compiler(compile, host, search);
+  for (const auto& host : hosts) {
+    if (const auto doubt = add_host_compiler(compile, host, search)) return *doubt;
+  }
   identify_surroundings(compile, hosts[0], search);
   return version;
 }
 
 void identify_surroundings(Compile& compile, const Path& host, const Search& search) {
   add_helpers(compile, host, compile.options, HelpersFor::compiling, search);
-  if (std::any_of(compile.options.begin(), compile.options.end(), [](const Option& one) {
+  if (std::ranges::any_of(compile.options, [](const Option& one) {
         return one.is(Tool::host, "-W") && ends_with(one.value, "missing-include-dirs");
       })) {
     for (const auto& folder : fixed_include_dirs(compile))

@@ -10,9 +10,9 @@ namespace cudaop::core {
 Path program_behind(const Path& program);
 
 /// Fills in the identity and the built-in folders of somebody else's compile, from the compilers
-/// that it will run. Throws an Error whose cause says why if they cannot be told for sure. Returns
-/// the version of nvcc, if that is the compiler.
-Version identify_tools(Compile& compile, const Search& search);
+/// that it will run. Returns the version of nvcc, if that is the compiler, or why they cannot be
+/// told for sure.
+std::variant<Version, Verdict> identify_tools(Compile& compile, const Search& search);
 
 /// Adds to the identity what its options mean on this machine: the programs that the compiler runs,
 /// and the processor or GPUs behind "native". `host` is gcc or clang.

@@ -52,7 +52,7 @@ void find_loaded_cudarts(Machine& machine, const Request& request) {
   }
 }
 
-Version own_glibc() { return parse_version(::gnu_get_libc_version()).value_or(Version{}); }
+Version own_glibc() { return version_in(::gnu_get_libc_version()); }
 
 }  // namespace
 
@@ -67,12 +67,13 @@ Machine discover_for_loading(const Request& request, const Search& search) {
   return machine;
 }
 
-Machine discover(const Request& request, const Search& search, bool everything) {
+Machine discover(const Request& request, const Search& search, Scope scope) {
+  const bool everything = scope == Scope::everything;
   const bool with_cuda = everything || (request.need != CudaNeed::none && !request.cuda_off);
   Machine machine;
   machine.glibc = own_glibc();
   const Path headers = own_prefix() / "include";
-  if (is_file(headers / "cudaop/detail/unit.h")) machine.own_headers = headers;
+  if (is_file(headers / "cudaop/detail/compiling/unit.h")) machine.own_headers = headers;
   machine.compilers = named_compilers(request, search);
   find_target(machine, request);
   if (everything || request.framework != FrameworkKind::none || request.python_module ||
@@ -83,7 +84,7 @@ Machine discover(const Request& request, const Search& search, bool everything) 
   if (with_cuda) {
     find_loaded_cudarts(machine, request);
     if (!machine.cross) machine.driver = find_driver(search, request.pinned);
-    find_toolkits(machine, request, search, everything);
+    find_toolkits(machine, request, search, scope);
   }
   if (everything) add_installed_compilers(machine, search);
   return machine;

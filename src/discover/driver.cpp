@@ -82,12 +82,12 @@ Driver ask_driver(const Search& search, const std::string& pinned) {
   }
   for (int index = 0; status == 0 && index < count; ++index) {
     const auto gpu = ask_gpu(library, index);
-    if (!gpu)
-      return {DriverState::broken,
-              driver.path,
-              driver.version,
-              "it cannot describe GPU " + std::to_string(index),
-              {}};
+    if (!gpu) {
+      return {.state = DriverState::broken,
+              .path = driver.path,
+              .version = driver.version,
+              .failure = "it cannot describe GPU " + std::to_string(index)};
+    }
     driver.gpus.push_back(*gpu);
   }
   return driver;
@@ -109,12 +109,10 @@ Strings view_of_gpus(const Search& search, const std::string& pinned) {
 /// MIG devices come and go with no trace in the device files, and a library that is not NVIDIA's
 /// own may answer as it likes.
 bool is_lasting(const Driver& driver) {
-  const Version release =
-      parse_version(line_after(name_of(real_path(driver.path)), ".so.").value_or(""))
-          .value_or(Version{});
+  const Version release = version_after(name_of(real_path(driver.path)), ".so.");
   return !driver.gpus.empty() && release.major >= 450 &&
-         std::all_of(driver.gpus.begin(), driver.gpus.end(),
-                     [](const Gpu& gpu) { return gpu.uuid == gpu.whole_uuid; });
+         std::ranges::all_of(driver.gpus,
+                             [](const Gpu& gpu) { return gpu.uuid == gpu.whole_uuid; });
 }
 
 }  // namespace
@@ -126,9 +124,8 @@ SoftLibrary::Options driver_part(SoftLibrary::Options options, const Search& sea
   // A system root stands for another machine, whose loader would not see this one's driver.
   Paths folders = search.loader_path();
   for (const auto& place : detail::driver_folders()) folders.push_back(search.system(place));
-  const auto found = std::find_if(folders.begin(), folders.end(), [&](const Path& folder) {
-    return is_file(folder / options.files[0]);
-  });
+  const auto found = std::ranges::find_if(
+      folders, [&](const Path& folder) { return is_file(folder / options.files[0]); });
   options.name = options.files[0];
   options.pinned = (found != folders.end() ? *found : search.system("/usr/lib")).string();
   return options;
@@ -141,7 +138,9 @@ Driver find_driver(const Search& search, const std::string& pinned) {
   const Outcome outcome =
       run_isolated([&] { return to_text(ask_driver(search, pinned)); }, 2 * search.time_limit);
   if (!outcome.ok() || outcome.out.empty())
-    return {DriverState::broken, "libcuda.so.1", {}, "the query " + describe_failure(outcome), {}};
+    return {.state = DriverState::broken,
+            .path = "libcuda.so.1",
+            .failure = "the query " + describe_failure(outcome)};
   auto driver = Json::parse(outcome.out).get<Driver>();
   if (is_lasting(driver))
     fact.remember(driver, {driver.path, "/etc/ld.so.cache", "/dev", "/dev/nvidiactl"},

@@ -23,7 +23,7 @@ Version assigned_version(const std::string& python_source, const std::string& na
   for (const auto line : pieces(without_byte_order_mark(python_source), "\r\n")) {
     if (trim(line.substr(0, line.find_first_of(":="))) != name) continue;
     const auto words = pieces(line_after(line, "=").value_or(""), " '\"");
-    if (!words.empty()) return parse_version(words[0]).value_or(Version{});
+    if (!words.empty()) return version_in(words[0]);
   }
   return {};
 }
@@ -103,8 +103,8 @@ void find_torch_headers(Framework& torch) {
 int torch_standard(const Framework& torch) {
   const std::string config =
       read_file(torch.root / "share/cmake/Torch/TorchConfig.cmake").value_or("");
-  const auto stated = parse_version(line_after(config, "CXX_STANDARD ").value_or(""));
-  return std::max(stated.value_or(Version{}).major, torch.version < Version{2, 12, 0} ? 17 : 20);
+  return std::max(version_after(config, "CXX_STANDARD ").major,
+                  torch.version < Version{2, 12, 0} ? 17 : 20);
 }
 
 Framework examine_torch(const Path& root, const Search& search) {
@@ -120,10 +120,9 @@ Framework examine_torch(const Path& root, const Search& search) {
   find_torch_headers(torch);
   torch.standard = torch_standard(torch);
   const SymbolTable c10 = ElfFile(root / "lib/libc10.so").dynamic_symbols();
-  torch.cxx11_abi =
-      std::any_of(c10.symbols.begin(), c10.symbols.end(), [](const ElfSymbol& symbol) {
-        return symbol.defined && contains(symbol.name, "3c10") && contains(symbol.name, "cxx11");
-      });
+  torch.cxx11_abi = std::ranges::any_of(c10.symbols, [](const ElfSymbol& symbol) {
+    return symbol.defined && contains(symbol.name, "3c10") && contains(symbol.name, "cxx11");
+  });
   if (is_file(root / "lib/libtorch_cuda.so")) torch.cuda = assigned_version(versions, "cuda");
   const Path bindings = root / "lib/libtorch_python.so";
   const std::string constants = is_file(bindings) ? ElfFile(bindings).constants() : "";
@@ -159,12 +158,8 @@ Framework examine_jax(const Path& root, const Python& python) {
                 "jaxlib " + to_string(jax.version) + " has no FFI headers, which came with 0.4.31");
   }
   const std::string api = read_file(root / "include/xla/ffi/api/c_api.h").value_or("");
-  const auto number = [&](const std::string& part) {
-    return parse_version(line_after(api, "#define XLA_FFI_API_" + part + " ").value_or(""))
-        .value_or(Version{})
-        .major;
-  };
-  jax.ffi = {number("MAJOR"), number("MINOR"), 0};
+  jax.ffi = {version_after(api, "#define XLA_FFI_API_MAJOR ").major,
+             version_after(api, "#define XLA_FFI_API_MINOR ").major};
   for (const auto& packages : python.search_path) {
     for (const auto& plugin : entries_newest_first(packages / "jax_plugins", "xla_cuda")) {
       const auto cuda = parse_version(name_of(plugin).substr(8));

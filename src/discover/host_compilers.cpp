@@ -26,16 +26,14 @@ void read_macros(const std::string& macros, HostCompiler& compiler) {
     return contains(macros, "#define " + name + " ");
   };
   const auto number = [&](const std::string& name) {
-    return parse_version(line_after(macros, "#define " + name + " ").value_or(""))
-        .value_or(Version{})
-        .major;
+    return version_after(macros, "#define " + name + " ").major;
   };
   const Strings vendors = {"__INTEL_COMPILER", "__INTEL_LLVM_COMPILER",
                            "__NVCOMPILER",     "__PGI",
                            "__cray__",         "_CRAYC",
                            "__ibmxl__",        "__FUJITSU",
                            "__CLANG_FUJITSU",  "__ARM_LINUX_COMPILER__"};
-  if (std::any_of(vendors.begin(), vendors.end(), defined)) {
+  if (std::ranges::any_of(vendors, defined)) {
     compiler.family = CompilerFamily::other;
   } else if (defined("__clang__")) {
     compiler.family = CompilerFamily::clang;
@@ -146,10 +144,7 @@ HostCompiler examine_compiler(const Path& program, const Strings& options, const
   Strings macros = split(outcome.out, "\n");
   std::sort(macros.begin(), macros.end());
   question[0] = file.string();
-  for (const Path& part : {file, back_end}) {
-    const FileStatus status = file_status(part.c_str()).value_or(FileStatus{});
-    append(question, {std::to_string(status.size), std::to_string(status.modified_ns)});
-  }
+  append(question, {size_and_time(file), size_and_time(back_end)});
   compiler.identity = hash_list(
       {hash_list(question), hash_list(macros), hash_list(to_strings(compiler.include_dirs))});
   // clang takes the headers of the newest installed gcc.

@@ -98,15 +98,12 @@ std::vector<Arch> architectures_in_help(std::string_view help) {
 }
 
 void read_compiler_bounds(std::string_view host_config, Toolkit& toolkit) {
-  const auto number_after = [](std::string_view line, std::string_view marker) {
-    return parse_version(trim(line_after(line, marker).value_or(""))).value_or(Version{}).major;
-  };
   // Bounds for vendors' variants of clang stand on lines with other tests, or before the general
   // one.
   for (const auto line : pieces(host_config, "\r\n")) {
-    if (starts_with(line, "#if __GNUC__ >")) toolkit.newest_gcc = number_after(line, ">");
+    if (starts_with(line, "#if __GNUC__ >")) toolkit.newest_gcc = version_after(line, ">").major;
     if (starts_with(line, "#if (__clang_major__ >="))
-      toolkit.newest_clang = std::max(number_after(line, ">=") - 1, 0);
+      toolkit.newest_clang = std::max(version_after(line, ">=").major - 1, 0);
   }
 }
 

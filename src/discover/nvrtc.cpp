@@ -14,7 +14,8 @@ namespace cudaop::core {
 namespace {
 
 Nvcc ask_nvrtc(const Path& file) {
-  const SoftLibrary library({"nvrtc", {name_of(file)}, "nvrtc", false, file.string()});
+  const SoftLibrary library(
+      {.name = "nvrtc", .files = {name_of(file)}, .prefix = "nvrtc", .pinned = file.string()});
   Nvcc nvrtc;
   nvrtc.path = file;
   int count = 0;
@@ -27,7 +28,7 @@ Nvcc ask_nvrtc(const Path& file) {
     // The list leaves out the suffixes.
     nvrtc.architectures.push_back({number});
     if (number >= 90 && nvrtc.version.major >= 12) nvrtc.architectures.push_back({number, 'a'});
-    if (number >= 100 && !(nvrtc.version < Version{12, 9, 0}))
+    if (number >= 100 && nvrtc.version >= Version{12, 9, 0})
       nvrtc.architectures.push_back({number, 'f'});
   }
   sort_unique(nvrtc.architectures);
@@ -67,8 +68,7 @@ class NvrtcFinder {
 
   bool try_folder(const Path& folder) {
     const Paths files = entries_newest_first(folder, "libnvrtc.so");
-    return std::any_of(files.begin(), files.end(),
-                       [&](const Path& file) { return try_file(file); });
+    return std::ranges::any_of(files, [&](const Path& file) { return try_file(file); });
   }
 
   std::vector<Candidate<Toolkit>> candidates;
@@ -106,7 +106,7 @@ bool search_for_nvrtc(NvrtcFinder& finder, const Request& request, Machine& mach
     if (starts_with(name_of(library), "libnvrtc.") && finder.try_file(library)) return true;
   }
   if (!ordered && try_wheels(finder, request, machine, search)) return true;
-  find_toolkits(machine, request, search, false);
+  find_toolkits(machine, request, search);
   for (const auto& candidate : machine.toolkits) {
     const auto library = candidate.thing.libraries.find("nvrtc");
     if (library != candidate.thing.libraries.end() && finder.try_file(library->second)) return true;
@@ -117,8 +117,8 @@ bool search_for_nvrtc(NvrtcFinder& finder, const Request& request, Machine& mach
          candidate.failure.empty() ? "has no usable NVRTC" : candidate.failure});
   }
   const Paths folders = ordered ? Paths() : search.loader_path();
-  return std::any_of(folders.begin(), folders.end(),
-                     [&](const Path& folder) { return finder.try_folder(folder); });
+  return std::ranges::any_of(folders,
+                             [&](const Path& folder) { return finder.try_folder(folder); });
 }
 
 }  // namespace

@@ -7,12 +7,12 @@
 
 namespace cudaop::core {
 
-Search::Search(const Context& of_run, bool forget_facts)
+Search::Search(const Context& of_run, Facts facts)
     : context(of_run),
       environment(of_run.environment),
       system_root(environment.get("CUDAOP_SYSTEM_ROOT").value_or("")),
       time_limit(std::chrono::seconds(context.positive("CUDAOP_PROBE_TIMEOUT").value_or(15))),
-      forget(forget_facts) {
+      forget(facts == Facts::renew) {
   if (environment.flag("CUDAOP_NO_CACHE")) return;
   const Path& cache = context.cache_folder;
   prepare_cache_folder(cache, environment);
@@ -35,11 +35,9 @@ Paths Search::loader_path() const {
 
 Process Search::question(Strings command) const {
   Process process = context.process(std::move(command));
-  auto& variables = process.environment.variables;
-  for (const char* name : {"LANGUAGE", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"})
-    variables.erase(name);
-  variables["LC_ALL"] = "C";
-  variables["TMPDIR"] = context.temporary_folder.string();
+  process.environment.unset({"LANGUAGE", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"});
+  process.environment.variables["LC_ALL"] = "C";
+  process.environment.variables["TMPDIR"] = context.temporary_folder.string();
   process.time_limit = time_limit;
   return process;
 }

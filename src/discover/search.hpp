@@ -4,10 +4,14 @@
 
 namespace cudaop::core {
 
+/// How far to look: for what a request can depend on, or for all that there is.
+enum class Scope { request, everything };
+
 /// What every part of discovery shares: where to look, how long to wait and where to remember.
 struct Search {
-  /// With `forget`, every tool is asked again and what was remembered is replaced.
-  explicit Search(const Context& of_run, bool forget = false);
+  /// With `renew`, every tool is asked again and what was remembered is replaced.
+  enum class Facts { recall, renew };
+  explicit Search(const Context& of_run, Facts facts = Facts::recall);
 
   /// A standard place such as "/usr/local", under CUDAOP_SYSTEM_ROOT if that is set.
   Path system(const std::string& place) const { return system_root.string() + place; }

@@ -83,7 +83,7 @@ void add_libraries(Libraries& libraries, const Path& folder) {
       here[name] = folder / file;
     // In sorted order the soname follows the bare ".so", which wheels lack, and precedes the full
     // version.
-    const bool better = here.count(name) == 0 || ends_with(here[name].string(), ".so");
+    const bool better = !here.contains(name) || ends_with(here[name].string(), ".so");
     if (starts_with(ending, ".so") && is_toolkit_library(name) && better &&
         is_file(folder / file)) {
       here[name] = folder / file;
@@ -164,10 +164,7 @@ Toolkit assemble(const Path& root, const std::optional<Nvcc>& nvcc, const Paths&
     for (const Path& part : {nvcc->path, bin / "nvcc.profile", bin / "ptxas", bin / "cudafe++",
                              bin / "fatbinary", bin / "nvlink", bin / "../nvvm/bin/cicc",
                              bin / "../nvvm/libdevice/libdevice.10.bc", host_config.value_or("")}) {
-      // Not the inode or ctime, which differ between machines that run one image.
-      const FileStatus status = file_status(part.c_str()).value_or(FileStatus{});
-      append(identity,
-             {part.string(), std::to_string(status.size), std::to_string(status.modified_ns)});
+      append(identity, {part.string(), size_and_time(part)});
     }
   }
   toolkit.identity = hash_list(identity);
@@ -227,7 +224,7 @@ Toolkit toolkit_in(const Paths& prefixes, const CrossTargets& cross, const Searc
       throw Error(Failure::toolchain, "its bin/nvcc is not executable");
   }
   Toolkit toolkit = assemble(roots.at(0), std::nullopt, components, cross);
-  if (!toolkit.header_version.known() && toolkit.libraries.count("cudart") == 0 &&
+  if (!toolkit.header_version.known() && !toolkit.libraries.contains("cudart") &&
       toolkit.layout != Layout::wheels) {
     throw Error(Failure::toolchain, "holds no CUDA toolkit (no bin/nvcc, no cuda_runtime_api.h)");
   }
@@ -245,8 +242,7 @@ Path root_of_library(const Path& library) {
 SharedCudart examine_cudart(const Path& library) {
   const std::string file = name_of(real_path(library));
   const std::string stem = file.substr(0, file.find(".so"));
-  SharedCudart cudart{library, name_of(library),
-                      parse_version(line_after(file, ".so.").value_or("")).value_or(Version{})};
+  SharedCudart cudart{library, name_of(library), version_after(file, ".so.")};
   const Version headers =
       version_in_header(real_path(library).parent_path() / "../include/cuda_runtime_api.h");
   if (headers.major == cudart.version.major || !cudart.version.known()) cudart.version = headers;

@@ -108,12 +108,11 @@ Paths usual_places(const Search& search) {
 
 }  // namespace
 
-void find_toolkits(Machine& machine, const Request& request, const Search& search,
-                   bool everywhere) {
+void find_toolkits(Machine& machine, const Request& request, const Search& search, Scope scope) {
   ToolkitFinder finder(machine, request, search);
   for (const auto& order : request.root_orders) finder.add_folder_setting(order, Standing::order);
   for (const auto& order : request.nvcc_orders) finder.add_nvcc_order(order);
-  if (!machine.toolkits.empty() && !everywhere) return;
+  if (!machine.toolkits.empty() && scope == Scope::request) return;
 
   for (const auto& cudart : machine.loaded_cudarts)
     finder.add_cudart("the loaded libcudart", cudart.path);

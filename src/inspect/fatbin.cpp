@@ -88,8 +88,7 @@ FatbinGroup read_entries(const ElfFile& file, std::uint64_t at, std::uint64_t en
       fatbin.ptx_needs = std::max(fatbin.ptx_needs, cuda_of_isa(entry.isa_major, entry.isa_minor));
   }
   const auto is_empty = [&](const FatbinEntry& one) { return is_empty_device_link(file, one); };
-  if (!images.empty() && !fatbin.ptx_needs.known() &&
-      std::all_of(images.begin(), images.end(), is_empty))
+  if (!images.empty() && !fatbin.ptx_needs.known() && std::ranges::all_of(images, is_empty))
     return {};
   if (located != nullptr) append(*located, images);
   sort_unique(fatbin.targets);
@@ -131,21 +130,16 @@ FatbinGroups read_fatbins(const ElfFile& file) {
   // Linking device code leaves only machine code. The driver links again from the relocatable parts
   // where that does not fit, so for separable code those are what counts.
   const auto is_ptx = [](Target target) { return target.code == Code::ptx; };
-  const auto linked = std::find_if(groups.begin(), groups.end(), [&](const FatbinGroup& group) {
-    return !group.targets.empty() &&
-           std::none_of(group.targets.begin(), group.targets.end(), is_ptx);
+  const auto linked = std::ranges::find_if(groups, [&](const FatbinGroup& group) {
+    return !group.targets.empty() && std::ranges::none_of(group.targets, is_ptx);
   });
   const FatbinGroups relocatable =
       read_section(file, "__nv_relfatbin", linked == groups.end() ? Targets() : linked->targets);
   if (!relocatable.empty() && linked != groups.end()) --linked->count;
   append(groups, relocatable);
-  groups.erase(std::remove_if(groups.begin(), groups.end(),
-                              [](const FatbinGroup& group) {
-                                return group.targets.empty() || group.count == 0;
-                              }),
-               groups.end());
-  std::stable_sort(groups.begin(), groups.end(),
-                   [](const auto& a, const auto& b) { return a.count > b.count; });
+  std::erase_if(groups,
+                [](const FatbinGroup& group) { return group.targets.empty() || group.count == 0; });
+  std::ranges::stable_sort(groups, [](const auto& a, const auto& b) { return a.count > b.count; });
   return groups;
 }
 
@@ -154,8 +148,8 @@ std::vector<FatbinEntry> read_fatbin_entries(const ElfFile& file) {
   std::vector<FatbinEntry> relocatable;
   read_section(file, ".nv_fatbin", {}, &entries);
   read_section(file, "__nv_relfatbin", {}, &relocatable);
-  std::copy_if(relocatable.begin(), relocatable.end(), std::back_inserter(entries),
-               [](const FatbinEntry& entry) { return entry.target.code == Code::ptx; });
+  std::ranges::copy_if(relocatable, std::back_inserter(entries),
+                       [](const FatbinEntry& entry) { return entry.target.code == Code::ptx; });
   return entries;
 }
 

@@ -17,7 +17,7 @@ struct FatbinEntry {
   std::uint64_t whole_size = 0;
 };
 
-/// Throws if it is compressed and the system lacks the library for that.
+/// Throws if it is damaged.
 std::string read_image(const ElfFile& file, const FatbinEntry& entry);
 
 /// Whenever nvcc links, it makes a device link too, for the link command's own architectures. With

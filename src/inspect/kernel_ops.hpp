@@ -6,7 +6,7 @@
 
 namespace cudaop::core {
 
-/// One CUDAOP_KERNEL_OP, or with no kernels a note. See <cudaop/detail/op_nvrtc.hpp>.
+/// One CUDAOP_KERNEL_OP, or with no kernels a note. See <cudaop/detail/ops/nvrtc.hpp>.
 struct KernelOp {
   std::string text;
   std::vector<std::uint8_t> types;

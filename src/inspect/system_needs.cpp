@@ -5,9 +5,7 @@ namespace cudaop::core {
 Version newest_version(const ElfFile& file, const std::string& prefix) {
   Version newest;
   for (const auto& name : file.dynamic_strings(prefix)) {
-    newest = std::max(
-        newest,
-        parse_version(replace_all(name.substr(prefix.size()), "_", ".")).value_or(Version{}));
+    newest = std::max(newest, version_in(replace_all(name.substr(prefix.size()), "_", ".")));
   }
   return newest;
 }

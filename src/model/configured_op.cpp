@@ -5,21 +5,7 @@
 #include "model/recipe_json.hpp"
 
 namespace cudaop::core {
-namespace {
-
 constexpr int op_format = 2;
-
-/// A build folder outlives the CudaOp that configured it.
-void upgrade_from_format_1(Json& json) {
-  if (Json& cuda = json["cuda"]; cuda.is_object())
-    cuda["shared_cudart"] = cuda.at("shared_runtime");
-  if (Json& framework = json["framework"]; framework.is_object())
-    framework.update({{"cudart", framework.at("runtime")},
-                      {"definitions", Strings()},
-                      {"outer_library_dir", ""}});
-}
-
-}  // namespace
 
 std::string serialize(const ConfiguredOp& op) {
   Json json = op.toolchain;
@@ -33,17 +19,18 @@ std::string serialize(const ConfiguredOp& op) {
 
 ConfiguredOp read_configured_op(const Path& file) {
   try {
-    Json json = read_document(file, "toolchain file", op_format);
-    if (json["format"] == 1) upgrade_from_format_1(json);
-    ConfiguredOp op{recipe_from_json(json.value("recipe", Json::object()), file),
-                    json.get<Toolchain>(), json.value("targets_yield", false),
-                    json.value("left_out", Paths()), json.value("foreign_link_dirs", Strings())};
+    const Json json = read_document(file, "toolchain file", op_format);
+    ConfiguredOp op{.recipe = recipe_from_json(json.at("recipe"), file),
+                    .toolchain = json.get<Toolchain>(),
+                    .targets_yield = json.at("targets_yield"),
+                    .left_out = json.at("left_out"),
+                    .foreign_link_dirs = json.at("foreign_link_dirs")};
     if (!op.toolchain.cuda || op.toolchain.cuda->toolkit.nvcc) return op;
   } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): reported below.
   }
   throw Error(Failure::input,
               "the toolchain file " + file.string() + " was not written by this CudaOp",
-              "configure the project again");
+              "configure the project again, with `cmake --fresh` or `meson setup --wipe`");
 }
 
 }  // namespace cudaop::core

@@ -132,7 +132,7 @@ struct Python {
 
   /// pip, uv and build give their temporary environments these names.
   bool is_isolated_build() const {
-    return std::any_of(search_path.begin(), search_path.end(), [](const Path& folder) {
+    return std::ranges::any_of(search_path, [](const Path& folder) {
       return contains(folder.string(), "build-env-") || contains(folder.string(), "/builds-v0/");
     });
   }

@@ -22,7 +22,7 @@ Enum parse_choice(const Strings& names, const std::string& text, const std::stri
 void validate_name(const Recipe& recipe) {
   const std::string& name = recipe.name;
   const bool valid = !name.empty() && name.size() <= 200 && is_word_character(name[0]) &&
-                     std::all_of(name.begin(), name.end(), [](char c) {
+                     std::ranges::all_of(name, [](char c) {
                        return is_word_character(c) || c == '-' || c == '.' || c == '+';
                      });
   if (!valid) {
@@ -31,7 +31,7 @@ void validate_name(const Recipe& recipe) {
         "use up to 200 letters, digits, '_', '-', '+' and '.', as in: cudaop build axpy axpy.cu");
   }
   if (recipe.python_module &&
-      (is_digit(name[0]) || !std::all_of(name.begin(), name.end(), is_word_character))) {
+      (is_digit(name[0]) || !std::ranges::all_of(name, is_word_character))) {
     throw Error(Failure::input, quote(name) + " cannot be the name of a Python module",
                 "use letters, digits and '_', and do not start with a digit");
   }
@@ -68,8 +68,7 @@ bool is_header(const Path& source) {
 }
 
 bool uses_cuda(const Recipe& recipe) {
-  return recipe.with_cuda ||
-         std::any_of(recipe.sources.begin(), recipe.sources.end(), [](const Source& source) {
+  return recipe.with_cuda || std::ranges::any_of(recipe.sources, [](const Source& source) {
            return language_of(source.path) == Language::cuda;
          });
 }

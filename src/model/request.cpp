@@ -12,8 +12,7 @@ Cudart ordered_cudart(const Settings& orders) {
     const Cudart value = parse_cudart(order.value, order.name);
     if (value == Cudart::automatic) continue;
     if (first != nullptr && value != cudart) {
-      throw Error(Failure::toolchain, first->said() + " conflicts with " + order.said(),
-                  "remove one of the two");
+      throw conflict(first->said(), order.said());
     }
     first = &order;
     cudart = value;
@@ -22,6 +21,12 @@ Cudart ordered_cudart(const Settings& orders) {
 }
 
 }  // namespace
+
+void put_frameworks_hint_first(Request& request) {
+  if (request.framework != FrameworkKind::torch) return;
+  std::stable_partition(request.arch_hints.begin(), request.arch_hints.end(),
+                        [](const Setting& hint) { return hint.name == "TORCH_CUDA_ARCH_LIST"; });
+}
 
 void apply_settings(Request& request, const Settings& given, const Environment& environment) {
   const auto all = [&](Role role) { return settings_for(role, given, environment); };
@@ -47,10 +52,7 @@ void apply_settings(Request& request, const Settings& given, const Environment& 
     if (!ends_with(order.name, "CUDA_ARCHITECTURES") || is_true(order.value))
       request.arch_orders.push_back(order);
   }
-  if (request.framework == FrameworkKind::torch) {
-    std::stable_partition(request.arch_hints.begin(), request.arch_hints.end(),
-                          [](const Setting& hint) { return hint.name == "TORCH_CUDA_ARCH_LIST"; });
-  }
+  put_frameworks_hint_first(request);
   for (const auto& setting : all(Role::cuda_off)) {
     if (!request.cuda_off && is_true(setting.value)) request.cuda_off = setting;
   }

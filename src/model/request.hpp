@@ -60,4 +60,7 @@ struct Request {
 /// environment.
 void apply_settings(Request& request, const Settings& given, const Environment& environment);
 
+/// For when the framework became known only after the settings were applied.
+void put_frameworks_hint_first(Request& request);
+
 }  // namespace cudaop::core

@@ -49,7 +49,7 @@ void leave_view(Environment& environment, const View& view) {
     }
   }
   Strings path = to_strings(environment.paths("PATH"));
-  path.erase(std::remove(path.begin(), path.end(), view.bin().string()), path.end());
+  std::erase(path, view.bin().string());
   variables["PATH"] = join(path, ":");
 }
 

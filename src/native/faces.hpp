@@ -2,7 +2,7 @@
 
 #include <Python.h>
 
-#include <cudaop/detail/op_call.hpp>
+#include <cudaop/detail/ops/call.hpp>
 
 // Each face takes only calls that are plainly right for it. It declines the others before it has
 // changed anything, and Python then makes or refuses them.

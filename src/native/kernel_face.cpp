@@ -1,4 +1,4 @@
-#include <cudaop/detail/launcher.hpp>
+#include <cudaop/detail/ops/launcher.hpp>
 
 #include "arguments.hpp"
 

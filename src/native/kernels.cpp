@@ -1,10 +1,10 @@
 #include <array>
 #include <atomic>
-#include <cudaop/detail/op_backward.hpp>
-#include <cudaop/detail/op_launch.hpp>
-#include <cudaop/detail/op_overlap.hpp>
-#include <cudaop/detail/op_signature.hpp>
-#include <cudaop/detail/op_torch.hpp>
+#include <cudaop/detail/ops/backward.hpp>
+#include <cudaop/detail/ops/launch.hpp>
+#include <cudaop/detail/ops/overlap.hpp>
+#include <cudaop/detail/ops/signature.hpp>
+#include <cudaop/detail/ops/torch.hpp>
 #include <utility>
 
 // libcudaop_kernels.so: the host's side of what NVRTC has compiled, for _driver.py. It needs no

@@ -1,4 +1,4 @@
-#include <cudaop/detail/op_torch_caller.hpp>
+#include <cudaop/detail/ops/torch_caller.hpp>
 
 #include "arguments.hpp"
 

@@ -23,8 +23,7 @@ class Outline {
       return is_folder ? "." : path.filename();
     });
     // It only lifts a check.
-    flags.erase(std::remove(flags.begin(), flags.end(), "-allow-unsupported-compiler"),
-                flags.end());
+    std::erase(flags, "-allow-unsupported-compiler");
     const auto name_from = [&](const Strings& parts) {
       return recipe.name + "-" + hash_list(parts).substr(0, 12);
     };
@@ -66,7 +65,7 @@ std::set<Path> inputs_of(const Recipe& recipe, const std::set<Path>& foreign,
                          const FileHashes& read) {
   std::set<Path> files = own_files(recipe, foreign, read);
   for (const auto& file : linked_files(recipe)) {
-    if (!is_shared_library(file) && foreign.count(file.parent_path()) == 0) files.insert(file);
+    if (!is_shared_library(file) && !foreign.contains(file.parent_path())) files.insert(file);
   }
   return files;
 }
@@ -101,7 +100,7 @@ std::string first_difference(const Json& inputs, const Outline& outline, const P
     // A variable's folder may have moved with the program.
     const bool is_same = lies_in_any(file, added_folders) &&
                          contents.count({file.filename(), hash_file(file).value_or("")}) != 0;
-    if (recorded.count(real_path(file)) == 0 && !is_same) return file.string() + " has appeared";
+    if (!recorded.contains(real_path(file)) && !is_same) return file.string() + " has appeared";
   }
   return {};
 }
@@ -131,7 +130,7 @@ void add_to_bundle(const Path& bundle, const Path& library, const Provenance& op
   for (const auto& file : inputs_of(searched, foreign, op.read))
     inputs["files"][outline.place_of(file)] = hash_file(file).value_or("");
   for (std::size_t i = 0; i < outline.folders.size(); ++i) {
-    if (foreign.count(outline.folders[i]) != 0) inputs["foreign"].push_back(i);
+    if (foreign.contains(outline.folders[i])) inputs["foreign"].push_back(i);
   }
   check_unchanged(op);
 
@@ -145,7 +144,7 @@ void add_to_bundle(const Path& bundle, const Path& library, const Provenance& op
   write_file(staged.add(folder / inputs_file), text);
   write_file(staged.add(copy.string() + manifest_ending),
              manifest_text(describe_library(ElfFile(library), op.recipe, op.toolchain),
-                           make_shipment(op, false, context)));
+                           make_shipment(op, /*with_sources=*/false, context)));
   staged.commit();
 }
 
@@ -157,7 +156,7 @@ BundledBuilds find_in_bundle(const Path& bundle, const Recipe& recipe, const Str
       bundle / (is_folder(bundle / outline.name) ? outline.name : outline.name_before_0_2);
   if (manifests_in(folder).empty()) {
     const Strings names = list_folder(bundle);
-    const bool known = std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+    const bool known = std::ranges::any_of(names, [&](const std::string& name) {
       return name.substr(0, name.rfind('-')) == recipe.name;
     });
     return {{},
@@ -198,15 +197,14 @@ std::set<Path> outdated_builds(const BundleListing& before, const BundleListing&
   const auto op_of = [](const Path& manifest) { return manifest.parent_path().parent_path(); };
   std::map<Path, Paths> fresh;
   for (const auto& [manifest, stamp] : after) {
-    if (before.count(manifest) == 0 || before.at(manifest) != stamp)
+    if (!before.contains(manifest) || before.at(manifest) != stamp)
       fresh[op_of(manifest)].push_back(manifest);
   }
   std::set<Path> outdated;
   for (const auto& build : after) {
     const Paths& others = fresh[op_of(build.first)];
     const auto agrees = [&](const Path& other) { return have_same_sources(build.first, other); };
-    if (!others.empty() && std::none_of(others.begin(), others.end(), agrees))
-      outdated.insert(build.first);
+    if (!others.empty() && std::ranges::none_of(others, agrees)) outdated.insert(build.first);
   }
   return outdated;
 }

@@ -12,18 +12,11 @@
 namespace cudaop::core {
 namespace {
 
-Json release_or_null(const Version& version) {
-  return version.known() ? Json(major_minor(version)) : Json();
-}
-
-/// The sources come last and start with this, so that a reader can stop before them.
-constexpr std::string_view sources_key = ",\n  \"sources\": ";
-
 /// JSON holds only UTF-8, so in any other file each byte is taken for the character of its number.
 Json source_json(const std::string& text) {
   Json json = text;
   const auto dump = [&](Json::error_handler_t handler) {
-    return json.dump(-1, ' ', false, handler);
+    return json.dump(-1, ' ', /*ensure_ascii=*/false, handler);
   };
   if (dump(Json::error_handler_t::ignore) == dump(Json::error_handler_t::replace)) return json;
   std::u32string characters;
@@ -188,31 +181,25 @@ std::string manifest_text(const Manifest& manifest, const Shipment& shipment, co
   }
   json["sources_hash"] = hash_of_sources(json);
   if (!base.empty()) unless_damaged(base, [&] { leave_to(read_whole(base), json); });
-  const std::string sources = json["sources"].dump(0, ' ', false, Json::error_handler_t::replace);
+  // The sources come last, so that a reader can stop before them.
+  const Json sources = std::move(json["sources"]);
   json.erase("sources");
-  const std::string head = to_text(json);
-  if (head.size() + sources.size() >= largest_document - 100) {
+  nlohmann::ordered_json ordered = json;
+  ordered["sources"] = sources;
+  std::string text =
+      ordered.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+  if (text.size() > largest_document) {
     throw Error(Failure::input,
                 "the sources of " + shipment.recipe.name + " are larger than a manifest may be",
                 "package the op without its sources");
   }
-  return head.substr(0, head.rfind("\n}")).append(sources_key) + sources + "\n}\n";
+  return text;
 }
 
 Manifest read_manifest(const Path& file) {
-  for (const std::size_t size : {1U << 13U, 1U << 20U}) {
-    std::string start = read_file(file, size).value_or("");
-    const auto end = start.find(sources_key);
-    if (end == std::string::npos) continue;
-    start.resize(end);
-    // In format 1, and once a program has sorted the keys, these follow the sources.
-    if (!contains(start, "\n  \"uses_cuda\": ")) break;
-    return unless_damaged(file, [&] {
-      return manifest_from_json(parse_document(start + "}", file, "manifest", manifest_format),
-                                file);
-    });
-  }
-  return unless_damaged(file, [&] { return manifest_from_json(read_whole(file), file); });
+  // In format 1, and once a program has sorted the keys, some follow the sources.
+  const Json json = read_document_up_to(file, "manifest", manifest_format, "uses_cuda", "sources");
+  return unless_damaged(file, [&] { return manifest_from_json(json, file); });
 }
 
 Shipment read_shipment(const Path& file) {

@@ -51,14 +51,14 @@ class IncludeWalk {
   }
 
   const Paths& finish() {
-    for (const auto& name : search_.forced) find(name, Path(), true, false);
+    for (const auto& name : search_.forced) find(name, Path(), /*quoted=*/true, /*every=*/false);
     for (const auto& macro : search_.macros)
       note_macros("#define M " + std::string(line_after(macro, "=").value_or("")), Path());
     for (std::size_t next = 0; next < files_.size();) {
       while (next < files_.size()) scan(Path(files_[next++]));
       if (!computed_) break;
       for (const auto& [name, folder] : std::exchange(in_macros_, {}))
-        find(name, folder, true, false);
+        find(name, folder, /*quoted=*/true, /*every=*/false);
     }
     return files_;
   }
@@ -100,7 +100,7 @@ class IncludeWalk {
       if (folders == &search_.quoted && !quoted) continue;
       for (const auto& folder : *folders) {
         if (!is_file(folder / name)) continue;
-        if (foreign_.count(folder) == 0) add(folder / name);
+        if (!foreign_.contains(folder)) add(folder / name);
         if (!every) return;
       }
     }
@@ -154,7 +154,7 @@ std::set<Path> foreign_folders(Recipe recipe, const Toolchain& toolchain,
   change_paths(recipe, [&](PathUse use, const Path& path) {
     // Any toolkit's, or a view of one.
     const bool of_cuda = use == PathUse::include_dir && is_file(path / "cuda_runtime_api.h");
-    if (of_cuda || known.count(real_path(path)) != 0) foreign.insert(path);
+    if (of_cuda || known.contains(real_path(path))) foreign.insert(path);
     return path;
   });
   return foreign;
@@ -166,7 +166,7 @@ std::set<Path> own_files(Recipe recipe, const std::set<Path>& foreign, const Fil
   change_paths(recipe, [&](PathUse use, const Path& path) {
     if (use == PathUse::file && is_file(path)) files.insert(path);
     if (use == PathUse::source) folders.push_back(path.parent_path());
-    if (use == PathUse::include_dir && foreign.count(path) == 0) folders.push_back(path);
+    if (use == PathUse::include_dir && !foreign.contains(path)) folders.push_back(path);
     return path;
   });
   std::map<std::pair<Tool, Strings>, IncludeWalk> walks;
@@ -196,7 +196,7 @@ std::set<Path> own_files(Recipe recipe, const std::set<Path>& foreign, const Fil
     }
   }
   for (const auto& one : read) {
-    if (real.count(real_path(one.first)) == 0 && lies_in_any(one.first, folders))
+    if (!real.contains(real_path(one.first)) && lies_in_any(one.first, folders))
       files.insert(one.first);
   }
   return files;

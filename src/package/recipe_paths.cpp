@@ -58,7 +58,7 @@ void change_paths(Recipe& recipe, const PathChange& change) {
   }
   for (auto* folders : {&recipe.include_dirs, &recipe.system_include_dirs}) {
     for (auto& folder : *folders) folder = change(PathUse::include_dir, folder);
-    folders->erase(std::remove(folders->begin(), folders->end(), Path()), folders->end());
+    std::erase(*folders, Path());
   }
   for (const auto& [tool, words] : option_lists(recipe)) change_in_options(tool, *words, change);
   for (const auto& item : std::exchange(recipe.link_libraries, {})) {
@@ -86,7 +86,7 @@ Recipe with_prebuilt_sources(Recipe recipe) {
     if (!language_of(source.path) && !is_header(source.path))
       prebuilt.push_back(source.path.string());
   }
-  recipe.link_libraries.insert(recipe.link_libraries.begin(), prebuilt.begin(), prebuilt.end());
+  prepend(recipe.link_libraries, prebuilt);
   return recipe;
 }
 

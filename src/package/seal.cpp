@@ -111,7 +111,7 @@ void warn_of_older_variants(const Path& manifest_file, const Shipment& shipment,
 void seal(const Path& built, const Path& library, const Provenance& op, const SealOptions& options,
           const Context& context) {
   const std::string& package = options.cmake_package;
-  if (!std::all_of(package.begin(), package.end(), is_word_character)) {
+  if (!std::ranges::all_of(package, is_word_character)) {
     throw Error(Failure::input, quote(package) + " cannot be the name of a CMake package",
                 "use letters, digits and '_'");
   }

@@ -29,30 +29,28 @@ class ShippedRoots {
       for (Path way = file; way.has_relative_path(); way = way.parent_path()) {
         while (name_of(way) == ".." && !holds(folder, normal(way))) folder = folder.parent_path();
       }
-      if (std::none_of(roots_.begin(), roots_.end(),
-                       [&](const Path& root) { return holds(root, folder); }))
+      if (std::ranges::none_of(roots_, [&](const Path& root) { return holds(root, folder); }))
         roots_.push_back(folder);
     }
     const Paths all = roots_;
     const auto is_nested = [&](const Path& root) {
-      return std::any_of(all.begin(), all.end(),
-                         [&](const Path& other) { return other != root && holds(other, root); });
+      return std::ranges::any_of(
+          all, [&](const Path& other) { return other != root && holds(other, root); });
     };
-    roots_.erase(std::remove_if(roots_.begin(), roots_.end(), is_nested), roots_.end());
+    std::erase_if(roots_, is_nested);
   }
 
   Path relative(const Path& given) const {
     const Path path = normal(given);
-    const auto root = std::find_if(roots_.begin(), roots_.end(),
-                                   [&](const Path& one) { return holds(one, path); });
+    const auto root =
+        std::ranges::find_if(roots_, [&](const Path& one) { return holds(one, path); });
     return std::to_string(root - roots_.begin()) +
            path.string().substr(*root == "/" ? 0 : root->size());
   }
 
   bool named_in(const std::string& text) const {
-    return std::any_of(roots_.begin(), roots_.end(), [&](const Path& root) {
-      return root != "/" && contains(text, root.string());
-    });
+    return std::ranges::any_of(
+        roots_, [&](const Path& root) { return root != "/" && contains(text, root.string()); });
   }
 
  private:
@@ -74,7 +72,7 @@ bool comes_with_toolchain(const Path& file, const Toolchain& toolchain) {
   if (!toolchain.cuda) return false;
   Libraries libraries = available_libraries(toolchain);
   libraries.merge(Libraries(toolchain.cuda->toolkit.libraries));
-  return std::any_of(libraries.begin(), libraries.end(), [&](const auto& one) {
+  return std::ranges::any_of(libraries, [&](const auto& one) {
     // A conda environment's own folder holds other packages' libraries too.
     return real_path(one.second) == real ||
            (real_path(one.second).parent_path() == real.parent_path() &&
@@ -121,10 +119,7 @@ void link_by_name(Recipe& recipe, const Toolchain& toolchain, bool with_sources)
   recipe.link_libraries.clear();
   for (; libraries != options.end(); ++libraries)
     recipe.link_libraries.push_back("-l" + libraries->value);
-  recipe.sources.erase(
-      std::remove_if(recipe.sources.begin(), recipe.sources.end(),
-                     [](const Source& source) { return !language_of(source.path); }),
-      recipe.sources.end());
+  std::erase_if(recipe.sources, [](const Source& source) { return !language_of(source.path); });
 }
 
 /// Takes into the recipe what this machine's variables added to its compiles.
@@ -136,7 +131,7 @@ void absorb_environment(Recipe& recipe, const Toolchain& toolchain,
                          [](const Option& one) { return !one.has(effect::selects_tools); });
   };
   const Strings first = spell(Tool::host, travelling(toolchain.cxx_compiler()));
-  recipe.cxx_options.insert(recipe.cxx_options.begin(), first.begin(), first.end());
+  prepend(recipe.cxx_options, first);
   if (!toolchain.cuda) return;
   Options options = travelling(toolchain.host);
   append(options, user_cuda_options(recipe, *toolchain.cuda));
@@ -184,7 +179,7 @@ std::string shipped_text(const Path& file, const std::set<Path>& files, const Sh
   std::size_t copied = 0;
   for (const auto& name : scan_includes(text).names) {
     const Path header = std::string(name.text);
-    if (!header.is_absolute() || files.count(header) == 0) continue;
+    if (!header.is_absolute() || !files.contains(header)) continue;
     const auto start = static_cast<std::size_t>(name.text.data() - text.data());
     if (start < copied) continue;
     const Path way =
@@ -258,7 +253,7 @@ Shipment make_shipment(const Provenance& op, bool with_sources, const Context& c
   Paths anchors;
   change_paths(recipe, [&](PathUse use, const Path& path) {
     if (use == PathUse::include_dir || use == PathUse::library_dir) {
-      if (use == PathUse::library_dir || used.count(path) == 0 || foreign.count(path) != 0)
+      if (use == PathUse::library_dir || !used.contains(path) || foreign.contains(path))
         return Path();
       anchors.push_back(path);
     } else if (path.is_absolute()) {

@@ -69,8 +69,7 @@ std::string missing_library(const ElfFile& library, const Request& request,
   for (const auto& file : request.loaded) folders.push_back(file.parent_path());
   for (const auto& name : info.needed) {
     const auto holds_it = [&](const Path& folder) { return is_file(folder / name); };
-    if (starts_with(name, "libcudart") && std::none_of(folders.begin(), folders.end(), holds_it))
-      return name;
+    if (starts_with(name, "libcudart") && std::ranges::none_of(folders, holds_it)) return name;
   }
   return {};
 }

@@ -1,6 +1,7 @@
 #include "command/parse_options.hpp"
 #include "command/render.hpp"
 #include "plan/compile_parts.hpp"
+#include "plan/given.hpp"
 #include "plan/movable.hpp"
 #include "plan/nvcc.hpp"
 
@@ -24,6 +25,7 @@ Options options_for_host_alone(const Options& options) {
 Compile finish_host_compile(Compile compile, const Toolchain& toolchain) {
   const HostCompiler& compiler = toolchain.cxx_compiler();
   compile.spelling.reset();
+  compile.doubt.reset();
   compile.depfile.emplace();
   take_options(compile.options, Meaning::depfile_form);
   if (!needs_lasting_output(compile.options)) compile.output.clear();
@@ -48,16 +50,22 @@ Recipe with_options_of(const Source& source, Recipe recipe, const Toolchain& too
   return recipe;
 }
 
-Compile plan_given_host_compile(Compile given, const Toolchain& toolchain) {
-  if (given.tool == Tool::nvcc) {
-    given.options = options_for_host_alone(given.options);
-    given.tool = Tool::host;
-    given.product = option(Tool::host, "-c");
-    given.compiler = toolchain.cxx_compiler().path;
-    given.language = Language::cxx;
-  }
-  avoid_unique_symbols(given.options, toolchain.cxx_compiler());
-  return finish_host_compile(std::move(given), toolchain);
+Edits<Compile> edits_for_host_source(const Toolchain& toolchain) {
+  const auto as_cxx = [&toolchain](Compile& compile) {
+    if (compile.tool != Tool::nvcc) return;
+    compile.options = options_for_host_alone(compile.options);
+    compile.tool = Tool::host;
+    compile.product = option(Tool::host, "-c");
+    compile.compiler = toolchain.cxx_compiler().path;
+    compile.language = Language::cxx;
+  };
+  return {{"compile as C++", "the op is built without CUDA", as_cxx},
+          {"keep static data private", "an op that is edited and loaded again must start afresh",
+           [&toolchain](Compile& compile) {
+             avoid_unique_symbols(compile.options, toolchain.cxx_compiler());
+           }},
+          {"make the paths movable", "the object is then the same from any folder",
+           [&toolchain](Compile& compile) { compile = finish_host_compile(compile, toolchain); }}};
 }
 
 Compile plan_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& unit,

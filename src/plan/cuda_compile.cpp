@@ -1,10 +1,11 @@
-#include <cudaop/detail/library_places.hpp>
+#include <cudaop/detail/softlink/library_places.hpp>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "command/nvcc_text.hpp"
 #include "command/parse_options.hpp"
 #include "plan/compile_parts.hpp"
+#include "plan/given.hpp"
 #include "plan/movable.hpp"
 #include "plan/nvcc.hpp"
 
@@ -50,9 +51,8 @@ int take_cuda_standard(Options& user, int wanted, const Cuda& cuda, Strings& war
 }
 
 bool has_machine_code_of(const Targets& targets, const Targets& wanted) {
-  return std::all_of(wanted.begin(), wanted.end(), [&](Target target) {
-    return target.code != Code::machine || has(targets, target);
-  });
+  return std::ranges::all_of(
+      wanted, [&](Target target) { return target.code != Code::machine || has(targets, target); });
 }
 
 /// Gives the file its own targets in place of those in `options`, and makes all fit the device
@@ -84,8 +84,8 @@ Options leading_options(const Recipe& recipe, const Toolchain& toolchain) {
   Options options;
   if (!recipe.shares_static_data) avoid_unique_symbols(options, toolchain.host);
   if (!toolchain.own_headers.empty())
-    options.push_back(
-        option(Tool::nvcc, "-include", (toolchain.own_headers / "cudaop/detail/unit.h").string()));
+    options.push_back(option(Tool::nvcc, "-include",
+                             (toolchain.own_headers / "cudaop/detail/compiling/unit.h").string()));
   if (const std::string driver = detail::pinned_location(toolchain.pinned, "driver");
       !driver.empty())
     options.push_back(option(Tool::nvcc, "-D", "CUDAOP_PINNED_DRIVER=\"" + driver + "\""));
@@ -121,6 +121,40 @@ Compile finish_cuda_compile(const Options& options, const Toolchain& toolchain, 
   append(compile.builtin_dirs, toolchain.host.include_dirs);
   make_movable(compile, foreign_headers(toolchain));
   return compile;
+}
+
+void drop_harmful_options(Options& options) {
+  options = without_pedantic(options);
+  // The generated host code of every source has the same private names, which -flto would merge.
+  std::erase_if(options, [](const Option& one) { return one.is(Tool::host, "-flto"); });
+}
+
+void fit_standard(Options& options, const Toolchain& toolchain, Strings& warnings) {
+  const Option* named = last_of(options, Meaning::standard);
+  const int needed = toolchain.framework ? toolchain.framework->standard : 0;
+  if (needed > (named != nullptr ? standard_named(named->value).value_or(0) : 0)) {
+    take_options(options, Meaning::standard);
+  } else if (named == nullptr || !starts_with(named->value, "gnu")) {
+    return;
+  }
+  const int year = take_cuda_standard(options, std::max(needed, 17), *toolchain.cuda, warnings);
+  prepend(options, {option(Tool::nvcc, "-std", "c++" + std::to_string(year))});
+}
+
+void add_op_options(Options& options, const ConfiguredOp& op) {
+  take_options(options, Meaning::depfile_form);
+  for (auto& one : options) {
+    // No C++ holds a backslash before a comma: it is there for nvcc, and rendering adds it again.
+    if (one.meaning() == Meaning::macro) one.value = replace_all(one.value, "\\,", ",");
+  }
+  add_once(options, option(Tool::nvcc, "-Wno-deprecated-gpu-targets"));
+  prepend(options, default_options({}, op.recipe, options));
+  prepend(options, leading_options(op.recipe, op.toolchain));
+  // The build system leaves out those that it takes nvcc to know, but it may have met another nvcc.
+  for (const auto& folder : foreign_headers(op.toolchain)) {
+    if (!has(op.toolchain.cuda->nvcc().include_dirs, folder))
+      add_once(options, option(Tool::nvcc, "-isystem", folder.string()));
+  }
 }
 
 }  // namespace
@@ -167,40 +201,19 @@ Compile plan_cuda_compile(const Recipe& recipe, const Toolchain& toolchain, cons
   return finish_cuda_compile(options, toolchain, unit);
 }
 
-Compile plan_given_cuda_compile(const Options& given, const ConfiguredOp& op, const Unit& unit,
-                                Strings& warnings) {
+Edits<Compile> edits_for_cuda_source(const ConfiguredOp& op, const Unit& unit, Strings& warnings) {
   const Toolchain& toolchain = op.toolchain;
-  const Cuda& cuda = *toolchain.cuda;
-  // The generated host code of every source has the same private names, which -flto would merge.
-  Options user = options_where(without_pedantic(given),
-                               [](const Option& one) { return !one.is(Tool::host, "-flto"); });
-  take_options(user, Meaning::depfile_form);
-  for (auto& one : user) {
-    // No C++ holds a backslash before a comma: it is there for nvcc, and rendering adds it again.
-    if (one.meaning() == Meaning::macro) one.value = replace_all(one.value, "\\,", ",");
-  }
-  Options options = host_compiler_options(toolchain, user);
-  const Option* named = last_of(user, Meaning::standard);
-  const int needed = toolchain.framework ? toolchain.framework->standard : 0;
-  if (needed > (named != nullptr ? standard_named(named->value).value_or(0) : 0)) {
-    take_options(user, Meaning::standard);
-    options.push_back(
-        option(Tool::nvcc, "-std", "c++" + std::to_string(cuda_standard(needed, cuda, warnings))));
-  } else if (named != nullptr && starts_with(named->value, "gnu")) {
-    const int year = take_cuda_standard(user, 17, cuda, warnings);
-    options.push_back(option(Tool::nvcc, "-std", "c++" + std::to_string(year)));
-  }
-  add_once(user, option(Tool::nvcc, "-Wno-deprecated-gpu-targets"));
-  append(options, leading_options(op.recipe, toolchain));
-  append(options, default_options({}, op.recipe, user));
-  append(options, user);
-  // The build system leaves out those that it takes nvcc to know, but it may have met another nvcc.
-  for (const auto& folder : foreign_headers(toolchain)) {
-    if (!has(cuda.nvcc().include_dirs, folder))
-      add_once(options, option(Tool::nvcc, "-isystem", folder.string()));
-  }
-  settle_gpu_code(options, unit, warnings);
-  return finish_cuda_compile(options, toolchain, unit);
+  return {
+      {"drop host options", "-pedantic and -flto fail on the host code that nvcc generates",
+       [](Compile& compile) { drop_harmful_options(compile.options); }},
+      {"raise the standard", "nvcc must know it, and the framework's headers need it",
+       [&](Compile& compile) { fit_standard(compile.options, toolchain, warnings); }},
+      {"add the op's options", "the op is compiled as `cudaop build` would",
+       [&](Compile& compile) { add_op_options(compile.options, op); }},
+      {"use the source's targets", "it has its own architectures, or its code is linked with LTO",
+       [&](Compile& compile) { settle_gpu_code(compile.options, unit, warnings); }},
+      {"make the paths movable", "the object is then the same from any folder",
+       [&](Compile& compile) { compile = finish_cuda_compile(compile.options, toolchain, unit); }}};
 }
 
 }  // namespace cudaop::core

@@ -1,5 +1,4 @@
 #include "command/parse_options.hpp"
-#include "command/render.hpp"
 #include "plan/given.hpp"
 #include "plan/nvcc.hpp"
 
@@ -30,8 +29,12 @@ Options folder_of_device_runtime(const Cuda& cuda) {
 Link plan_device_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& objects) {
   const Cuda& cuda = *toolchain.cuda;
   Options user = user_cuda_options(recipe, cuda);
-  Link link{Tool::nvcc, cuda.nvcc().path, host_compiler_options(toolchain, user), objects,
-            {},         "device_link.o",  identity_of(toolchain, Tool::nvcc)};
+  Link link{.tool = Tool::nvcc,
+            .compiler = cuda.nvcc().path,
+            .options = host_compiler_options(toolchain, user),
+            .objects = objects,
+            .output = "device_link.o",
+            .identity = identity_of(toolchain, Tool::nvcc)};
   Options& options = link.options;
   append(options,
          options_in(Tool::nvcc, {"-dlink", "-forward-unknown-to-host-compiler",
@@ -57,34 +60,30 @@ void yield_targets(Options& given, const ConfiguredOp& op) {
   if (last_of(others, Meaning::gpu_code) != nullptr) given = others;
 }
 
-Strings plan_given_device_link(const std::vector<Argument>& given, const ConfiguredOp& op) {
-  const Cuda& cuda = *op.toolchain.cuda;
-  Options user;
-  Strings inputs;
-  for (const auto& [words, options] : given) {
-    // The files of options hold the objects and libraries.
-    const bool kept = options.size() != 1 || words[0] == "--options-file" ||
-                      options[0].tool() != Tool::nvcc || options[0].meaning() == Meaning::input ||
-                      options[0].meaning() == Meaning::output ||
-                      options[0].meaning() == Meaning::library;
-    kept ? append(inputs, words) : append(user, options);
-  }
-  for (const auto& one : user_cuda_options(op.recipe, cuda)) {
-    const bool named =
-        one.meaning() != Meaning::gpu_code && has_option(user, one.tool(), one.name());
-    if (one.meaning() == Meaning::host_compiler || (reaches_device_link(one) && !named))
-      add_once(user, one);
-  }
-  yield_targets(user, op);
-  if (asks_for_device_lto(user)) link_lto_code(user);
-  Options options = host_compiler_options(op.toolchain, user);
-  append(options, folder_of_device_runtime(cuda));
-  append(options, user);
-  add_once(options, option(Tool::nvcc, "--objdir-as-tempdir"));
-  Strings command = {cuda.nvcc().path.string()};
-  append(command, render(Tool::nvcc, options));
-  append(command, inputs);
-  return command;
+Edit<CommandLine> add_device_link_options(const ConfiguredOp& op) {
+  const auto change = [&op](CommandLine& line) {
+    const Cuda& cuda = *op.toolchain.cuda;
+    // The objects and libraries stay as they are, and so do the files of options that hold them.
+    Options options;
+    line.remove([&](const Option& one) {
+      const bool says_how = one.tool() == Tool::nvcc && one.meaning() != Meaning::input &&
+                            one.meaning() != Meaning::output && one.meaning() != Meaning::library;
+      if (says_how) options.push_back(one);
+      return says_how;
+    });
+    for (const auto& one : user_cuda_options(op.recipe, cuda)) {
+      const bool named =
+          one.meaning() != Meaning::gpu_code && has_option(options, one.tool(), one.name());
+      if ((one.meaning() == Meaning::host_compiler || reaches_device_link(one)) && !named)
+        add_once(options, one);
+    }
+    yield_targets(options, op);
+    if (asks_for_device_lto(options)) link_lto_code(options);
+    prepend(options, folder_of_device_runtime(cuda));
+    add_once(options, option(Tool::nvcc, "--objdir-as-tempdir"));
+    line.add_first(options);
+  };
+  return {"add the op's device options", "device code is linked as it was compiled", change};
 }
 
 }  // namespace cudaop::core

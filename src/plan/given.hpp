@@ -1,38 +1,34 @@
 #pragma once
 
+#include "command/command_line.hpp"
+#include "command/edit.hpp"
+#include "model/configured_op.hpp"
 #include "plan/plan.hpp"
 
-// What an op adds to the commands that a build system wrote. docs/cmake.md lists it all.
+// The edits that fit somebody else's commands to a toolchain and to an op. docs/cmake.md lists what
+// they add.
 
 namespace cudaop::core {
 
-/// A compile for nvcc becomes one of the same source as C++.
-Compile plan_given_host_compile(Compile given, const Toolchain& toolchain);
+/// Has `nvcc` run the command, with the toolchain's host compiler unless it names its own.
+Edit<CommandLine> fit_toolchain(const Toolchain& toolchain, const Path& nvcc);
 
-Compile plan_given_cuda_compile(const Options& given, const ConfiguredOp& op, const Unit& unit,
-                                Strings& warnings);
+// For a build system that knows nothing of the op: what its compiles and its link lack.
+Edit<CommandLine> add_targets(const ConfiguredOp& op);
+Edit<CommandLine> add_compile_usage(const ConfiguredOp& op);
+Edit<CommandLine> add_link_usage(const ConfiguredOp& op);
+
+/// Gives a device link the op's options for device code.
+Edit<CommandLine> add_device_link_options(const ConfiguredOp& op);
 
 /// Removes the toolchain's targets from a build system's options if they yield to others there.
 void yield_targets(Options& given, const ConfiguredOp& op);
 
-/// A build system's device link, on the op's toolchain and with its options for device code.
-Strings plan_given_device_link(const std::vector<Argument>& given, const ConfiguredOp& op);
+// These turn a build system's compile into a planned one, whose output the engine places.
 
-/// What a command for nvcc lacks of the toolchain: its host compiler and, `with_targets`, its
-/// targets.
-Strings missing_nvcc_options(const Options& given, const ConfiguredOp& op, bool with_targets);
-
-/// For a build system that knows nothing of the op: what its compiles and its link lack.
-Strings missing_compile_options(Tool tool, const Options& given, const ConfiguredOp& op);
-Strings missing_link_options(Tool tool, const Options& given, const ConfiguredOp& op);
-
-/// What nvcc needs, beyond the path of its host compiler, to build a program for the toolchain.
-Strings detection_options(const Toolchain& toolchain);
-
-/// Variables of CMake's CUDA language that older releases of CMake leave unset, as NAME=VALUE.
-Strings language_supplement(const Cuda& cuda);
-
-/// The rule with which CMake writes, for a CUDA source, a command that clangd can read.
-std::string editor_rule(const Cuda& cuda);
+/// A compile for nvcc becomes one of the same source as C++.
+Edits<Compile> edits_for_host_source(const Toolchain& toolchain);
+/// For a command that `fit_toolchain` has edited. What had to be adjusted is added to `warnings`.
+Edits<Compile> edits_for_cuda_source(const ConfiguredOp& op, const Unit& unit, Strings& warnings);
 
 }  // namespace cudaop::core

@@ -5,23 +5,6 @@
 #include "plan/movable.hpp"
 
 namespace cudaop::core {
-namespace {
-
-void name_folders_from(const Path& home, Compile& compile) {
-  for (auto& folder : compile.movable_dirs) {
-    const Path relative = folder.lexically_relative(home);
-    for (auto& one : compile.options) {
-      if (one.meaning() == Meaning::include_dir && one.value == folder.string())
-        one.value = relative.string();
-    }
-    std::replace(compile.path_options.begin(), compile.path_options.end(), hide_folder(folder),
-                 hide_folder(relative));
-    folder = relative;
-  }
-  compile.source = compile.source.filename();
-}
-
-}  // namespace
 
 Invocation plan_invocation(const Compile& compile, const Strings& launcher,
                            const Relocation& relocation) {
@@ -35,8 +18,7 @@ Invocation plan_invocation(const Compile& compile, const Strings& launcher,
   const Paths fixed = fixed_include_dirs(compile);
   if (!relocation.possible || compile.movable_dirs.empty() || name_of(compile.source)[0] == '-' ||
       (compile.tool == Tool::nvcc && !nvcc_takes_source(compile.source)) ||
-      !std::all_of(fixed.begin(), fixed.end(),
-                   [](const Path& path) { return path.is_absolute(); })) {
+      !std::ranges::all_of(fixed, [](const Path& path) { return path.is_absolute(); })) {
     return invocation;
   }
   invocation.folder = compile.movable_dirs[0];
@@ -54,7 +36,8 @@ Strings render(const Invocation& invocation) {
   Strings line = invocation.launcher;
   for (const auto& word : render(invocation.compile)) {
     // ccache takes -gencode for -g, and then shares nothing between two checkouts.
-    const bool mistaken = !invocation.launcher.empty() && starts_with(word, "-gencode=");
+    const bool mistaken = !invocation.launcher.empty() && !invocation.compile.spelling &&
+                          starts_with(word, "-gencode=");
     line.push_back(mistaken ? "--generate-code" + word.substr(word.find('=')) : word);
   }
   return line;

@@ -81,13 +81,13 @@ KernelCompile plan_kernel(const Recipe& recipe, std::string_view code,
     add(kernel, "-arch",
         (target.code == Code::machine ? "sm_" : "compute_") + compact(target.arch));
   // NVRTC's own cache would only repeat ours, and starts the driver to do so.
-  if (!(nvrtc.version < Version{12, 9, 0})) add(kernel, "--no-cache");
+  if (nvrtc.version >= Version{12, 9, 0}) add(kernel, "--no-cache");
   if (recipe.build_type == BuildType::debug) add(kernel, "-G");
   if (recipe.build_type == BuildType::rel_with_deb_info) add(kernel, "-lineinfo");
   if (has(build_type_options(recipe), "-DNDEBUG")) add(kernel, "-D", "NDEBUG");
   add_recipe(kernel, recipe, own);
   // Leaves out the declarations of textures, surfaces and the device runtime.
-  if (!(nvrtc.version < Version{12, 4, 0})) kernel.shortcuts = {option(Tool::nvrtc, "--minimal")};
+  if (nvrtc.version >= Version{12, 4, 0}) kernel.shortcuts = {option(Tool::nvrtc, "--minimal")};
   finish(kernel, nvrtc.identity, nvrtc.include_dirs);
   return kernel;
 }

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "command/command.hpp"
+#include "command/command_line.hpp"
+#include "command/edit.hpp"
+
+// All that is done to a compile so that the same result serves a project in another folder.
 
 namespace cudaop::core {
 
@@ -9,7 +12,13 @@ namespace cudaop::core {
 /// compile for a debugger or profiler is left as it is, since they need the real paths.
 void make_movable(Compile& compile, const Paths& foreign);
 
-/// The option that takes `folder` off the front of __FILE__.
-Option hide_folder(const Path& folder);
+/// Names the source and the folders of a movable compile from `home`, in which it is to run.
+void name_folders_from(const Path& home, Compile& compile);
+
+// A build that is not an op's keeps its __FILE__, so its paths are made relative and not hidden.
+
+/// Names the files below `package` from the working folder, `here`.
+Edit<CommandLine> name_from_working_folder(const Path& package, const Path& here);
+Edit<Compile> let_relative_paths_move();
 
 }  // namespace cudaop::core

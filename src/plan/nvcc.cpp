@@ -36,10 +36,19 @@ Options host_compiler_options(const Toolchain& toolchain, Options& user) {
                 "nvcc would hand the path in -ccbin " + quote(own.back().value) + " to a shell",
                 "link to the compiler from a path of letters and digits");
   }
-  Options options = {own.empty() ? option(Tool::nvcc, "-ccbin", toolchain.host.path.string())
-                                 : own.back()};
-  if (own.empty()) append(options, options_in(Tool::host, toolchain.host.options));
-  if (const std::string& target = toolchain.cuda->toolkit.cross_target; !target.empty())
+  Options options = own.empty() ? Options() : Options{own.back()};
+  append(options, missing_toolchain_options(toolchain, options));
+  return options;
+}
+
+Options missing_toolchain_options(const Toolchain& toolchain, const Options& given) {
+  Options options;
+  if (last_of(given, Meaning::host_compiler) == nullptr) {
+    options = {option(Tool::nvcc, "-ccbin", toolchain.host.path.string())};
+    append(options, options_in(Tool::host, toolchain.host.options));
+  }
+  const std::string& target = toolchain.cuda->toolkit.cross_target;
+  if (!target.empty() && !has_option(given, Tool::nvcc, "-target-dir"))
     options.push_back(option(Tool::nvcc, "-target-dir", target));
   return options;
 }

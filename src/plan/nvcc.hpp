@@ -10,7 +10,10 @@ namespace cudaop::core {
 /// The op's CUDA options between NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS.
 Options user_cuda_options(const Recipe& recipe, const Cuda& cuda);
 
-/// The options that name nvcc's host compiler. A -ccbin is taken out of `user`, and wins.
+/// What nvcc must be told of the toolchain beyond `given`: its host compiler and its cross target.
+Options missing_toolchain_options(const Toolchain& toolchain, const Options& given);
+
+/// The same, together with a -ccbin that is taken out of `user`.
 Options host_compiler_options(const Toolchain& toolchain, Options& user);
 
 Options target_options(const Targets& targets);

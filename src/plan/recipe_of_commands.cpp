@@ -82,7 +82,7 @@ Strings take_common_definitions(const OptionLists& lists) {
              one.value.substr(0, one.value.find_first_of("=(")) ==
                  macro.substr(0, macro.find_first_of("=("));
     };
-    if (!std::all_of(lists.begin(), lists.end(), [&](const Options* list) {
+    if (!std::ranges::all_of(lists, [&](const Options* list) {
           const Options found = options_where(*list, names_it);
           return found.size() == 1 && found[0].name() == "-D" && found[0].value == macro;
         }))
@@ -131,7 +131,7 @@ void add_link(Recipe& recipe, const Options& link, const Toolchain& toolchain) {
       return theirs.meaning() == one.meaning() && theirs.value == one.value &&
              theirs.name() == one.name();
     };
-    if (local || std::any_of(planned.begin(), planned.end(), same)) continue;
+    if (local || std::ranges::any_of(planned, same)) continue;
     if (one.meaning() == Meaning::library || one.meaning() == Meaning::input) {
       std::string item = one.meaning() == Meaning::input ? one.value : "-l" + one.value;
       for (const auto& [name, file] : available) {

@@ -68,8 +68,8 @@ CompileUsage compile_usage(const Recipe& recipe, const Toolchain& toolchain) {
 
 Strings LinkUsage::flags() const {
   Strings all;
-  std::copy_if(options.begin(), options.end(), std::back_inserter(all),
-               [](const auto& option) { return starts_with(option, "-L"); });
+  std::ranges::copy_if(options, std::back_inserter(all),
+                       [](const auto& option) { return starts_with(option, "-L"); });
   append(all, libraries);
   return all;
 }
@@ -125,7 +125,7 @@ LinkUsage link_usage(const Recipe& recipe, const Toolchain& toolchain) {
   }
   if (toolchain.cuda) {
     const Libraries& libraries = toolchain.cuda->toolkit.libraries;
-    if (recipe.separable && libraries.count("cudadevrt") != 0)
+    if (recipe.separable && libraries.contains("cudadevrt"))
       usage.libraries.push_back(libraries.at("cudadevrt").string());
     const LinkUsage cudart = cudart_usage(*toolchain.cuda);
     append(usage.options, cudart.options);
@@ -158,8 +158,8 @@ Libraries available_libraries(const Toolchain& toolchain) {
 Path toolkit_library_folder(const Toolchain& toolchain) {
   if (!toolchain.cuda || toolchain.cuda->toolkit.layout == Layout::distribution) return {};
   const Libraries& libraries = toolchain.cuda->toolkit.libraries;
-  const auto found = libraries.count("cudart_static") != 0 ? libraries.find("cudart_static")
-                                                           : libraries.find("cudart");
+  const auto found = libraries.contains("cudart_static") ? libraries.find("cudart_static")
+                                                         : libraries.find("cudart");
   return found != libraries.end() ? found->second.parent_path() : Path();
 }
 

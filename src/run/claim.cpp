@@ -144,9 +144,7 @@ void HeldClaim::release() {
   with_budget(budget_, [&](Budget& budget) {
     if (is_first_) first_is_taken = false;
     auto& claims = budget.claims;
-    claims.erase(std::remove_if(claims.begin(), claims.end(),
-                                [&](const Claim& claim) { return claim.id == claim_.id; }),
-                 claims.end());
+    std::erase_if(claims, [&](const Claim& claim) { return claim.id == claim_.id; });
   });
 }
 

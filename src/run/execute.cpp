@@ -1,70 +1,15 @@
 #include "run/execute.hpp"
 
-#include "base/error.hpp"
-#include "base/files.hpp"
 #include "command/depfile.hpp"
 #include "command/nvcc_text.hpp"
 #include "command/render.hpp"
 #include "run/jobs.hpp"
-#include "run/run_compiler.hpp"
+#include "run/nvcc_split.hpp"
+#include "run/nvrtc_compile.hpp"
+#include "run/read_files.hpp"
 
 namespace cudaop::core {
 namespace {
-
-/// `scratch`, or if nvcc could not name that, a folder that it can.
-class PlainFolder {
- public:
-  PlainFolder(const Path& scratch, const Context& context)
-      : path_(is_plain_path(scratch) ? scratch
-                                     : elsewhere_.emplace(context.temporary_folder).path()) {}
-  const Path& path() const { return path_; }
-
- private:
-  std::optional<TemporaryFolder> elsewhere_;
-  Path path_;
-};
-
-/// The planner has put nvcc's variables into the command already.
-Process planned_process(Strings command, const Path& temporary, const Context& context) {
-  context.log.detail(shell_line(command));
-  Process process = context.process(std::move(command));
-  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"})
-    process.environment.variables.erase(name);
-  process.environment.variables["TMPDIR"] = temporary.string();
-  return process;
-}
-
-/// Files that options name, such as a version script, which no tool lists as read.
-Paths existing_named_files(const Options& options) {
-  NamedFiles named = named_files(options);
-  std::copy_if(named.possible.begin(), named.possible.end(), std::back_inserter(named.read),
-               is_file);
-  return named.read;
-}
-
-Stamps stamps_of_named_files(const Options& options) {
-  return stamps_of(existing_named_files(options));
-}
-
-/// `before` is from before the tool ran. A file that has changed since is one of its outputs.
-void complete_inputs(Executed& executed, const Options& options, const Stamps& before,
-                     const Path& folder, const Paths& objects) {
-  for (const auto& named : stamps_of_named_files(options)) {
-    if (std::find(before.begin(), before.end(), named) != before.end()) {
-      executed.read.files.push_back(named.first);
-    } else {
-      executed.untrackable = "an option writes " + quote(named.first.string());
-    }
-  }
-  const auto is_own = [&](const Path& file) {
-    return is_within(file.string(), folder.string()) || has(objects, file);
-  };
-  Paths& files = executed.read.files;
-  files.erase(std::remove_if(files.begin(), files.end(), is_own), files.end());
-  if (const Option* one = first_with(options, effect::uncacheable))
-    executed.untrackable =
-        std::string(one->name()) + " reads or writes files that the cache cannot follow";
-}
 
 /// The files that it read, by their whole paths, through each folder that could have led to them.
 Paths whole_paths(const Paths& read, const Invocation& invocation, const Compile& original) {
@@ -82,100 +27,185 @@ Paths whole_paths(const Paths& read, const Invocation& invocation, const Compile
   return whole;
 }
 
-void move_into_place(const Path& written, const Path& output) {
-  if (is_file(written) && ::rename(written.c_str(), output.c_str()) != 0)
-    copy_into_place(written, output);
-}
+/// Visits a step.
+struct Executor {
+  const Execution& how;
+  const Context& context;
+
+  Executed operator()(const Compile& compile) const {
+    const std::string label = name_of(compile.source);
+    if (how.scratch.empty())
+      return as_written(*compile.spelling, compile.source,
+                        {label, "compiler", bytes_to_compile(compile)});
+
+    const Invocation invocation =
+        compile.spelling ? Invocation{compile, how.launcher} : place(compile);
+    const Compile& placed = invocation.compile;
+    Strings command = render(invocation);
+    if (how.lists_inputs) append(command, listing_options(placed, how));
+    // A launcher may start a server, which would keep the folder's name after the folder is gone.
+    Process process = compile.spelling ? process_for(command)
+                                       : planned_process(command, how.launcher.empty()
+                                                                      ? how.scratch
+                                                                      : context.temporary_folder);
+    process.folder = invocation.folder;
+    const Stamps named = stamps_of(existing_named_files(compile.options));
+
+    Executed executed = run_passes(placed, compile.source, process);
+    executed.output = placed.output;
+    if (!executed.outcome.ok() || !how.lists_inputs) return executed;
+
+    find_read_files(executed, placed, how.scratch, context);
+    executed.read.files = whole_paths(executed.read.files, invocation, compile);
+    executed.read.files.push_back(compile.source);
+    add_named_files(executed, compile.options, named);
+    for (const auto& file : compile.spelling ? named_files(compile.options).possible : Paths()) {
+      if (is_file(file)) executed.doubt = {Reason::option_names_file, quote(file.string())};
+    }
+    return executed;
+  }
+
+  Executed operator()(const Link& link) const {
+    const Job job{name_of(link.output), "linker"};
+    if (link.spelling) {
+      Executed executed = as_written(*link.spelling, link.output, job);
+      executed.output = link.output;
+      return executed;
+    }
+
+    const Link placed = place(link);
+    const Stamps named = stamps_of(existing_named_files(all_options(link)));
+    Executed executed = as_job(planned_process(render(placed), how.scratch), link.output, job);
+    executed.output = placed.output;
+    Paths& files = executed.read.files;
+    if (link.tool == Tool::host) {
+      // The trace leaves out scripts, and the list is new to linkers.
+      files = parse_link_trace(std::exchange(executed.outcome.out, {}));
+      append(files, parse_link_depfile(read_file(how.scratch / "depfile").value_or("")));
+      sort_unique(files);
+    }
+    add_named_files(executed, all_options(link), named);
+    std::erase_if(files, [&](const Path& file) { return has(link.objects, file); });
+    return executed;
+  }
+
+  Executed operator()(const KernelCompile& kernel) const {
+    const Compile& compile = kernel.compile;
+    context.log.detail("NVRTC " + shell_quote(compile.compiler.string()) + " " +
+                       shell_line(render(Tool::nvrtc, compile.options)));
+    const Path output = how.scratch / "made-kernel";
+    // A running program waits for it, so it goes before the jobs of builds.
+    const Job job{.label = name_of(compile.source),
+                  .pass = "NVRTC",
+                  .guessed_bytes = small_job_bytes,
+                  .milliseconds_after = 1000 * unmeasured_milliseconds};
+    Executed executed =
+        as_job({.work = [&] { return run_nvrtc(kernel, output); }}, compile.source, job);
+    executed.output = output;
+    if (executed.outcome.ok()) guess_read_files(executed, kernel);
+    return executed;
+  }
+
+ private:
+  /// Gives a planned compile its output and depfile, and a source that nvcc can name.
+  Invocation place(const Compile& compile) const {
+    Invocation invocation = invocation_of(compile, how.launcher);
+    Compile& placed = invocation.compile;
+    placed.depfile = {how.scratch / "depfile"};
+    // The passes get their cores from the budget instead.
+    if (how.launcher.empty() && !context.environment.flag("CUDAOP_NO_SPLIT"))
+      std::erase_if(placed.options,
+                    [](const Option& one) { return one.is(Tool::nvcc, "--threads"); });
+    if (compile.output.empty()) placed.output = how.scratch / "made-object.o";
+    make_folders(absolute_path(placed.output).parent_path());
+    if (compile.tool == Tool::nvcc &&
+        !(nvcc_takes_source(compile.source) && nvcc_takes_source(real_path(compile.source)))) {
+      placed.source = how.scratch / "source.cu";
+      write_file(placed.source, "#include \"" + compile.source.string() + "\"\n");
+    }
+    return invocation;
+  }
+
+  /// The same for a planned link and its objects.
+  Link place(Link link) const {
+    link.output = how.scratch / (link.tool == Tool::nvcc ? "made-object.o" : "made-library");
+    for (std::size_t i = 0; link.tool == Tool::nvcc && i < link.objects.size(); ++i) {
+      if (is_plain_path(link.objects[i])) continue;
+      const Path copy = how.scratch / (std::to_string(i) + link.objects[i].extension().string());
+      copy_into_place(std::exchange(link.objects[i], copy), copy);
+    }
+    if (link.helpers.lists_inputs)
+      prepend(link.options,
+              {option(Tool::linker, "--dependency-file", (how.scratch / "depfile").string())});
+    return link;
+  }
+
+  Process process_for(const Strings& command) const {
+    if (!how.in_our_place) context.log.detail(shell_line(command));
+    Process process = context.process(command);
+    process.in_our_place = how.in_our_place;
+    return process;
+  }
+
+  /// The planner has put nvcc's variables into the command already.
+  Process planned_process(const Strings& command, const Path& temporary) const {
+    Process process = process_for(command);
+    process.environment.unset({"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"});
+    process.environment.variables["TMPDIR"] = temporary.string();
+    return process;
+  }
+
+  /// `file` is the one under whose name the costs are remembered.
+  Executed as_job(Process process, const Path& file, const Job& job) const {
+    CostHistory history(file, how.cache);
+    auto [outcome, cost] = run_job(std::move(process), job, history, context);
+    return {std::move(outcome), cost};
+  }
+
+  Executed as_written(const Spelling& spelling, const Path& file, const Job& job) const {
+    Process process = process_for(spelling.command);
+    // Of those who stand in for a compiler, only a view needs the messages, to explain a failure.
+    process.with_our_streams = how.in_our_place && !context.waits_for_jobs;
+    return as_job(std::move(process), file, job);
+  }
+
+  /// As a job for each of nvcc's passes where that can be done, else as one job.
+  Executed run_passes(const Compile& placed, const Path& source, const Process& process) const {
+    if (!how.launcher.empty()) {
+      // MAX_JOBS with a launcher may be meant for other machines.
+      const bool elsewhere = context.environment.get("MAX_JOBS").has_value();
+      return as_job(
+          process, source,
+          {name_of(source), "launcher", elsewhere ? small_job_bytes : bytes_to_compile(placed)});
+    }
+    CostHistory history(source, how.cache);
+    if (auto split = run_split(placed, process, how.scratch, history, how.cache, context))
+      return std::move(*split);
+    return as_job(process, source, {name_of(source), "compiler", bytes_to_compile(placed)});
+  }
+};
 
 }  // namespace
+
+Executed execute(const Step& step, const Execution& how, const Context& context) {
+  Executed executed = std::visit(Executor{how, context}, step);
+  std::erase_if(executed.read.files, [&](const Path& file) {
+    return !how.scratch.empty() && lies_in_any(file, {how.scratch});
+  });
+  return executed;
+}
 
 Invocation invocation_of(const Compile& compile, const Strings& launcher) {
   if (launcher.empty()) return plan_invocation(compile, launcher, {});
   const Path home = compile.source.parent_path();
   const Paths named = existing_named_files(compile.options);
-  const Path empty = own_prefix() / "include/cudaop/detail/empty.cu";
+  const Path empty = own_prefix() / "include/cudaop/detail/compiling/empty.cu";
   // Through a link, ".." would lead elsewhere.
-  const bool possible =
-      real_path(home) == home &&
-      std::all_of(named.begin(), named.end(), [](const Path& file) { return file.is_absolute(); });
+  const bool possible = real_path(home) == home && std::ranges::all_of(named, [](const Path& file) {
+                          return file.is_absolute();
+                        });
   return plan_invocation(compile, launcher,
                          {possible, is_file(empty) && nvcc_takes_source(empty) ? empty : Path()});
-}
-
-Executed execute(const Compile& compile, const Strings& launcher, const Path& scratch,
-                 const Path& output, const Cache* cache, const Context& context) {
-  const PlainFolder plain(scratch, context);
-  const Path& folder = plain.path();
-  Invocation invocation = invocation_of(compile, launcher);
-  Compile& placed = invocation.compile;
-  placed.depfile = {folder / "depfile"};
-  // The passes get their cores from the budget instead.
-  if (launcher.empty() && !context.environment.flag("CUDAOP_NO_SPLIT"))
-    placed.options = options_where(
-        placed.options, [](const Option& one) { return !one.is(Tool::nvcc, "--threads"); });
-  if (compile.output.empty()) placed.output = folder / "made-object.o";
-  make_folders(absolute_path(placed.output).parent_path());
-  if (compile.tool == Tool::nvcc &&
-      !(nvcc_takes_source(compile.source) && nvcc_takes_source(real_path(compile.source)))) {
-    placed.source = folder / "source.cu";
-    write_file(placed.source, "#include \"" + compile.source.string() + "\"\n");
-  }
-  // A launcher may start a server, which would keep the folder's name after the folder is gone.
-  Process process = planned_process(render(invocation),
-                                    launcher.empty() ? folder : context.temporary_folder, context);
-  process.folder = invocation.folder;
-
-  const Stamps named = stamps_of_named_files(compile.options);
-  Executed executed =
-      run_compiler(placed, {process, !launcher.empty(), folder, cache, compile.source}, context);
-  if (!executed.outcome.ok()) return executed;
-
-  const auto listed = read_file(placed.depfile->file);
-  if (!listed) {
-    throw Error(
-        Failure::compile,
-        name_of(compile.compiler) + " did not list the headers of " + name_of(compile.source),
-        "remove any -E or -M option from its options");
-  }
-  executed.read.files =
-      whole_paths(compile.tool == Tool::nvcc ? parse_nvcc_depfile(*listed) : parse_depfile(*listed),
-                  invocation, compile);
-  executed.read.files.push_back(compile.source);
-  complete_inputs(executed, compile.options, named, folder, {});
-  compile.output.empty() ? move_into_place(placed.output, output)
-                         : copy_into_place(placed.output, output);
-  return executed;
-}
-
-Executed execute(const Link& link, const Path& scratch, const Path& output, const Cache* cache,
-                 const Context& context) {
-  const PlainFolder plain(scratch, context);
-  const Path& folder = plain.path();
-  Link placed = link;
-  placed.output = folder / (link.tool == Tool::nvcc ? "made-object.o" : "made-library");
-  for (std::size_t i = 0; link.tool == Tool::nvcc && i < link.objects.size(); ++i) {
-    if (is_plain_path(link.objects[i])) continue;
-    placed.objects[i] = folder / (std::to_string(i) + link.objects[i].extension().string());
-    copy_into_place(link.objects[i], placed.objects[i]);
-  }
-  const Stamps named = stamps_of_named_files(all_options(link));
-  const Path list = folder / "depfile";
-  if (link.helpers.lists_inputs)
-    placed.options.insert(placed.options.begin(),
-                          option(Tool::linker, "--dependency-file", list.string()));
-  CostHistory history(link.output, cache);
-  auto [outcome, cost] = run_job(planned_process(render(placed), folder, context),
-                                 {name_of(link.output), "linker"}, history, context);
-  Executed executed{std::move(outcome), cost};
-  if (link.tool == Tool::host) {
-    // The trace leaves out scripts, and the list is new to linkers.
-    executed.read.files = parse_link_trace(std::exchange(executed.outcome.out, {}));
-    append(executed.read.files, parse_link_depfile(read_file(list).value_or("")));
-    sort_unique(executed.read.files);
-  }
-  complete_inputs(executed, all_options(link), named, folder, link.objects);
-  move_into_place(placed.output, output);
-  return executed;
 }
 
 }  // namespace cudaop::core

@@ -38,7 +38,7 @@ bool may_start(const Budget& budget, std::uint64_t id, const AskMemory& ask) {
   std::optional<Memory> memory;
   for (const Claim* claim : waiting) {
     const auto counts = [&](const Claim* other) { return other->setting <= claim->setting; };
-    if (std::count_if(running.begin(), running.end(), counts) >= claim->limit) continue;
+    if (std::ranges::count_if(running, counts) >= claim->limit) continue;
     promised += need(*claim);
     if (!running.empty()) {
       if (!memory) memory = ask();

@@ -49,7 +49,7 @@ Attempt attempt(Process process, const Job& job, const Claim& wanted, std::int64
     tree.kill_largest();
   };
   Attempt result;
-  const Outcome& outcome = result.job.outcome = run(process);
+  const Outcome& outcome = result.job.outcome = context.run(process);
   result.job.cost = {milliseconds_since_boot() - started, tree.peak()};
   result.ran_out = claim && !unwanted && !outcome.ok() &&
                    (stopped || was_killed(outcome) || lacked_processes(outcome));

@@ -15,7 +15,7 @@ class ListingReader {
   bool read(const std::string& line) {
     const std::string first = line.substr(0, line.find_first_of(" ="));
     if (line.size() > first.size() && line[first.size()] == '=' &&
-        std::all_of(first.begin(), first.end(), is_word_character)) {
+        std::ranges::all_of(first, is_word_character)) {
       listing.environment[first] = line.substr(first.size() + 1);
       return listing.lines.empty();
     }
@@ -107,7 +107,7 @@ void add_marked_files(std::string_view preprocessed, Strings& files) {
     const auto start = line.find('"') + 1;
     const std::string_view name = line.substr(start, line.rfind('"') - start);
     // The others are <built-in> and the like, and the working folder.
-    if (start == 0 || name.empty() || name[0] == '<' || name.back() == '/' || seen.count(name) != 0)
+    if (start == 0 || name.empty() || name[0] == '<' || name.back() == '/' || seen.contains(name))
       continue;
     files.push_back(*seen.emplace(name).first);
   }

@@ -47,8 +47,7 @@ class SplitCompile {
     for (const auto& file : listing_.preprocessed)
       add_marked_files(read_file(file).value_or(""), files);
     // The preprocessor escapes what is odd or not ASCII, and nvcc has its own ways with that.
-    if (std::any_of(files.begin(), files.end(),
-                    [](const std::string& file) { return contains(file, "\\"); }))
+    if (std::ranges::any_of(files, [](const std::string& file) { return contains(file, "\\"); }))
       return std::nullopt;
     if (const auto before = listing_.lines_before_depfile;
         before && first_failure().value_or(*before) >= *before)
@@ -56,7 +55,7 @@ class SplitCompile {
     if (!first_failure()) run_chain(std::nullopt);
 
     // nvcc would have stopped at the first failure in its own order.
-    Executed executed{{Outcome::End::exited, 0, {}, {}}, {}, {{files.begin(), files.end()}}};
+    Executed executed{.outcome = {Outcome::End::exited}, .read = {{files.begin(), files.end()}}};
     Outcome& whole = executed.outcome;
     for (const auto& job : finished_) {
       if (!job || !whole.ok()) continue;
@@ -181,10 +180,10 @@ bool can_split(const Compile& compile) {
          first_with(compile.options, effect::uncacheable) == nullptr;
 }
 
-std::optional<NvccListing> list_passes(Process nvcc, const Path& scratch) {
+std::optional<NvccListing> list_passes(Process nvcc, const Path& scratch, const Context& context) {
   nvcc.command.emplace_back("--dryrun");
   nvcc.in_our_place = false;
-  const Outcome listed = run(nvcc);
+  const Outcome listed = context.run(nvcc);
   auto listing = listed.ok() && listed.out.empty() ? parse_nvcc_listing(listed.err) : std::nullopt;
   // Nobody would remove the temporary files anywhere else.
   if (listing && !is_within(listing->module_id.string(), scratch.string())) return std::nullopt;
@@ -200,7 +199,7 @@ std::optional<Executed> run_split(const Compile& compile, Process nvcc, const Pa
       (job_limit(context) < 2 && cache == nullptr))
     return std::nullopt;
   nvcc.environment.variables["TMPDIR"] = scratch.string();
-  auto listing = list_passes(nvcc, scratch);
+  auto listing = list_passes(nvcc, scratch, context);
   if (!listing) {
     context.log.detail("nvcc lists steps that are not known, so it runs as it is");
     return std::nullopt;

@@ -2,7 +2,7 @@
 
 #include "base/context.hpp"
 #include "command/command.hpp"
-#include "run/executed.hpp"
+#include "run/execute.hpp"
 
 namespace cudaop::core {
 

@@ -54,7 +54,7 @@ std::string compile_program(const SoftLibrary& nvrtc, const std::string& code,
   append(words, render(Tool::nvrtc, more_options));
   if (!kernel.own_headers.empty()) {
     // libcu++ and many kernels define some of these constants again, which is warning 47.
-    const Path constants = kernel.own_headers / "cudaop/detail/op_nvrtc_constants.hpp";
+    const Path constants = kernel.own_headers / "cudaop/detail/ops/nvrtc_constants.hpp";
     words.insert(words.begin(), {"--pre-include=" + constants.string(), "--diag-suppress=47"});
     words.push_back("-I" + kernel.own_headers.string());
   }
@@ -119,11 +119,12 @@ std::string c_string(const Path& path) {
 
 /// With the precompiled `header` or the shortcuts, where they apply.
 std::string compile_quickly(const SoftLibrary& nvrtc, const std::string& code,
-                            const KernelCompile& kernel, const Path& header, const Path& output) {
+                            const KernelCompile& kernel, const Path& output) {
+  const Path& header = kernel.header;
   if (kernel.precompiles || (!header.empty() && file_status(header.c_str())->size > 0)) {
     place_header_heap(nvrtc);
     const std::string& start = kernel.heavy_start;
-    const auto lines = std::count(start.begin(), start.end(), '\n');
+    const auto lines = std::ranges::count(start, '\n');
     const std::string rest = "#line " + std::to_string(lines + 1) + "\n" +
                              code.substr(std::min(start.size(), code.size()));
     const Strings options = {
@@ -171,28 +172,6 @@ std::string compile_with_macros_later(const SoftLibrary& nvrtc, std::string star
   return compile_program(nvrtc, start + "#line 1\n" + code, kernel, {}, output);
 }
 
-std::string run_nvrtc(const KernelCompile& kernel, const Path& header, const Path& output) {
-  const Path library = kernel.compile.compiler;
-  const std::string name = kernel.gfx.empty() ? "nvrtc" : "hiprtc";
-  const SoftLibrary nvrtc({name, {name_of(library)}, name, false, library.string()});
-  const std::string code = std::string(without_byte_order_mark(
-                               read_input(kernel.compile.source, std::size_t{256} << 20))) +
-                           "\n" + signature_variable;
-  // Otherwise messages would name hiprtc's copy.
-  if (!kernel.gfx.empty())
-    return compile_program(nvrtc, "#line 1 " + c_string(kernel.compile.source) + "\n" + code,
-                           kernel, {}, output);
-  try {
-    return compile_quickly(nvrtc, code, kernel, header, output);
-  } catch (const Error& error) {
-    const bool is_in_ours = contains(error.cause(), (kernel.own_headers / "cudaop").string());
-    if (!is_in_ours && !contains(error.cause(), "__nv_nvrtc_builtin_header.h(")) throw;
-    const bool needs_ours = is_in_ours || kernel.expression.empty() || contains(code, "cudaop/");
-    return compile_with_macros_later(nvrtc, needs_ours ? "#include <cudaop/op.hpp>\n" : "", code,
-                                     kernel, output);
-  }
-}
-
 /// A line to follow the error, or nothing.
 std::string known_cause(const std::string& log) {
   if (const auto cause = blame_utf16(log)) return "\ncause: " + *cause;
@@ -224,37 +203,57 @@ bool computes_only_standard_names(const Path& file) {
 
 }  // namespace
 
-Executed compile_with_nvrtc(const KernelCompile& kernel, const Path& header, const Path& output,
-                            const Context& context) {
-  const Compile& compile = kernel.compile;
-  context.log.detail("NVRTC " + shell_quote(compile.compiler.string()) + " " +
-                     shell_line(render(Tool::nvrtc, compile.options)));
-  const Outcome outcome =
-      run_isolated([&] { return run_nvrtc(kernel, header, output); }, std::nullopt);
-  if (!outcome.ok()) {
-    // NVRTC compiles the name as a file of its own, after the code.
-    if (starts_with(outcome.err, "__nv_name_map")) {
-      throw Error(Failure::compile,
-                  "the code has no kernel " + quote(kernel.expression) + ": " +
-                      std::string(line_after(outcome.err, "error: ").value_or("")),
-                  "name a __global__ function, with all the arguments of a template, and include "
-                  "the headers of their types");
-    }
-    Log::relay(outcome.err);
-    if (!kernel.gfx.empty() && outcome.end == Outcome::End::signalled) {
-      throw Error(Failure::compile,
-                  "hiprtc " + outcome.ending() + ", as it does for a target that it does not know",
-                  "check the name " + kernel.gfx + ", or use a newer ROCm than " +
-                      compile.compiler.string());
-    }
-    throw Error(Failure::compile,
-                "cannot build " +
-                    (kernel.expression.empty() ? name_of(compile.source)
-                                               : "the kernel " + kernel.expression) +
-                    (outcome.end == Outcome::End::exited ? "" : ": NVRTC " + outcome.ending()) +
-                    known_cause(outcome.err));
+std::string run_nvrtc(const KernelCompile& kernel, const Path& output) {
+  const Path library = kernel.compile.compiler;
+  const std::string name = kernel.gfx.empty() ? "nvrtc" : "hiprtc";
+  const SoftLibrary nvrtc(
+      {.name = name, .files = {name_of(library)}, .prefix = name, .pinned = library.string()});
+  const std::string code = std::string(without_byte_order_mark(
+                               read_input(kernel.compile.source, std::size_t{256} << 20))) +
+                           "\n" + signature_variable;
+  // Otherwise messages would name hiprtc's copy.
+  if (!kernel.gfx.empty())
+    return compile_program(nvrtc, "#line 1 " + c_string(kernel.compile.source) + "\n" + code,
+                           kernel, {}, output);
+  try {
+    return compile_quickly(nvrtc, code, kernel, output);
+  } catch (const Error& error) {
+    const bool is_in_ours = contains(error.cause(), (kernel.own_headers / "cudaop").string());
+    if (!is_in_ours && !contains(error.cause(), "__nv_nvrtc_builtin_header.h(")) throw;
+    const bool needs_ours = is_in_ours || kernel.expression.empty() || contains(code, "cudaop/");
+    return compile_with_macros_later(nvrtc, needs_ours ? "#include <cudaop/op.hpp>\n" : "", code,
+                                     kernel, output);
   }
-  // NVRTC does not say which headers it read.
+}
+
+void throw_if_failed(const Outcome& outcome, const KernelCompile& kernel) {
+  if (outcome.ok()) return;
+  const Compile& compile = kernel.compile;
+  // NVRTC compiles the name as a file of its own, after the code.
+  if (starts_with(outcome.err, "__nv_name_map")) {
+    throw Error(Failure::compile,
+                "the code has no kernel " + quote(kernel.expression) + ": " +
+                    std::string(line_after(outcome.err, "error: ").value_or("")),
+                "name a __global__ function, with all the arguments of a template, and include "
+                "the headers of their types");
+  }
+  Log::relay(outcome.err);
+  if (!kernel.gfx.empty() && outcome.end == Outcome::End::signalled) {
+    throw Error(
+        Failure::compile,
+        "hiprtc " + outcome.ending() + ", as it does for a target that it does not know",
+        "check the name " + kernel.gfx + ", or use a newer ROCm than " + compile.compiler.string());
+  }
+  throw Error(Failure::compile,
+              "cannot build " +
+                  (kernel.expression.empty() ? name_of(compile.source)
+                                             : "the kernel " + kernel.expression) +
+                  (outcome.end == Outcome::End::exited ? "" : ": NVRTC " + outcome.ending()) +
+                  known_cause(outcome.err));
+}
+
+void guess_read_files(Executed& executed, const KernelCompile& kernel) {
+  const Compile& compile = kernel.compile;
   const Strings folders = values_of(compile.options, Meaning::include_dir);
   Paths files;
   if (!kernel.precompiles) files.push_back(compile.source);
@@ -263,17 +262,16 @@ Executed compile_with_nvrtc(const KernelCompile& kernel, const Path& header, con
   for (const auto& name : names) {
     Paths places = {absolute_path(name), compile.source.parent_path() / name};
     for (const auto& folder : folders) places.push_back(Path(folder) / name);
-    std::copy_if(places.begin(), places.end(), std::back_inserter(files), is_file);
+    std::ranges::copy_if(places, std::back_inserter(files), is_file);
   }
   const ReachableFiles reachable = reachable_files(files, {folders.begin(), folders.end()});
-  Executed executed{outcome, {}, {reachable.files}};
+  executed.read.files = reachable.files;
   for (const auto& file : reachable.with_computed_names) {
     if (!lies_in_any(file, compile.builtin_dirs) && !computes_only_standard_names(file))
-      executed.untrackable = "cannot track the header that a macro names in " + file.string();
+      executed.doubt = {Reason::computed_include, file.string()};
   }
   if (const Option* unknown = last_of(compile.options, Meaning::unknown))
-    executed.untrackable = "cannot know what the option " + quote(unknown->value) + " reads";
-  return executed;
+    executed.doubt = {Reason::unknown_option, quote(unknown->value)};
 }
 
 std::string read_ptx(const Path& image) {

@@ -42,9 +42,8 @@ bool can_cache_passes(const Compile& compile) {
   const Options own =
       options_where(compile.options, [](const Option& one) { return one.tool() == Tool::nvcc; });
   const NamedFiles named = named_files(own);
-  return named.read.empty() &&
-         std::none_of(named.possible.begin(), named.possible.end(), is_file) &&
-         std::none_of(own.begin(), own.end(), [](const Option& one) {
+  return named.read.empty() && std::ranges::none_of(named.possible, is_file) &&
+         std::ranges::none_of(own, [](const Option& one) {
            return one.meaning() == Meaning::unknown || one.name() == "-src-in-ptx" ||
                   (one.has(effect::may_name_file) && contains(one.value, "show-src"));
          });
@@ -101,8 +100,8 @@ std::optional<std::string> CachedPass::without_names(std::string text) const {
   if (!binary && contains(text, mark)) return std::nullopt;
   std::vector<std::size_t> order(names_.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](auto a, auto b) { return names_[a].size() > names_[b].size(); });
+  std::ranges::stable_sort(order,
+                           [&](auto a, auto b) { return names_[a].size() > names_[b].size(); });
   for (const std::size_t index : order) {
     if (!contains(text, names_[index])) continue;
     if (binary) return std::nullopt;
@@ -129,7 +128,7 @@ std::optional<FinishedJob> CachedPass::restore(const std::string& module_id) con
     std::map<Path, std::string> files;
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const std::string name = std::to_string(i);
-      if (entry->companions.count(name) != 0 || name_of(entry->output) == name)
+      if (entry->companions.contains(name) || name_of(entry->output) == name)
         files[outputs_[i]] = with_names(read_input(entry->folder / name, SIZE_MAX - 1));
     }
     for (const auto& [file, contents] : files) replace_file(file, contents);

@@ -25,11 +25,11 @@ void ProcessTree::find_members(int root) {
   std::sort(ids.begin(), ids.end(),
             [&](int a, int b) { return std::pair(a < root, a) < std::pair(b < root, b); });
   for (const int id : ids) {
-    if ((id < root && (newest >= root || id > newest)) || members_.count(id) != 0 ||
-        strangers_.count(id) != 0)
+    if ((id < root && (newest >= root || id > newest)) || members_.contains(id) ||
+        strangers_.contains(id))
       continue;
     const auto parent = static_cast<int>(field_in(status_of_process(id), "PPid:").value_or(0));
-    (members_.count(parent) != 0 ? members_ : strangers_).insert(id);
+    (members_.contains(parent) ? members_ : strangers_).insert(id);
   }
 }
 

@@ -26,7 +26,7 @@ void Progress::started(const std::string& label) {
 
 void Progress::finished(const std::string& label) {
   const std::lock_guard<std::mutex> lock(mutex_);
-  running_.erase(std::remove(running_.begin(), running_.end(), label), running_.end());
+  std::erase(running_, label);
   ++finished_;
 }
 

@@ -45,7 +45,7 @@ void drop_the_gone(std::vector<Claim>& claims, std::int64_t now) {
     return std::abs(now - claim.last_seen) > patience_ms ||
            (::kill(static_cast<pid_t>(claim.process), 0) != 0 && errno == ESRCH);
   };
-  claims.erase(std::remove_if(claims.begin(), claims.end(), is_gone), claims.end());
+  std::erase_if(claims, is_gone);
 }
 
 }  // namespace

@@ -98,7 +98,8 @@ class TargetFitter {
     constexpr int volta = 70;
     const auto& framework = machine_.framework;
     const bool known = framework && !framework->architectures.empty();
-    add_range(std::max(volta, known ? framework->architectures.front().number : 0), true);
+    add_range(std::max(volta, known ? framework->architectures.front().number : 0),
+              /*majors_only=*/true);
   }
 
   /// Makes sure that the GPU can run the result, or says why it cannot.
@@ -141,7 +142,7 @@ class TargetFitter {
       const Target twin{{target.arch.number}, Code::machine};
       if (target.arch.suffix != 'f' || target.code != Code::machine || !has(targets, twin))
         continue;
-      targets.erase(std::remove(targets.begin(), targets.end(), twin), targets.end());
+      std::erase(targets, twin);
       warn("nvcc cannot build both " + dotted(twin.arch) + " and " + dotted(target.arch) +
            "; keeping " + dotted(target.arch));
     }
@@ -211,8 +212,7 @@ void check_architecture_orders(const Settings& orders) {
                   accepted_spellings);
     }
     if (!same_request(list, list_of(orders.front()))) {
-      throw Error(Failure::toolchain, orders.front().said() + " conflicts with " + order.said(),
-                  "remove one of the two");
+      throw conflict(orders.front().said(), order.said());
     }
   }
 }
@@ -294,12 +294,9 @@ std::optional<Targets> select_source_targets(const Source& source, const Targets
   Targets supported = list.targets;
   // A generation's name brings PTX along, which here would mean all later generations.
   for (const Target target : list.named) supported.push_back({target.arch});
-  supported.erase(std::remove_if(supported.begin(), supported.end(),
-                                 [&](Target target) {
-                                   return target.code == Code::machine &&
-                                          !has(toolkit.nvcc->architectures, target.arch);
-                                 }),
-                  supported.end());
+  std::erase_if(supported, [&](Target target) {
+    return target.code == Code::machine && !has(toolkit.nvcc->architectures, target.arch);
+  });
   const Targets kept = supported_targets(own.empty() ? op_targets : own, supported);
   return kept.empty() ? std::nullopt : std::optional(kept);
 }

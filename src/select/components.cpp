@@ -67,7 +67,7 @@ std::optional<std::string> missing_component(const std::string& messages, const 
     const std::string library = name_after(line, {"cannot find -l", "unable to find library -l"});
     for (const auto& component : components()) {
       const auto begins = [](const std::string& name, const Strings& starts) {
-        return std::any_of(starts.begin(), starts.end(), [&](const std::string& start) {
+        return std::ranges::any_of(starts, [&](const std::string& start) {
           return start == "cuda" ? name == start : starts_with(name, start);
         });
       };

@@ -9,7 +9,7 @@ CudartChoice select_cudart(const Request& request, const Toolkit& toolkit, const
   const auto in_use = cudart_in_use(machine);
   const bool same_major = in_use && in_use->version.major == toolkit.version.major;
   const bool framework_has_cuda = machine.framework && machine.framework->cuda.known();
-  const bool has_static = toolkit.libraries.count("cudart_static") != 0;
+  const bool has_static = toolkit.libraries.contains("cudart_static");
   const auto own = toolkit.libraries.find("cudart");
   const bool wants_shared =
       request.cudart == Cudart::shared_library ||

@@ -19,7 +19,7 @@ Targets buildable_targets(const Targets& given, const Toolkit& toolkit, Strings&
     append(kept, choice.targets);
     // That PTX was there for all later GPUs.
     if (target.code == Code::ptx && target.arch.suffix == 0 && target.arch < known.front() &&
-        std::none_of(given.begin(), given.end(), [&](Target other) {
+        std::ranges::none_of(given, [&](Target other) {
           return other.code == Code::ptx && other.arch.suffix == 0 && target.arch < other.arch;
         })) {
       kept.push_back({known.front(), Code::ptx});

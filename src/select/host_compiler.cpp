@@ -48,12 +48,11 @@ bool shares_glibc_clash(const HostCompiler& compiler, const Toolkit& toolkit,
   const auto c_headers = [](const HostCompiler& one) {
     return one.include_dirs.empty() ? Path() : one.include_dirs.back();
   };
-  return std::any_of(machine.compilers.begin(), machine.compilers.end(),
-                     [&](const CompilerCandidate& other) {
-                       const Trial* trial = failed_trial(other.thing, toolkit, machine);
-                       return trial != nullptr && is_glibc_clash(trial->output) &&
-                              c_headers(other.thing) == c_headers(compiler);
-                     });
+  return std::ranges::any_of(machine.compilers, [&](const CompilerCandidate& other) {
+    const Trial* trial = failed_trial(other.thing, toolkit, machine);
+    return trial != nullptr && is_glibc_clash(trial->output) &&
+           c_headers(other.thing) == c_headers(compiler);
+  });
 }
 
 std::optional<Problem> toolkit_objection(const CompilerCandidate& candidate, const Toolkit& toolkit,
@@ -137,9 +136,7 @@ void check_compiler_orders(const Machine& machine) {
     }
     if (first == nullptr) first = &candidate;
     if (first->thing.identity != candidate.thing.identity) {
-      throw Error(Failure::toolchain,
-                  first->origin.said() + " conflicts with " + candidate.origin.said(),
-                  "remove one of the two");
+      throw conflict(first->origin.said(), candidate.origin.said());
     }
   }
 }
@@ -164,8 +161,8 @@ CompilerChoice select_host_compiler(const Request& request, const Toolkit* toolk
       return choice;
     }
     const std::string path = candidate->thing.path.string();
-    if (std::any_of(choice.rejected.begin(), choice.rejected.end(),
-                    [&](const auto& earlier) { return earlier.path == path; }))
+    if (std::ranges::any_of(choice.rejected,
+                            [&](const auto& earlier) { return earlier.path == path; }))
       continue;
     choice.rejected.push_back(
         {Rejection::Kind::compiler, path, candidate->origin.name, problem->reason});

@@ -206,9 +206,8 @@ Selection select_compilers(const Request& request, const Machine& machine) {
   }
 
   const bool ordered = !verdicts.empty() && verdicts.front().candidate->standing == Standing::order;
-  const bool any_nvcc = std::any_of(verdicts.begin(), verdicts.end(), [](const Verdict& verdict) {
-    return verdict.candidate->thing.nvcc.has_value();
-  });
+  const bool any_nvcc = std::ranges::any_of(
+      verdicts, [](const Verdict& verdict) { return verdict.candidate->thing.nvcc.has_value(); });
   const bool neither = !any_nvcc && machine.driver.gpus.empty();
   if (ordered ||
       !(request.need == CudaNeed::if_found || (request.need == CudaNeed::optional && neither))) {

@@ -130,8 +130,7 @@ std::vector<const Candidate<Toolkit>*> ranked_toolkits(const Machine& machine) {
       const auto said = [](const Candidate<Toolkit>& one) {
         return one.origin.said() + " (CUDA " + major_minor(one.thing.version) + ")";
       };
-      throw Error(Failure::toolchain, said(*order) + " conflicts with " + said(candidate),
-                  "remove one of the two");
+      throw conflict(said(*order), said(candidate));
     }
   }
   if (order != nullptr) return {order};
@@ -147,8 +146,8 @@ std::vector<const Candidate<Toolkit>*> ranked_toolkits(const Machine& machine) {
     if (version.major != wanted.major) return std::pair(2, 0);
     return std::pair(version.minor >= wanted.minor ? 0 : 1, std::abs(version.minor - wanted.minor));
   };
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [&](const auto* a, const auto* b) { return distance(a) < distance(b); });
+  std::ranges::stable_sort(ranked,
+                           [&](const auto* a, const auto* b) { return distance(a) < distance(b); });
   return ranked;
 }
 

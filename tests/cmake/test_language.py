@@ -1,11 +1,10 @@
 """How ops get CMake's CUDA language, and live beside the project's other packages and targets."""
 
 import re
-import shutil
 
 import pytest
 from support import resources, setups
-from support.box import FAILS, KERNEL, PREFIX, ROOT
+from support.box import FAILS, INPUT, KERNEL
 
 DETECTING_WITHIN = "The CUDA compiler identification is"
 
@@ -304,37 +303,17 @@ def test_one_summary_and_each_warning_once(box):
     assert text.count("toolkit:") == text.count("architectures:") == text.count("/gone") == 1
 
 
-@pytest.mark.full
-def test_a_build_folder_of_the_first_release(box):
-    box.run("sh", "-c", f'mkdir old && git -C "{ROOT}" archive da65bb1 | tar -x -C old')
-    box.env.update(resources.without_optimiser(box))
-    box.run("cmake", "--preset=release", cwd=box / "old")
-    box.run("cmake", "--build", "old/build/release")
-    box.run("cmake", "--install", "old/build/release", "--prefix", box / "prefix")
-    box.env["PATH"] = box.env["PATH"].replace(str(PREFIX), str(box / "prefix"))
-    box.env["CMAKE_PREFIX_PATH"] = box / "prefix"
-    body = "add_cuda_op(op SOURCES op.cu SEPARABLE)\ncudaop_install(TARGETS op WITH_SOURCES)\n"
-    box.project(body, "plain")
-    box.project(
-        f"cudaop_enable_language()\nfind_package(CUDAToolkit)\n{body}add_library(stock SHARED op.cu)",
-        "enabled",
-    )
-    folders = [
-        (name, generator)
-        for name in ("plain", "enabled")
-        for generator in ("Ninja", "Unix Makefiles")
-    ]
-    for value in (1, 2):
-        for name in ("plain", "enabled"):
-            box.write(f"{name}/op.cu", KERNEL + f'extern "C" int value() {{ return {value}; }}')
-        for name, generator in folders:
-            build = box / name / generator
-            if value == 1:
-                box.configure(source=name, build=build, generator=generator)
-            box.make(build=build)
-            box.run("cmake", "--install", build, "--prefix", build / "installed")
-            assert box.call(build / "installed/lib/libop.so") == value
-        shutil.copytree(PREFIX, box / "prefix", dirs_exist_ok=True, copy_function=shutil.copy)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "compile --toolchain t.json --description d.txt -o op.o",
+        "launch --toolchain=t.json -- c++ -c op.cpp",
+        "launch -- c++ -shared op.o -o libop.so",
+        "seal --library=libop.so --toolchain=t.json --description=d.txt",
+    ],
+)
+def test_the_commands_of_an_old_build_folder_name_the_remedy(box, command):
+    assert "cmake --fresh" in box.cudaop(*command.split(), status=INPUT).text
 
 
 @pytest.mark.standard

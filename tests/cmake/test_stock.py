@@ -33,7 +33,7 @@ SOURCES = {
 ADDITIONS = {
     "-DCUDAOP_WITH_CUDA": r"-DCUDAOP_WITH_CUDA=[01]",
     "-isystem": r"-isystem({toolkit}|{own})\S*",
-    "-include cudaop/detail/unit.h": r"-include\S*/unit\.h",
+    "-include cudaop/detail/compiling/unit.h": r"-include\S*/unit\.h",
     "-fno-gnu-unique": r"-fno-gnu-unique",
     "-ffile-prefix-map": r"-ffile-prefix-map=\S*",
     "--orig_src_path_name": r"--orig_src_path_name=\w+",

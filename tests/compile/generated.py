@@ -4,12 +4,16 @@ import os
 import random
 import re
 import shlex
+import uuid
 
 from compile import compilers
 from compile.line import PROJECT, SPLIT, UNSPLIT, Expect, Line
 from compile.samples import EVERYDAY, HARMLESS, HOST_VALUES, NVCC_VALUES, UNREPEATABLE
+from support.box import LEVEL
 
-SEED = os.environ.get("CUDAOP_TEST_SEED", "1")
+# Each full run draws new lines. Its workers must agree on them, and they share its id.
+FRESH_SEED = os.environ.get("PYTEST_XDIST_TESTRUNUID", uuid.uuid4().hex)[:8]
+SEED = os.environ.get("CUDAOP_TEST_SEED", FRESH_SEED if LEVEL == "full" else "1")
 
 
 def rows(table):

@@ -1,6 +1,7 @@
 """A command line does the same plain, through `cudaop compile` cold, and through it warm.
 
-CUDAOP_TEST_SEED draws other generated lines, and another sample for the standard level.
+CUDAOP_TEST_SEED draws other generated lines, and another sample for the standard level. Without it,
+the full level draws new ones each time, and a failure prints its seed.
 """
 
 import random
@@ -16,7 +17,7 @@ HIT = " is in the cache\n"
 
 
 def compare(box, line):
-    print(line)
+    print(f"CUDAOP_TEST_SEED={generated.SEED}", line)
     plain, _ = outcome(box, line)
     if line.expect in (Expect.HIT, Expect.NOT_CACHED, Expect.FAILURE):
         assert (plain["status"] != 0) == (line.expect is Expect.FAILURE), plain["stderr"]

@@ -179,15 +179,17 @@ def test_a_package_for_8_0_falls_back_to_its_recipe(box):
 def test_the_c_table_on_device_memory(box):
     library = box.build("demo", ROOT / "examples/portable/axpy.cu")
     source = f"""
-    #include <cudaop/op_table.h>
+    #include <cudaop/op_table_2.h>
     #include <dlfcn.h>
     extern "C" int value() {{
       float host = 2, *x = nullptr;
       cudaMalloc(&x, 4);
       cudaMemcpy(x, &host, 4, cudaMemcpyHostToDevice);
-      const cudaop_value tensor{{{{x, CUDAOP_FLOAT32, 0, 0}}}}, values[] = {{{{{{}}, 3.0}}, tensor, tensor}};
-      auto* table = reinterpret_cast<cudaop_op_table_function*>(dlsym(dlopen("{library}", RTLD_NOW), "cudaop_op_table"))(1);
-      if (table->call(0, values, 3, nullptr)) return -1;
+      const cudaop_dl_tensor tensor{{x, {{CUDAOP_DL_CUDA, 0}}, 0, {{2, 32, 1}}}};
+      const cudaop_argument values[] = {{{{nullptr, 0, 3.0}}, {{&tensor, 1}}, {{&tensor, 1}}}};
+      const cudaop_caller caller{{}};
+      auto* table = reinterpret_cast<cudaop_op_table_function*>(dlsym(dlopen("{library}", RTLD_NOW), "cudaop_op_table"))(2);
+      if (table->call(table->op(0), values, 3, &caller)) return -1;
       cudaMemcpy(&host, x, 4, cudaMemcpyDeviceToHost);
       return host;
     }}

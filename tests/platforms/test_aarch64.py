@@ -102,6 +102,8 @@ def test_cudaop_itself(box, target):
         *(f"lib{name}{boost}-dev" for name in ("boost", "boost-filesystem")),
         "libgtest-dev",
         "libgmock-dev",
+        "libzstd-dev",
+        "liblz4-dev",
     )
     box.configure(
         *CROSS,

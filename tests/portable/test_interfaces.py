@@ -110,8 +110,10 @@ def test_any_signature_is_read_or_refused(box):
             cudaop::detail::describe(op, text.c_str(), &overload, 1);
             cudaop::detail::all_ops = &op;
             const int64_t sizes[] = {3, 2, 1};
-            const cudaop_value values[] = {{{nullptr, 0, -1, 2, sizes}}, {{}, 0, 2}, {{}, 0, 1, sizes + 2}, {{nullptr, 0, -1, 3, sizes}}};
-            called += cudaop_op_table(1)->call(0, values, 4, nullptr) == nullptr;
+            const cudaop_dl_tensor x{nullptr, {CUDAOP_DL_CPU}, 2, {2, 32, 1}, sizes}, y{nullptr, {CUDAOP_DL_CPU}, 3, {2, 32, 1}, sizes};
+            const cudaop_argument values[] = {{&x, 1}, {nullptr, 2}, {sizes + 2, 1}, {&y, 1}};
+            const cudaop_caller caller{};
+            called += op.problem == nullptr && cudaop_op_table(2)->call(&op, values, 4, &caller) == nullptr;
           }
           return called < 7500 || called > 20000;
         }
@@ -123,7 +125,7 @@ def test_any_signature_is_read_or_refused(box):
     box.run("./fuzz", ASAN_OPTIONS="detect_leaks=0")
 
 
-def test_version_2_of_the_table(box):
+def test_results_that_the_caller_allocates(box):
     box.program(
         box.write(
             "main.c",
@@ -139,7 +141,7 @@ def test_version_2_of_the_table(box):
             }
             int main(int argc, char** argv) {
               cudaop_op_table_function* get = dlsym(dlopen(argv[1], RTLD_NOW), "cudaop_op_table");
-              const struct cudaop_table_2* table = (const void*)get(2);
+              const struct cudaop_table_2* table = get(2);
               size_t index = 0;
               while (strcmp(table->op(index)->name, "demo::nonzero") != 0) ++index;
               float x[] = {9, 0, 5, 0, 7};
@@ -149,7 +151,7 @@ def test_version_2_of_the_table(box):
               const struct cudaop_caller caller = {.allocate = allocate};
               puts(table->call(table->op(index), &value, 1, NULL));
               if (table->call(table->op(index), &value, 1, &caller) == NULL) printf("%ld %ld", found[0], found[1]);
-              return get(3) != NULL;
+              return get(1) != NULL || get(3) != NULL;
             }
             """,
         ),
@@ -177,7 +179,7 @@ def test_mistakes_in_signatures(box):
     }
     source = "#include <cudaop/op.hpp>\nvoid f(cudaop::In<float>, int, cudaop::Ints, cudaop::Out<float>) {}\n"
     source += "".join(f'CUDAOP_OP("{signature}", f);\n' for signature in mistakes)
-    source += "int main() { for (size_t i = 0; i < cudaop_op_table(1)->count(); ++i) puts(cudaop_op_table(1)->call(i, 0, 0, 0)); }"
+    source += "int main() { for (size_t i = 0; cudaop_op_table(2)->op(i); ++i) puts(cudaop_op_table(2)->op(i)->problem); }"
     box.program(box.write("main.cpp", source), "-ldl")
     lines = box.run("./main").stdout.splitlines()
     assert len(lines) == len(mistakes)

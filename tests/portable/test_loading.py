@@ -13,7 +13,7 @@ def test_edit_and_load_again(box):
     with_torch(
         box,
         """
-        assert load(op("edit::f(x[1]) -> y[1]"), framework="none").cudaop_op_table(1) != 0
+        assert load(op("edit::f(x[1]) -> y[1]"), framework="none").cudaop_op_table(2) != 0
         assert [load(op("edit::f(x[1]) -> y[1]", k)).f(one).item() for k in (2, 3, 2)] == [2, 3, 2]
         raises(cudaop.ReloadError, "already defined in another form", load, op("edit::f(input[1]) -> y[1]"))
         assert torch.ops.edit.f(one) == 2

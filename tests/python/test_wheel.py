@@ -52,7 +52,7 @@ def test_the_archive_needs_only_an_old_glibc(box):
     assert all(name.startswith("GLIBC_2.") and int(name.split(".")[1]) <= 28 for name in versions)
     for file in (tool, tool.parents[1] / "lib/cudaop/_native.abi3.so"):
         assert not box.dynamic(file, "RUNPATH") + box.dynamic(file, "RPATH")
-    box.write("a.c", "#include <cudaop/op_table.h>\nint value(void) { return 4; }")
+    box.write("a.c", "#include <cudaop/op_table_2.h>\nint value(void) { return 4; }")
     assert box.call(box.run(tool, "build", "op", "a.c").stdout.strip()) == 4
     assert "cannot read" in box.run(tool, "matrix", status=FAILS).text
 

@@ -49,7 +49,7 @@ def test_only_the_runtime_path_keeps_asserts(box):
 
 
 def test_the_constants_are_those_of_the_c_library(box):
-    names = re.findall(r"#define (\w+) ", (HEADERS / "detail/op_nvrtc_constants.hpp").read_text())
+    names = re.findall(r"#define (\w+) ", (HEADERS / "detail/ops/nvrtc_constants.hpp").read_text())
     assert {"INFINITY", "NAN", "M_PI", "INT_MAX", "INT64_MIN", "FLT_MAX"} < set(names)
     # What is stored shows each one's value, size and sign.
     stores = "".join(
@@ -82,7 +82,7 @@ def test_a_kernel_may_define_the_constants_itself(box):
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_no_macro_breaks_the_headers(box, compiler):
     """Each name that they use is a macro here, but those that the file itself needs."""
-    text = (HEADERS / "detail/op_hide_macros.h").read_text()
+    text = (HEADERS / "detail/ops/hide_macros.h").read_text()
     names = set(re.findall(r"#undef (\w+)", text))
     assert {"T", "size", "count", "detail"} < names
     # The language's own words, and those that CUDA's macros expand to.
@@ -132,7 +132,7 @@ def test_the_systems_macros_are_all_there_afterwards(box):
         lines = box.run("g++", "-std=c++17", "-dM", "-E", "-I", PREFIX / "include", "a.cpp").stdout
         return {line for line in lines.splitlines() if "CUDAOP_" not in line}
 
-    assert macros("op.hpp") == macros("detail/op_host.hpp")
+    assert macros("op.hpp") == macros("detail/ops/host.hpp")
 
 
 @pytest.mark.parametrize(
@@ -280,7 +280,7 @@ def test_arguments_are_never_read_as_another_type(box):
 
 def test_cxx_arguments_are_never_read_as_another_type(box):
     source = """
-        #include <cudaop/detail/argument_types.hpp>
+        #include <cudaop/detail/loading/argument_types.hpp>
         using namespace cudaop::detail;
         template <class T> bool misread(const char* name) { return would_be_misread(number_type_of<T>(), number_type_named(name)); }
         int main() {

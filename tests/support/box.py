@@ -45,8 +45,13 @@ SETTINGS = re.compile(
 
 @functools.lru_cache(maxsize=None)
 def has_gpu():
-    answer = subprocess.run([TOOL, "probe", "--format=json"], capture_output=True, text=True)
-    return bool(json.loads(answer.stdout)["devices"])
+    """Asks the driver and not CudaOp, whose fault would otherwise skip the tests that show it."""
+    question = """
+import ctypes
+driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+assert driver.cuInit(0) == driver.cuDeviceGetCount(ctypes.byref(count)) == 0 < count.value
+"""
+    return subprocess.run([sys.executable, "-c", question], capture_output=True).returncode == 0
 
 
 def made_once(folder, make):

@@ -16,9 +16,16 @@ using testing::IsEmpty;
 
 Compile compile_of(const std::string& line, const Files& files = {},
                    const Environment& environment = {}) {
-  const ParsedCommand result = parsed(line, files, environment);
-  EXPECT_EQ(result.doubt, "") << line;
-  return result.compile.value();
+  Compile compile = std::get<Compile>(parsed(line, files, environment));
+  EXPECT_FALSE(compile.doubt) << line;
+  return compile;
+}
+
+/// Why the line is not cached.
+Verdict doubt_about(const std::string& line, const Files& files = {}) {
+  const auto step = parsed(line, files);
+  if (const auto* compile = std::get_if<Compile>(&step)) return compile->doubt.value();
+  return std::holds_alternative<Link>(step) ? Verdict{Reason::links} : std::get<Verdict>(step);
 }
 
 Strings values_in(const std::string& line, Meaning meaning, const Files& files = {}) {
@@ -80,8 +87,9 @@ TEST(Command, FilesOfOptionsAreReadInPlace) {
 }
 
 TEST(Command, AFileThatNamesItselfIsRefusedAtOnce) {
-  EXPECT_THAT(parsed("gcc @a -c op.c", {{"a", "@a @a @a"}}).doubt, HasSubstr("nested more than"));
-  EXPECT_THAT(parsed("nvcc -optf a -c op.cu", {{"a", "-optf a,a"}}).doubt,
+  EXPECT_THAT(doubt_about("gcc @a -c op.c", {{"a", "@a @a @a"}}).sentence(),
+              HasSubstr("nested more than"));
+  EXPECT_THAT(doubt_about("nvcc -optf a -c op.cu", {{"a", "-optf a,a"}}).sentence(),
               HasSubstr("nested more than"));
 }
 
@@ -93,22 +101,23 @@ TEST(Command, NvccsVariablesSurroundItsArguments) {
 }
 
 TEST(Command, WhatIsNotSureIsDoubted) {
-  const std::map<std::string, std::string> doubts = {
-      {"gcc op.c", "it links"},
-      {"gcc -c a.c b.c", "more than one input"},
-      {"gcc -c -E op.c", "no compile"},
-      {"gcc -c op.c -x c++", "not compiled as C"},
-      {"gcc -c op.c -o", "has no value"},
-      {"gcc -c op.c @missing", "cannot be read"},
-      {"gcc -c op.c -fplugin=p.so", "cannot follow"},
-      {"gcc -c op.c -DT=__TIME__", "reads the clock"},
-      {"nvcc -c op.cu --keep", "cannot follow"},
-      {"nvcc -c op.cu --from-the-future", "is not known"},
-      {"nvcc -c op.cu -Xcompiler -MD", "is not known"},
-      {"nvcc -c op.cu '-DV=$(date)'", "shell"},
+  const std::map<std::string, Reason> doubts = {
+      {"gcc op.c", Reason::links},
+      {"nvcc -dlink a.o -o b.o", Reason::links},
+      {"gcc -shared -x c -", Reason::not_one_source},
+      {"gcc -c a.c b.c", Reason::not_one_source},
+      {"gcc -c -E op.c", Reason::other_job},
+      {"gcc -c op.c -x c++", Reason::other_language},
+      {"gcc -c op.c -o", Reason::unreadable_options},
+      {"gcc -c op.c @missing", Reason::unreadable_options},
+      {"gcc -c op.c -fplugin=p.so", Reason::untracked_option},
+      {"gcc -c op.c -DT=__TIME__", Reason::reads_clock},
+      {"nvcc -c op.cu --keep", Reason::untracked_option},
+      {"nvcc -c op.cu --from-the-future", Reason::unknown_option},
+      {"nvcc -c op.cu -Xcompiler -MD", Reason::unknown_option},
+      {"nvcc -c op.cu '-DV=$(date)'", Reason::shell_characters},
   };
-  for (const auto& [line, doubt] : doubts)
-    EXPECT_THAT(parsed(line).doubt, HasSubstr(doubt)) << line;
+  for (const auto& [line, reason] : doubts) EXPECT_EQ(doubt_about(line).reason, reason) << line;
 }
 
 TEST(Command, EverySpellingOfAnOptionIsThatOption) {
@@ -147,8 +156,9 @@ TEST(Command, NoWordIsLostOrChanged) {
     ASSERT_EQ(found, words);
 
     words.insert(words.begin(), {"compiler", "-c", "op.cpp"});
-    const auto compile = parse_command(tool, words, {}, {}).compile;
-    ASSERT_TRUE(!compile || render(*compile) == words) << shell_line(words);
+    const auto step = step_in(parse_command_line(tool, words, {}, {}));
+    const auto* compile = std::get_if<Compile>(&step);
+    ASSERT_TRUE(compile == nullptr || render(*compile) == words) << shell_line(words);
   }
 }
 
@@ -196,8 +206,9 @@ TEST(Render, NothingActiveReachesNvccsShell) {
 }
 
 TEST(Render, TheLinkersOptionsKeepTheirCommas) {
-  const Link link = parse_link(
-      shell_words("g++ a.o -Wl,-rpath -Wl,/x -Xlinker -rpath -Xlinker /a,b -o lib.so -lm"), {});
+  Link link =
+      link_in(line_of("g++ a.o -Wl,-rpath -Wl,/x -Xlinker -rpath -Xlinker /a,b -o lib.so -lm"));
+  link.spelling.reset();
   EXPECT_EQ(shell_line(render(link)),
             "g++ -o lib.so a.o -Wl,-rpath,/x -Xlinker -rpath -Xlinker /a,b -lm");
 }

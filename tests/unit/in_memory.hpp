@@ -19,10 +19,15 @@ inline ReadFile reader_of(Files files) {
 }
 
 /// A command line as a shell would read it.
-inline ParsedCommand parsed(const std::string& line, const Files& files = {},
-                            const Environment& environment = {}) {
+inline CommandLine line_of(const std::string& line, const Files& files = {},
+                           const Environment& environment = {}) {
   const Strings words = shell_words(line);
-  return parse_command(tool_named(words.at(0)).value(), words, environment, reader_of(files));
+  return parse_command_line(tool_named(words.at(0)).value(), words, environment, reader_of(files));
+}
+
+inline auto parsed(const std::string& line, const Files& files = {},
+                   const Environment& environment = {}) {
+  return step_in(line_of(line, files, environment));
 }
 
 /// CUDA 13.0 in /cuda, with g++ 12, for sm_80.

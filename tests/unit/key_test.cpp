@@ -19,7 +19,7 @@ Context in_folder(const Path& folder, Environment environment = {}) {
 
 Key key_of_line(const std::string& line, const Context& context = in_folder("/a"),
                 const Files& files = {}) {
-  return key_of(parsed(line, files, context.environment).compile.value(), "text", context);
+  return key_of(std::get<Compile>(parsed(line, files, context.environment)), "text", context);
 }
 
 TEST(Key, DiffersForAnyTwoDifferentCompiles) {
@@ -105,10 +105,11 @@ TEST(Key, OfAnOpStaysWhenTheOpMoves) {
 TEST(Key, SaysWhichPartChanged) {
   Toolchain toolchain = some_toolchain();
   const Strings earlier = key_of_op_in("/a", {}, toolchain).parts();
-  EXPECT_EQ(explain_new_key(earlier, key_of_op_in("/a", {"-w"}, toolchain), "the source").text,
-            "the options or targets changed");
+  EXPECT_EQ(
+      explain_new_key(earlier, key_of_op_in("/a", {"-w"}, toolchain), "the source").sentence(),
+      "the options or targets changed");
   toolchain.host.identity = "g++ 13";
-  EXPECT_EQ(explain_new_key(earlier, key_of_op_in("/a", {}, toolchain), "the source").text,
+  EXPECT_EQ(explain_new_key(earlier, key_of_op_in("/a", {}, toolchain), "the source").sentence(),
             "the toolchain or framework changed");
 }
 

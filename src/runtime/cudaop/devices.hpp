@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <cudaop/detail/tool.hpp>
+#include <cudaop/detail/loading/tool.hpp>
 #include <optional>
 
 namespace cudaop {

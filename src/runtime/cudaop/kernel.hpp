@@ -2,9 +2,9 @@
 
 #include <sys/mman.h>
 
-#include <cudaop/detail/argument_types.hpp>
-#include <cudaop/detail/launcher.hpp>
-#include <cudaop/detail/tool.hpp>
+#include <cudaop/detail/loading/argument_types.hpp>
+#include <cudaop/detail/loading/tool.hpp>
+#include <cudaop/detail/ops/launcher.hpp>
 #include <cudaop/softlink.hpp>
 #include <fstream>
 #include <iterator>

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <sys/file.h>
 
-#include <cudaop/detail/tool.hpp>
+#include <cudaop/detail/loading/tool.hpp>
 #include <cudaop/error.hpp>
 #include <map>
 #include <string>

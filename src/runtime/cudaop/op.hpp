@@ -8,12 +8,12 @@
 // put aside meanwhile; NVRTC cannot do that, and the tool includes this file before them instead.
 // The macros below expand in the user's code, where they use only names that start with cudaop.
 #ifdef __CUDACC_RTC__
-#include <cudaop/detail/op_nvrtc.hpp>
+#include <cudaop/detail/ops/nvrtc.hpp>
 #else
 // clang-format off
-#include <cudaop/detail/op_hide_macros.h>
-#include <cudaop/detail/op_host.hpp>
-#include <cudaop/detail/op_restore_macros.h>
+#include <cudaop/detail/ops/hide_macros.h>
+#include <cudaop/detail/ops/host.hpp>
+#include <cudaop/detail/ops/restore_macros.h>
 // clang-format on
 #endif
 

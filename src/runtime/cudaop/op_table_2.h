@@ -2,7 +2,19 @@
    cudaop_table_2. torch, JAX and cudaop.ops() are built on it. See docs/portable-ops.md. */
 #pragma once
 
-#include <cudaop/op_table.h>
+#ifdef __CUDACC_RTC__ /* NVRTC has no C library. These are as libcu++ has them. */
+typedef signed char int8_t;
+typedef short int16_t;
+typedef int int32_t;
+typedef long long int64_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned uint32_t;
+typedef unsigned long long uint64_t;
+#else
+#include <stddef.h>
+#include <stdint.h>
+#endif
 
 /* These three are laid out as DLPack's DLDataType, DLDevice and DLTensor, and use its numbers. */
 struct cudaop_dl_type {
@@ -161,3 +173,6 @@ struct cudaop_table_2 {
   const char* (*call)(const struct cudaop_op* op, const struct cudaop_argument* values,
                       size_t count, const struct cudaop_caller* caller);
 };
+
+/* The type of the symbol "cudaop_op_table". It returns null for a version that it does not have. */
+typedef const struct cudaop_table_2* cudaop_op_table_function(uint32_t version);

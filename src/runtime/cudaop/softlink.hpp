@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include <cstdio>
-#include <cudaop/detail/library_places.hpp>
+#include <cudaop/detail/softlink/library_places.hpp>
 #include <cudaop/error.hpp>
 #include <mutex>
 #include <utility>

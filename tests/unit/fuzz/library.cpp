@@ -1,4 +1,4 @@
-// A libFuzzer target for the ELF and fatbin readers. docs/architecture.md has the command.
+// The readers of ELF files, fatbins and cubins.
 #include "../read_library.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {

@@ -1,0 +1,79 @@
+#include "front/view/any_folder.hpp"
+
+#include "command/depfile.hpp"
+#include "command/parse_command.hpp"
+#include "front/op_compile.hpp"
+#include "plan/movable.hpp"
+
+namespace cudaop::core {
+namespace {
+
+/// The nearest folder that holds a Python package's build, from the working folder up.
+std::optional<Path> package_around(const Path& start) {
+  for (Path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (is_file(folder / "setup.py") || is_file(folder / "pyproject.toml")) return folder;
+  }
+  return std::nullopt;
+}
+
+bool has_debug_information(const Compile& compile) {
+  return std::ranges::any_of(compile.options, [](const Option& one) { return one.name() == "-g"; });
+}
+
+/// Whether the paths would end up where they cannot be replaced, or the build has its own plans.
+bool is_tied_to_its_folder(const Compile& compile, const Path& package) {
+  const bool debugs = has_debug_information(compile);
+  return compile.product.spec->ending != ".o" ||
+         std::ranges::any_of(compile.options, [&](const Option& one) {
+           const bool packs_paths = one.name() == "-flto" || one.name() == "-lineinfo" ||
+                                    (one.name() == "-g" && starts_with(one.value, "z"));
+           return one.has(effect::writes_files | effect::records_output) || one.name() == "-G" ||
+                  one.name() == "-MP" || (debugs && packs_paths) ||
+                  (contains(one.name(), "prefix-map") && starts_with(one.value, package.string()));
+         });
+}
+
+/// A name of the working folder that is the same in every folder, and long enough to be overwritten
+/// by the real one. Compilers take it from PWD.
+std::string neutral_name(const Path& here) {
+  std::string name = "/proc/self/cwd";
+  while (name.size() < here.size() || name.size() < 100) {
+    for (int i = 0; i < 3; ++i) name.insert(0, "/proc/self/root/proc/self/root");
+  }
+  return name;
+}
+
+void restore_folder(const Path& object, const std::string& neutral, const Path& here) {
+  std::string padded = here.string();
+  padded.resize(neutral.size(), '/');
+  if (const auto bytes = read_file(object); bytes && contains(*bytes, neutral))
+    replace_file(object, replace_all(*bytes, neutral, padded));
+}
+
+}  // namespace
+
+Done stand_in_for_any_folder(const CommandLine& line, const Context& context) {
+  const Path here = real_path(".");
+  const auto package = package_around(here);
+  const auto step = step_in(line);
+  const Compile* given = std::get_if<Compile>(&step);
+  if (!package || given == nullptr || given->doubt || is_tied_to_its_folder(*given, *package))
+    return stand_in(line, {}, context);
+
+  Context anywhere = context;
+  anywhere.working_folder = neutral_name(here);
+  if (has_debug_information(*given))
+    anywhere.environment.variables["PWD"] = anywhere.working_folder.string();
+  const CommandLine relative =
+      edited(line, {name_from_working_folder(*package, here)}, context.log);
+  Done done = stand_in(relative, {let_relative_paths_move()}, anywhere);
+  if (!done.outcome.ok()) return done;
+  if (has_debug_information(*given))
+    restore_folder(given->output, anywhere.working_folder.string(), here);
+  if (given->depfile && relative != line)
+    write_depfile(*given,
+                  parse_depfile_of(given->tool, read_file(given->depfile->file).value_or("")));
+  return done;
+}
+
+}  // namespace cudaop::core

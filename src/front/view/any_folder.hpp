@@ -1,0 +1,13 @@
+#pragma once
+
+#include "command/parse_options.hpp"
+#include "front/launcher/launcher.hpp"
+
+namespace cudaop::core {
+
+/// As `stand_in`, but such that the result also serves a copy of the package in another
+/// folder: the package's files are named from the working folder, whose own path is put into the
+/// debug information afterwards.
+Done stand_in_for_any_folder(const CommandLine& line, const Context& context);
+
+}  // namespace cudaop::core

@@ -1,0 +1,101 @@
+#include "front/view/edits.hpp"
+
+#include "command/render.hpp"
+#include "plan/nvcc.hpp"
+
+namespace cudaop::core {
+namespace {
+
+void open_options_files(CommandLine& line) {
+  for (const auto& argument : std::exchange(line.arguments, {})) {
+    if (starts_with(argument.words[0], "--options-file") ||
+        starts_with(argument.words[0], "-optf")) {
+      line.add_last(argument.options);
+    } else {
+      line.arguments.push_back(argument);
+    }
+  }
+}
+
+/// Entries that stay keep their own words.
+void replace_targets(CommandLine& line, Targets targets) {
+  const bool for_lto = asks_for_device_lto(options_where(
+      line.options(), [](const Option& one) { return one.meaning() == Meaning::gpu_code; }));
+  open_options_files(line);
+  line.remove([&](const Option& one) {
+    return one.meaning() == Meaning::gpu_code &&
+           (one.name() != "-gencode" ||
+            !std::ranges::includes(targets, targets_named({one}), std::less()));
+  });
+  for (const Target kept : targets_named(line.options())) std::erase(targets, kept);
+  Options added = target_options(targets);
+  if (for_lto && line.has(Meaning::product)) ask_for_lto_code(added);
+  line.add_last(added);
+}
+
+}  // namespace
+
+Edit<CommandLine> drop_threads() {
+  return {"drop --threads", "nvcc's passes get their cores from the job budget",
+          [](CommandLine& line) {
+            line.remove([](const Option& one) { return one.is(Tool::nvcc, "--threads"); });
+          }};
+}
+
+Edit<CommandLine> drop_views_compiler(const View& view) {
+  return {"drop the view's compiler", "nvcc must not call CudaOp again",
+          [&view](CommandLine& line) {
+            line.remove([&](const Option& one) {
+              return one.meaning() == Meaning::host_compiler &&
+                     is_within(one.value, view.folder.string());
+            });
+          }};
+}
+
+Edit<CommandLine> narrow_targets(const TargetPolicy& policy, const Toolkit& toolkit,
+                                 Strings& notes) {
+  const auto change = [policy, &toolkit, &notes](CommandLine& line) {
+    const Options options = line.options();
+    // Such a file holds one target, and the build has chosen it for a use of its own.
+    if (has_option(options, Tool::nvcc, "-cubin")) return;
+    const bool one_target =
+        has_option(options, Tool::nvcc, "-ptx") || has_option(options, Tool::nvcc, "-optix-ir");
+    const bool narrows = policy.narrows && !one_target;
+    const Targets given = targets_named(options);
+    // nvcc's default and its words "all" and "native" are what it can make.
+    if (given.empty() && (!narrows || policy.targets.empty())) return;
+    Strings said;
+    const Targets targets = fit_given_targets(given, {policy.targets, narrows}, toolkit, said);
+    if (one_target && targets.size() > 1) return;
+    append(notes, said);
+    if (targets != given && !targets.empty()) replace_targets(line, targets);
+  };
+  return {"narrow the targets", "nvcc lacks some, or --arch names fewer", change};
+}
+
+Edit<CommandLine> fit_run_path(const View& view, const RealFolders& real) {
+  const auto change = [&view, real](CommandLine& line) {
+    const std::string views = view.folder.parent_path().string();
+    const Layout layout = view.toolchain.cuda->toolkit.layout;
+    // torch has loaded the toolkit's libraries before any extension.
+    bool wanted = !has(values_of(line.options(), Meaning::library), "c10") &&
+                  layout != Layout::installer && layout != Layout::distribution;
+    for (auto& [words, options] : line.arguments) {
+      const Options before = options;
+      for (auto& one : options) {
+        if (!one.is(Tool::linker, "-rpath") || !contains(one.value, views)) continue;
+        Strings kept;
+        for (const auto& folder : split(one.value, ":"))
+          add_once(kept, is_within(folder, views) ? real.cudart.string() : folder);
+        one.value = join(kept, ":");
+        wanted = true;
+      }
+      if (options != before) words = render(line.tool, options);
+    }
+    for (const auto& folder : wanted ? real.libraries : Paths())
+      line.add_last({option(Tool::linker, "-rpath", folder.string())});
+  };
+  return {"fit the run path", "what is built must find its libraries without the view", change};
+}
+
+}  // namespace cudaop::core

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "command/command_line.hpp"
+#include "command/edit.hpp"
+#include "model/view.hpp"
+#include "select/given_targets.hpp"
+
+// The edits that only a view's compilers make.
+
+namespace cudaop::core {
+
+Edit<CommandLine> drop_threads();
+Edit<CommandLine> drop_views_compiler(const View& view);
+
+/// Leaves the targets that the toolkit can build and the policy wants. Says each change in `notes`.
+Edit<CommandLine> narrow_targets(const TargetPolicy& policy, const Toolkit& toolkit,
+                                 Strings& notes);
+
+/// Where the links of a view lead.
+struct RealFolders {
+  Path cudart;
+  /// Of the shared libraries that a link takes from the view.
+  Paths libraries;
+};
+Edit<CommandLine> fit_run_path(const View& view, const RealFolders& real);
+
+}  // namespace cudaop::core

@@ -1,0 +1,70 @@
+#include "front/view/journal.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/descriptor.hpp"
+#include "base/files.hpp"
+#include "base/hash.hpp"
+
+namespace cudaop::core {
+namespace {
+
+/// The outermost process that was started within the view, or else our parent, with its start time.
+std::string identity_of_build() {
+  std::string build;
+  for (std::string id = std::to_string(::getppid());;) {
+    const std::string status = read_file("/proc/" + id + "/stat").value_or("");
+    const Strings fields = split(status.substr(status.rfind(')') + 1), " ");
+    const bool within = contains(read_file("/proc/" + id + "/environ").value_or(""),
+                                 std::string(view_variable) + "=");
+    if (fields.size() < 20 || (!within && !build.empty())) return build;
+    build = id + ":" + fields[19];
+    if (!within) return build;
+    id = fields[1];
+  }
+}
+
+bool is_news(const std::string& text, const View& view) {
+  const Path folder = view.folder / "said";
+  ::mkdir(folder.c_str(), 0777);
+  const std::int64_t yesterday = (std::time(nullptr) - std::int64_t{24} * 3600) * 1'000'000'000;
+  for (const auto& name : list_folder(folder)) {
+    if (file_status((folder / name).c_str()).value_or(FileStatus{}).modified_ns < yesterday)
+      remove_tree(folder / name);
+  }
+  const Path mark = folder / hash_list({identity_of_build(), text});
+  return Descriptor(::open(mark.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) ||
+         errno != EEXIST;
+}
+
+}  // namespace
+
+void tell(Event event, const std::string& text, const View& view, const Context& context) {
+  const std::string journal = context.environment.get(journal_variable).value_or("");
+  if (const Descriptor file(::open(journal.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)); file) {
+    file.write_all(std::to_string(static_cast<int>(event)) + text + '\0');
+  } else if (event == Event::cause) {
+    // The messages of a failed build are shown.
+    Log::relay("cudaop: cause: " + text + "\n");
+  } else if (event == Event::note && is_news(text, view)) {
+    const std::string line = "cudaop: " + text + "\n";
+    const Descriptor terminal(::open("/dev/tty", O_WRONLY | O_NOCTTY | O_CLOEXEC));
+    if (!terminal || !terminal.write_all(line)) Log::relay(line);
+  }
+}
+
+Journal read_journal(const Path& file) {
+  Journal journal;
+  for (const auto& entry : split(read_file(file).value_or(""), {"\0", 1})) {
+    const auto event = static_cast<Event>(entry[0] - '0');
+    journal.compiled += event == Event::compiled ? 1 : 0;
+    journal.hits += event == Event::hit ? 1 : 0;
+    if (entry.substr(1) == "nvcc") journal.with_cuda = true;
+    if (event == Event::note) add_once(journal.notes, entry.substr(1));
+    if (event == Event::cause) journal.cause = entry.substr(1);
+  }
+  return journal;
+}
+
+}  // namespace cudaop::core

@@ -1,0 +1,76 @@
+
+#include "base/files.hpp"
+#include "front/view/environment.hpp"
+#include "front/view/journal.hpp"
+
+namespace cudaop::core {
+namespace {
+
+bool has_word(const Strings& command, const Strings& starts) {
+  return std::ranges::any_of(command, [&](const std::string& word) {
+    return std::ranges::any_of(
+        starts, [&](const std::string& start) { return starts_with(name_of(word), start); });
+  });
+}
+
+bool installs_packages(const Strings& command) {
+  return has_word(command, {"pip", "uv", "setup.py"}) &&
+         has_word(command, {"install", "wheel", "sync", "add", "build", "develop", "bdist_wheel"});
+}
+
+/// Whether the command is one of pip's or uv's that builds in an environment of its own.
+bool builds_in_isolation(const Strings& command, const Environment& environment) {
+  return installs_packages(command) && !has_word(command, {"--no-build-isolation", "setup.py"}) &&
+         !environment.get("PIP_NO_BUILD_ISOLATION") && !environment.flag("UV_NO_BUILD_ISOLATION");
+}
+
+void summarise(const Toolchain& toolchain, const Journal& journal, const Log& log) {
+  for (const auto& note : journal.notes) log.note(note);
+  const Toolkit& toolkit = toolchain.cuda->toolkit;
+  log.note("CUDA " + major_minor(toolkit.version) + " at " + toolkit.root.string() + ", " +
+           describe(toolchain.host) +
+           (toolchain.framework ? ", for " + describe(*toolchain.framework) : ""));
+  log.note("files compiled: " + std::to_string(journal.compiled) +
+           ", from the cache: " + std::to_string(journal.hits));
+}
+
+}  // namespace
+
+Outcome run_in_view(const ToolchainOptions& options, const Strings& command,
+                    const Context& context) {
+  const BuildEnvironment build = prepare_build_environment(options, command, context);
+  Process process = context.process(command);
+  process.in_our_place = process.with_our_streams = true;
+  if (build.variables.empty()) return run(process);
+
+  const TemporaryFolder scratch(context.temporary_folder);
+  const Path file = scratch.path() / "journal";
+  write_file(file, "");
+  for (const auto& [name, value] : build.variables) process.environment.variables[name] = value;
+  process.environment.variables[journal_variable] = file.string();
+  Outcome outcome = run(process);
+  if (outcome.end != Outcome::End::exited) return outcome;
+
+  const Toolchain& toolchain = build.selection.toolchain;
+  const Journal journal = read_journal(file);
+  summarise(toolchain, journal, context.log);
+  if (outcome.ok() && journal.compiled + journal.hits > 0 && !journal.with_cuda)
+    context.log.warning(
+        "none of them was CUDA; some packages leave their kernels out where no GPU is visible");
+  if (outcome.ok() && journal.compiled + journal.hits == 0 && installs_packages(command))
+    context.log.note(
+        "if that was meant to compile, an earlier build or a prebuilt wheel was used instead, "
+        "with its own architectures and headers\nfix: remove the package's build folder, and add "
+        "--no-cache-dir --force-reinstall --no-deps");
+  if (outcome.ok()) return outcome;
+  if (!journal.cause.empty()) {
+    context.log.note("cause: " + journal.cause);
+  } else if (toolchain.framework && journal.compiled + journal.hits == 0 &&
+             builds_in_isolation(command, context.environment)) {
+    context.log.note("the build was isolated, so it could not see your " +
+                     describe(*toolchain.framework) + "\nfix: add --no-build-isolation");
+  }
+  return outcome;
+}
+
+}  // namespace cudaop::core

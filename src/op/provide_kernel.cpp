@@ -1,0 +1,144 @@
+#include "arch/gfx.hpp"
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "cache/input_record.hpp"
+#include "discover/discover.hpp"
+#include "discover/hiprtc.hpp"
+#include "discover/nvrtc.hpp"
+#include "discover/toolkit_places.hpp"
+#include "op/provide.hpp"
+#include "plan/kernel.hpp"
+#include "select/architectures.hpp"
+#include "select/nvrtc_choice.hpp"
+
+namespace cudaop::core {
+namespace {
+
+/// Also by a directive that is split over lines.
+bool may_include_others(const std::string& code) {
+  const std::string rest = replace_all(code, "#include <cudaop/op.hpp>", "");
+  return contains(rest, "include") || contains(rest, "\\\n") || contains(rest, "\\\r");
+}
+
+/// torch's wheels lack crt/ and CCCL, which a toolkit of the same release can add.
+void add_toolkit_headers(Toolkit& nvrtc, const Request& request, Machine& machine,
+                         const Search& search) {
+  if (nvrtc.has_crt && nvrtc.has_cccl) return;
+  if (machine.toolkits.empty()) find_toolkits(machine, request, search);
+  for (const auto& candidate : machine.toolkits) {
+    const Toolkit& toolkit = candidate.thing;
+    if (major_minor(toolkit.version) != major_minor(nvrtc.version) || !toolkit.has_crt ||
+        !toolkit.has_cccl)
+      continue;
+    for (const auto& folder : toolkit.include_dirs) add_once(nvrtc.include_dirs, folder);
+    return;
+  }
+}
+
+std::string read_code(const Path& source) {
+  std::string code = read_input(source, std::size_t{256} << 20);
+  refuse_utf16(code, source);
+  return code;
+}
+
+/// Fills in all but what is known of the GPU.
+ProvidedKernel obtain(const KernelCompile& kernel, const std::string& code, const Engine& engine) {
+  const Done result = engine.run(kernel);
+  Strings inputs = {hash_text(code)};
+  for (const auto& input : recorded_hashes(result.entry.inputs, kernel.compile.movable_dirs))
+    inputs.push_back(input.second);
+  sort_unique(inputs);
+  ProvidedKernel provided;
+  provided.image = result.entry.output;
+  if (!kernel.expression.empty()) provided.signature = read_kernel_signature(provided.image);
+  provided.architecture = kernel.gfx;
+  provided.nvrtc = kernel.compile.compiler;
+  provided.built = result.built();
+  provided.inputs_hash = hash_list(inputs);
+  return provided;
+}
+
+/// Empty unless that is what the request orders.
+std::string ordered_gfx(const Request& request) {
+  if (request.arch_orders.empty()) return {};
+  const Setting& order = request.arch_orders.front();
+  std::string gfx = gfx_target_in(order.value);
+  for (const auto& other : request.arch_orders) {
+    if (gfx_target_in(other.value) != gfx) throw conflict(order.said(), other.said());
+  }
+  return gfx;
+}
+
+}  // namespace
+
+ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expression, Request request,
+                              const KernelDevice& known, const Engine& engine) {
+  const Context& context = engine.context();
+  if (context.environment.get(record_variable)) {
+    context.log.warning("the bundle leaves out " + (expression.empty() ? recipe.name : expression) +
+                        ", which is compiled for the GPU at run time, so the job must be allowed "
+                        "to compile" +
+                        (expression.empty() ? "; to record it, build it with nvcc" : ""));
+  }
+  request.run_here = true;
+  request.own_architectures = false;
+  const Search search(context);
+  const std::string code = read_code(recipe.sources.at(0).path);
+  if (const std::string gfx = expression.empty() ? "" : ordered_gfx(request); !gfx.empty()) {
+    for (const auto& warning : request.warnings) context.log.warning(warning);
+    return obtain(plan_amd_kernel(recipe, expression, find_hiprtc(request.pinned, search), gfx),
+                  code, engine);
+  }
+  std::optional<Arch> device = known.capability;
+  Machine machine;
+  machine.cpu = native_cpu();
+  machine.driver.state = DriverState::working;
+  machine.driver.version = known.driver;
+  if (!device || !known.driver.known()) machine = discover_for_loading(request, search);
+  Driver& driver = machine.driver;
+  if (!device && !driver.gpus.empty()) device = driver.gpus[0].capability;
+  if (device)
+    driver.gpus = {{driver.gpus.empty() || driver.gpus[0].capability != *device
+                        ? "asked for"
+                        : driver.gpus[0].name,
+                    "", *device}};
+
+  // Finding and tracking CUDA's headers would be a good part of a small kernel's time.
+  const bool needs_headers = !recipe.cuda_options.empty() || may_include_others(code);
+  const auto serves = [&](const Candidate<Toolkit>& candidate) {
+    return nvrtc_objection(candidate, driver).empty();
+  };
+  Toolkit nvrtc =
+      select_nvrtc(find_nvrtcs(request, machine, search, serves, needs_headers), driver);
+  Strings warnings = request.warnings;
+  Target target;
+  try {
+    target = select_kernel_target(request, nvrtc, machine, warnings);
+  } catch (const Error& error) {
+    // Compiling for another GPU is no fault. A launch names its own.
+    if (known.capability || error.kind() != Failure::incompatible) throw;
+    driver.gpus.clear();
+    device.reset();
+    warnings = request.warnings;
+    warnings.push_back(error.cause());
+    target = select_kernel_target(request, nvrtc, machine, warnings);
+  }
+  for (const auto& warning : warnings) context.log.warning(warning);
+
+  if (needs_headers) add_toolkit_headers(nvrtc, request, machine, search);
+  KernelCompile kernel = plan_kernel(recipe, code, expression, nvrtc, target);
+  kernel.own_headers = own_prefix() / "include";
+  Paths headers = entries_newest_first(kernel.own_headers / "cudaop", "op");
+  append(headers, entries_newest_first(kernel.own_headers / "cudaop/detail/ops"));
+  for (const auto& file : headers) kernel.compile.identity.push_back(size_and_time(file));
+  if (nvrtc.version >= Version{12, 8, 0} && !context.environment.flag("CUDAOP_NO_PCH"))
+    kernel.heavy_start = heavy_start_of(without_byte_order_mark(code));
+
+  ProvidedKernel provided = obtain(kernel, code, engine);
+  provided.device = device;
+  provided.architecture = cmake_names({target})[0];
+  provided.driver = driver.path;
+  return provided;
+}
+
+}  // namespace cudaop::core

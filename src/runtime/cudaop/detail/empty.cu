@@ -1,1 +1,0 @@
-// The input of a compile whose real source is a forced include. See src/build/launcher.cpp.

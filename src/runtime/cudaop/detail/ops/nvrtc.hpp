@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cudaop/detail/ops/parameter.hpp>
+
+// What the macros of <cudaop/op.hpp> become for NVRTC: variables, which the tool reads from the
+// PTX. `text` has the signature, or a note's three words. `types` and `kernels` describe the
+// kernels, and having their addresses instantiates them. NVRTC has no __COUNTER__, so the variables
+// lie in overloads of one function, which a hash tells apart.
+
+#define CUDAOP_DETAIL_HAS_CUDA
+#define CUDAOP_DETAIL_OP(...) \
+  static_assert(false, "CUDAOP_OP needs nvcc; with NVRTC, write CUDAOP_KERNEL_OP")
+
+#define CUDAOP_DETAIL_KEEP(words, ...)                                  \
+  static __device__ __attribute__((__used__)) void cudaop_registration( \
+      cudaop_mark<cudaop_hash(words)>*, void** cudaop_kept) {           \
+    static char cudaop_text[] = words;                                  \
+    cudaop_kept[0] = cudaop_text;                                       \
+    __VA_ARGS__                                                         \
+  }                                                                     \
+  static_assert(true)
+
+#define CUDAOP_DETAIL_KERNEL_OP(name, signature, ...)                                        \
+  CUDAOP_DETAIL_KEEP(signature, static auto cudaop_types = cudaop_types_of_all(__VA_ARGS__); \
+                     static auto cudaop_kernels = cudaop_in_a_row(__VA_ARGS__);              \
+                     cudaop_kept[1] = &cudaop_types; cudaop_kept[2] = &cudaop_kernels;)
+
+#define CUDAOP_DETAIL_NOTE(op, topic, value, link) CUDAOP_DETAIL_KEEP(#topic " " op " " value, )
+
+namespace cudaop::detail {
+
+template <typename First, typename... Rest>
+struct Row {
+  First first;
+  Row<Rest...> rest;
+};
+template <typename Last>
+struct Row<Last> {
+  Last first;
+};
+
+template <typename... Parameters>
+__device__ constexpr KernelTypes<Parameters...> types_of(void (* /*kernel*/)(Parameters...)) {
+  return {};
+}
+
+}  // namespace cudaop::detail
+
+// The names that the macros use.
+
+template <uint64_t>
+struct cudaop_mark;
+
+__device__ constexpr uint64_t cudaop_hash(const char* text) {
+  uint64_t value = 0;
+  for (; *text != '\0'; ++text) value = (value ^ static_cast<uint8_t>(*text)) * 0x100000001B3U;
+  return value;
+}
+
+template <typename First, typename... Rest>
+__device__ constexpr cudaop::detail::Row<First, Rest...> cudaop_in_a_row(First first,
+                                                                         Rest... rest) {
+  if constexpr (sizeof...(Rest) == 0) {
+    return {first};
+  } else {
+    return {first, cudaop_in_a_row(rest...)};
+  }
+}
+
+template <typename... Kernels>
+__device__ constexpr auto cudaop_types_of_all(Kernels... kernels) {
+  return cudaop_in_a_row(cudaop::detail::types_of(kernels)...);
+}
