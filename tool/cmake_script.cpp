@@ -78,6 +78,7 @@ void add_op(CMakeScript& script, const CMakeAnswer& answer) {
   }
   script.set_link("OP", link);
   script.set_one("EDITOR_RULE", cuda ? editor_rule(*cuda) : "");
+  script.set_one("EDITOR_WORDS", editor_words);
 }
 
 void add_libraries(CMakeScript& script, const Toolchain& toolchain) {

@@ -90,6 +90,7 @@ void run_tool(Strings words, Context& context) {
   refuse_old_build_folder(words);
   const Path view = context.environment.get(view_variable).value_or("");
   if (!view.empty() && is_file(view_file(view))) {
+    context.outer_view = view;
     leave_view(context.environment, read_view(view));
     // For a compiler that this process becomes.
     ::unsetenv(view_variable);

@@ -193,6 +193,11 @@ function(_cudaop_fill_editor_target op)
   set_property(TARGET ${twin} PROPERTY EXPORT_COMPILE_COMMANDS "${wanted}")
   set_property(TARGET ${op} PROPERTY EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(${twin} SYSTEM PRIVATE ${CudaOp_OP_INCLUDE_DIRS})
+  _cudaop_set_editor_options("$<TARGET_PROPERTY:${op},COMPILE_OPTIONS>" TARGET ${twin})
+  # The op has its CUDA_OPTIONS as one group, of which clangd can read only a part.
+  set(words "$<GENEX_EVAL:$<TARGET_PROPERTY:${op},CUDAOP_CUDA_OPTIONS>>")
+  set(words "$<JOIN:$<FILTER:${words},INCLUDE,${CudaOp_EDITOR_WORDS}>, >")
+  target_compile_options(${twin} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:SHELL:${words}>")
   foreach(property IN ITEMS CXX_STANDARD CUDA_STANDARD)
     get_property(value TARGET ${op} PROPERTY ${property})
     set_property(TARGET ${twin} PROPERTY ${property} ${value})
@@ -210,6 +215,18 @@ function(_cudaop_fill_editor_target op)
         set_property(${source} ${twin} PROPERTY ${property} "${value}")
       endif()
     endforeach()
+    get_property(options ${source} ${op} PROPERTY COMPILE_OPTIONS)
+    _cudaop_set_editor_options("${options}" ${source} ${twin})
     set_property(TARGET ${twin} APPEND PROPERTY SOURCES "${path}")
   endforeach()
+endfunction()
+
+# Gives the target or source in ARGN these options, less those of nvcc that clangd cannot read.
+function(_cudaop_set_editor_options options)
+  set(readable "$<FILTER:$<1:${options}>,INCLUDE,${CudaOp_EDITOR_WORDS}>")
+  set(is_cuda "$<COMPILE_LANGUAGE:CUDA>")
+  set_property(
+    ${ARGN}
+    PROPERTY COMPILE_OPTIONS "$<${is_cuda}:${readable}>$<$<NOT:${is_cuda}>:${options}>"
+  )
 endfunction()

@@ -18,15 +18,19 @@ bool others_may_write(const struct stat& status) {
          ((status.st_mode & S_IWGRP) != 0 && status.st_gid != status.st_uid);
 }
 
-/// What is made inside follows the umask, so where that lets others write, they are kept out.
 void make_root(const Path& root, bool shared) {
   if (is_folder(root)) return;
   const Path made = root.parent_path() / (".cudaop-" + random_name());
-  struct stat status {};
-  if (::mkdir(made.c_str(), 0777) != 0 || ::stat(made.c_str(), &status) != 0) return;
-  if (!shared && others_may_write(status)) ::chmod(made.c_str(), 0700);
+  const mode_t mode = shared ? 0777 : 0755;
+  if (::mkdir(made.c_str(), mode) != 0) return;
+  // All that is made inside then belongs to the group of the cache, and not to that of its maker.
+  struct stat cache {};
+  struct stat own {};
+  if (shared && ::stat(root.parent_path().c_str(), &cache) == 0 &&
+      ::stat(made.c_str(), &own) == 0 && ::chown(made.c_str(), own.st_uid, cache.st_gid) == 0)
+    ::chmod(made.c_str(), own.st_mode | S_ISGID);
   // A rename would replace an empty folder that somebody has just made, but none with a file.
-  ::mkdir((made / "work").c_str(), 0777);
+  ::mkdir((made / "work").c_str(), mode);
   if (::rename(made.c_str(), root.c_str()) != 0) remove_tree(made);
 }
 
@@ -59,6 +63,11 @@ std::optional<std::string> why_untrusted(const Path& folder, const Environment& 
     if ((status.st_mode & (S_IXGRP | S_IXOTH)) == 0 && !is_link(folder / "v1")) break;
   }
   return std::nullopt;
+}
+
+bool is_open_to_others(const Path& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && others_may_write(status);
 }
 
 }  // namespace cudaop::core

@@ -14,4 +14,7 @@ std::optional<std::string> prepare_cache_folder(const Path& folder, const Enviro
 /// with CUDAOP_CACHE_SHARED.
 std::optional<std::string> why_untrusted(const Path& folder, const Environment& environment);
 
+/// Whether other users than its owner may write to it.
+bool is_open_to_others(const Path& path);
+
 }  // namespace cudaop::core

@@ -58,6 +58,8 @@ Context make_context(const char* const* variables) {
   context.working_folder = find_working_folder(context.environment);
   context.temporary_folder = choose_temporary_folder(context.environment);
   context.cache_folder = choose_cache_folder(context.environment, context.temporary_folder);
+  if (!context.environment.flag("CUDAOP_CACHE_SHARED"))
+    keep_private({context.cache_folder / "v1", context.cache_folder / "downloads"});
   if (context.environment.flag("CUDAOP_VERBOSE")) context.log.level = Log::Level::verbose;
   return context;
 }

@@ -17,6 +17,8 @@ struct Context {
   /// TMPDIR if it is usable and every compiler can name it, else /tmp.
   Path temporary_folder;
   Log log;
+  /// The toolkit view that the environment named when we were started, if any.
+  Path outer_view = {};
   /// The build that called us has not counted its jobs, so a compile waits for its turn.
   bool waits_for_jobs = false;
   /// Says what the user must hear even where the log is silent.

@@ -17,6 +17,9 @@
 namespace cudaop::core {
 namespace {
 
+/// Set once, before any thread starts.
+Paths private_folders;
+
 [[noreturn]] void fail_on(const std::string& action, const Path& path, int code) {
   const bool full = code == ENOSPC || code == EDQUOT || code == EFBIG;
   throw Error(Failure::system,
@@ -220,14 +223,32 @@ std::optional<std::string> blame_utf16(std::string_view messages) {
   return std::nullopt;
 }
 
+void keep_private(const Paths& folders) { private_folders = folders; }
+
+unsigned mode_for(const Path& path, unsigned usual) {
+  return lies_in_any(path, private_folders) ? usual & ~unsigned{S_IWGRP | S_IWOTH} : usual;
+}
+
+void close_to_others(const Path& path) {
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) != 0 || S_ISLNK(status.st_mode)) return;
+  if (const mode_t mode = mode_for(path, status.st_mode); mode != status.st_mode)
+    ::chmod(path.c_str(), mode);
+  for (const auto& name : S_ISDIR(status.st_mode) ? list_folder(path) : Strings())
+    close_to_others(path / name);
+}
+
 void make_folders(const Path& folder) {
-  boost::system::error_code error;
-  boost::filesystem::create_directories(folder, error);
-  if (error && !is_folder(folder)) fail_on("create the folder", folder, error.value());
+  if (folder.empty() || is_folder(folder)) return;
+  make_folders(folder.parent_path());
+  if (::mkdir(folder.c_str(), mode_for(folder, 0777)) == 0) return;
+  if (const int code = errno; !is_folder(folder))
+    fail_on("create the folder", folder, code == EEXIST ? ENOTDIR : code);
 }
 
 void write_file(const Path& path, std::string_view contents) {
-  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  Descriptor file(
+      ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode_for(path, 0666)));
   if (!file || !file.write_all(contents) || !file.close()) fail_on("write", path, errno);
 }
 
@@ -243,7 +264,8 @@ void update_file(const Path& path, std::string_view contents) {
 void update_script(const Path& path, std::string_view contents) {
   if (read_file(path) == contents) return;
   through_sibling(path, [&](const Path& sibling) {
-    const Descriptor file(::open(sibling.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0777));
+    const Descriptor file(
+        ::open(sibling.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_for(path, 0777)));
     if (!file || !file.write_all(contents)) fail_on("write", path, errno);
   });
 }
@@ -257,7 +279,7 @@ void replace_link(const Path& link, const Path& target) {
 void copy_into_place(const Path& from, const Path& to) {
   const Descriptor source(::open(from.c_str(), O_RDONLY | O_CLOEXEC));
   if (!source) fail_on("read", from, errno);
-  const mode_t mode = ::access(from.c_str(), X_OK) == 0 ? 0777 : 0666;
+  const mode_t mode = mode_for(to, ::access(from.c_str(), X_OK) == 0 ? 0777 : 0666);
   const auto write = [&](const Path& file) {
     Descriptor copy(::open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));
     if (!copy) fail_on("write", to, errno);

@@ -75,6 +75,13 @@ void refuse_utf16(std::string_view text, const Path& path);
 /// UTF-16.
 std::optional<std::string> blame_utf16(std::string_view messages);
 
+/// From now on, what is made below these folders is never writable by others, whatever the umask.
+void keep_private(const Paths& folders);
+/// The mode with which to create that path, for one who would ask for `usual`.
+unsigned mode_for(const Path& path, unsigned usual);
+/// For what other programs have made: applies that rule to the path and all below it.
+void close_to_others(const Path& path);
+
 // Changes throw an Error that names the file and the system's reason.
 
 void make_folders(const Path& folder);

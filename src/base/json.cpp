@@ -8,6 +8,7 @@
 namespace cudaop::core {
 namespace {
 
+constexpr std::size_t heaviest_document = 16'000'000;
 constexpr const char* fix = "correct the file, or write it again with cudaop";
 
 /// `input` is a text or a stream. With `first` and `last`, see `read_document_up_to`.
@@ -18,9 +19,14 @@ Json parse_document(Input&& input, const std::string& subject, int newest,
   using Event = Json::parse_event_t;
   Json document;
   std::string key;
+  // A list or a text takes far more memory than it takes room in the file.
+  std::size_t weight = 0;
   const auto follow = [&](int depth, Event event, const Json& value) {
     if (depth > 32)
       throw Error(Failure::input, subject + " is nested more than 32 levels deep", fix);
+    weight += value.is_number() ? 1 : 8;
+    if (weight > heaviest_document)
+      throw Error(Failure::input, subject + " holds too many values", fix);
     if (depth != 1 || last.empty()) return true;
     if (event == Event::key) key = value;
     if (key == last && document.contains(first)) throw Enough();

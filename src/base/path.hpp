@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/filesystem/path.hpp>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "base/text.hpp"
@@ -17,6 +18,12 @@ inline Strings to_strings(const Paths& paths) {
   result.reserve(paths.size());
   for (const auto& path : paths) result.push_back(path.string());
   return result;
+}
+
+/// Keeps the first of those that are spelled alike.
+inline void remove_repeats(Paths& paths) {
+  std::unordered_set<std::string> seen;
+  std::erase_if(paths, [&](const Path& path) { return !seen.insert(path.string()).second; });
 }
 
 inline std::string name_of(const Path& path) { return path.filename().string(); }

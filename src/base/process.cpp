@@ -84,6 +84,28 @@ std::vector<char*> null_terminated(Strings& words) {
   return pointers;
 }
 
+/// Has the kernel kill a child's whole process group if we die, as when our own group is killed.
+/// We hold the one writing end of a pipe, and its closing sends the signal.
+class Lifeline {
+ public:
+  Lifeline() = default;
+  Lifeline(const Lifeline&) = delete;
+  Lifeline& operator=(const Lifeline&) = delete;
+  ~Lifeline() { ::fcntl(pipe_.read.get(), F_SETFL, 0); }
+
+  /// Runs in the child, once it leads its group.
+  void hold() const {
+    const int end = pipe_.read.get();
+    ::fcntl(end, F_SETFD, 0);
+    ::fcntl(end, F_SETOWN, -::getpid());
+    ::fcntl(end, F_SETSIG, SIGKILL);
+    ::fcntl(end, F_SETFL, O_ASYNC);
+  }
+
+ private:
+  Channel pipe_ = open_pipe();
+};
+
 /// Runs in the child. Only calls that are safe after a fork may stand here.
 void tie_to_parent(bool in_our_place) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -214,11 +236,13 @@ Outcome run(const Process& process) {
     variables.push_back(std::string(name).append("=").append(value));
   std::vector<char*> arguments = null_terminated(words);
   std::vector<char*> environment = null_terminated(variables);
+  const Lifeline lifeline;
   // Boost would replace the first word by the program's path, and drop variables with no value.
   const auto prepare = [&](auto& executor) {
     executor.cmd_line = arguments.data();
     executor.env = environment.data();
     tie_to_parent(process.in_our_place);
+    if (!process.in_our_place) lifeline.hold();
     if (!process.folder.empty() && ::chdir(process.folder.c_str()) != 0) ::_exit(126);
   };
 

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "base/cache_folder.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "cache/input_record.hpp"
@@ -31,6 +32,12 @@ bool is_whole(const Entry& entry) {
          std::ranges::all_of(entry.companions, [&](const auto& companion) {
            return hash_file(entry.folder / companion.first) == companion.second;
          });
+}
+
+bool is_trusted(const Entry& entry, const Environment& environment) {
+  const Path key = entry.folder.parent_path();
+  const Paths parts = {entry.output, entry.folder / "record", entry.folder, key, key.parent_path()};
+  return environment.flag("CUDAOP_CACHE_SHARED") || std::ranges::none_of(parts, is_open_to_others);
 }
 
 }  // namespace
@@ -116,7 +123,8 @@ Cache::Lookup Cache::find(Shelf on, const std::string& key, const Paths& movable
     } else if (entry) {
       // Marked first, so that from here on it is safe from pruning.
       if (access_ == Access::own) ::utimensat(AT_FDCWD, entry->folder.c_str(), nullptr, 0);
-      if (is_whole(*entry)) return {std::move(entry), {}};
+      if (is_whole(*entry) && is_trusted(*entry, context_->environment))
+        return {std::move(entry), {}};
       if (access_ == Access::own) remove_tree(entry->folder);
     }
     if (!lookup.change) lookup.change = miss;
@@ -148,7 +156,12 @@ Entry Cache::publish(Shelf on, const std::string& key, const Workspace& workspac
   body += "took\t" + std::to_string(entry.milliseconds) + "\n" + entry.inputs;
   write_file(workspace.entry() / "record",
              std::string(record_header) + hash_text(body) + "\n" + body);
+  close_to_others(workspace.entry());
   const Path folder = shelf(on) / key / new_entry_name();
+  // An earlier CudaOp left these to the umask.
+  for (const Path& above : {shelf(on), folder.parent_path()}) {
+    if (mode_for(above, 0777) != 0777 && is_open_to_others(above)) ::chmod(above.c_str(), 0755);
+  }
   // Pruning removes a key's folder once it is empty, which can fall between these two calls.
   for (int tries = 0;; ++tries) {
     make_folders(folder.parent_path());

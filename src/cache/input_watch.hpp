@@ -14,6 +14,8 @@ struct SearchedFolders {
   /// The source, and the names of forced includes: where a precompiled header can come in.
   Path source = {};
   Strings forced = {};
+  /// Names that the tool looks for unasked, and may leave out of its list.
+  Strings implied = {};
   /// The values of -D, any of which may be a header's name.
   Strings definitions = {};
   /// The source and the -I folders, in which edits are to be expected.

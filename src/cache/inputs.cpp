@@ -6,9 +6,14 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "cache/include_scan.hpp"
+#include "cache/probes.hpp"
 
 namespace cudaop::core {
 namespace {
+
+std::string folder_of(const Path& file) {
+  return file.has_parent_path() ? file.parent_path().string() : ".";
+}
 
 class InputRecorder {
  public:
@@ -20,11 +25,24 @@ class InputRecorder {
         watch_(watch) {
     watched_.insert(movable_.begin(), movable_.end());
     watched_.insert(fixed_.begin(), fixed_.end());
+    // gcc also looks for these two in precompiled form, which it reads before any other.
+    if (!source_.empty()) {
+      watch_for_precompiled(name_of(source_), folder_of(source_));
+      watch_for_precompiled("stdc-predef.h", folder_of(source_));
+    }
+    for (const auto& name : folders.implied) add_probed(name);
+    // nvcc forces the first on every source, and such a name is looked for in the working folder.
+    if (!folders.implied.empty()) beside_.insert("./" + folders.implied[0]);
     for (const auto& name : folders.forced) watch_for_precompiled(name, ".");
     for (const auto& definition : folders.definitions) {
-      const std::string line = "#define M " + std::string(line_after(definition, "=").value_or(""));
+      const std::string line = "#define " + definition.substr(0, definition.find('=')) + " " +
+                               std::string(line_after(definition, "=").value_or(""));
+      probes_.add(line);
       for (const auto& name : header_names_in_macros(line)) add_probed(name.text);
+      note_whole_paths(definition);
     }
+    for (std::size_t i = 1; i < folders.edited_sources.size(); ++i)
+      note_whole_paths(folders.edited_sources[i].string());
   }
 
   void add_source(const Path& file) {
@@ -33,17 +51,20 @@ class InputRecorder {
     add_file("file", file.string(), hash_text(*text));
     const std::string plain = with_plain_directives(*text);
     note_hidden_inputs(plain, file);
+    probes_.add(plain);
     IncludeScan scan = scan_includes(plain);
-    const std::string folder = file.has_parent_path() ? file.parent_path().string() : ".";
+    const std::string folder = folder_of(file);
     for (const auto& tested : header_names_in_macros(plain)) {
       scan.names.push_back(tested);
       if (tested.quoted) tested_.insert(folder + "/" + std::string(tested.text));
     }
     if (scan.computed) watched_.insert(folder);
+    source_computes_names_ = source_computes_names_ || (scan.computed && file == source_);
     for (const auto& [name, quoted, included] : scan.names) {
       if (file == source_) watch_for_precompiled(std::string(name), folder);
       if (name[0] == '/') {
         absolute_.emplace(name);
+        note_whole_paths(name);
       } else {
         included ? add_name(name) : add_probed(name);
         if (quoted) beside_.insert(folder + "/" + std::string(name));
@@ -68,7 +89,8 @@ class InputRecorder {
     const auto hash = !status                   ? std::nullopt
                       : is_shared_library(file) ? shared_library_hash(*status)
                                                 : hash_file(file);
-    if (!hash) return give_up_on(file.string());
+    // A thin archive holds only the names of its members.
+    if (!hash || read_file(file, 8) == "!<thin>\n") return give_up_on(file.string());
     add_file(is_shared_library(file) ? "shared" : "file", file.string(), *hash);
     for (const auto& name :
          {name_of(file), file.stem().string() + ".so", file.stem().string() + ".a"})
@@ -77,6 +99,9 @@ class InputRecorder {
 
   RecordedInputs finish() {
     excuse_line_directives();
+    if (const auto condition = probes_.unknown_probe())
+      result_.doubt = {Reason::computed_include, quote("#if " + *condition)};
+    if (source_computes_names_) watch_for_any_precompiled();
     for (const auto& [path, fields] : files_) {
       // A name that came from a macro shows only in the path that it led to.
       for (const auto& folder : watched_) {
@@ -146,13 +171,34 @@ class InputRecorder {
     }
   }
 
+  /// For a source that takes a header's name from a macro. A header that was read in its plain form
+  /// is in the record, and may be precompiled later.
+  void watch_for_any_precompiled() {
+    Strings names = probed_;
+    for (const auto& folder : watched_) {
+      for (const auto& name : list_folder(folder)) {
+        if (ends_with(name, ".gch") || ends_with(name, ".pch"))
+          names.push_back(Path(name).stem().string());
+      }
+    }
+    for (const auto& name : names) watch_for_precompiled(name, folder_of(source_));
+  }
+
+  /// A header that is named by its whole path stays where it is when its folder is copied, and so
+  /// do those that it includes.
+  void note_whole_paths(std::string_view text) {
+    if (!contains(text, "/")) return;
+    for (const auto& folder : movable_)
+      names_whole_paths_ = names_whole_paths_ || (folder[0] == '/' && contains(text, folder + "/"));
+  }
+
   /// What the text gets from elsewhere than the preprocessor's list of files.
   void note_hidden_inputs(const std::string& text, const Path& file) {
     const auto mentions = [&](std::string_view word) {
       return ::memmem(text.data(), text.size(), word.data(), word.size()) != nullptr;
     };
     if (mentions("__DATE__") || mentions("__TIME__") || mentions("__TIMESTAMP__"))
-      result_.reads_clock = file.string();
+      result_.doubt = {Reason::reads_clock, file.string()};
     if (!knows_embedded_ && (mentions("incbin") || mentions("INCBIN") || mentions(".include \\\"")))
       result_.doubt = {Reason::assembler_input, quote(file.string())};
     if (mentions("GCC dependency")) result_.doubt = {Reason::time_of_file, quote(file.string())};
@@ -250,7 +296,7 @@ class InputRecorder {
           fields + "\t" + std::to_string(i) + ":" + path.substr(movable_[i].size()) + after + "\n";
       placed = true;
     }
-    if (!placed || deepest_fixed > 0 || absolute_.contains(path))
+    if (!placed || names_whole_paths_ || deepest_fixed > 0 || absolute_.contains(path))
       fixed_lines_ += fields + "\t:" + path + after + "\n";
   }
 
@@ -259,6 +305,9 @@ class InputRecorder {
   Path source_;
   bool knows_embedded_;
   InputWatch& watch_;
+  ProbeCheck probes_;
+  bool source_computes_names_ = false;
+  bool names_whole_paths_ = false;
   Strings unread_;
   std::map<std::string, std::string> files_;
   std::map<std::pair<std::int64_t, std::int64_t>, FileStatus> by_size_and_second_;

@@ -17,8 +17,6 @@ struct RecordedInputs {
   std::string record;
   /// Why the result must not be reused, if so.
   std::optional<Verdict> doubt;
-  /// An input that mentions __DATE__, __TIME__ or __TIMESTAMP__; empty if none does.
-  std::string reads_clock;
 };
 
 /// Sources are scanned for the headers that they might include.

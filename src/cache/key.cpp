@@ -7,6 +7,16 @@ namespace cudaop::core {
 namespace {
 
 const Strings include_variables = {"CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"};
+// tests/compile/test_oracle.py finds the variables that the tools read.
+const Strings host_variables = {"GCC_EXEC_PREFIX", "COMPILER_PATH", "SOURCE_DATE_EPOCH",
+                                "GCC_ROOT",        "G++_ROOT",      "BINUTILS_ROOT"};
+const Strings nvcc_option_variables = {"INCLUDES",      "SYSTEM_INCLUDES", "LIBRARIES",
+                                       "CUDAFE_FLAGS",  "NVVM_FLAGS",      "PTXAS_FLAGS",
+                                       "OCG_FLAGS",     "NVLINK_FLAGS",    "LLVMC_FLAGS",
+                                       "LLVMDIS_FLAGS", "NVASM_FLAGS",     "NVDISASM_FLAGS"};
+const Strings nvcc_part_variables = {"NV_NVVM_VERSION",        "NVVM_IR_VER_CHK",   "NVVMCCWIZ",
+                                     "LLVM_OVERRIDE_PRODUCER", "EDG_BASE",          "USR_INCLUDE",
+                                     "EDG_MODULES_PATH",       "DUMP_KNOBS_TO_FILE"};
 
 std::string hash_variables(const Strings& names, const Environment& environment) {
   Strings values;
@@ -30,15 +40,14 @@ void add_options_files(Strings& texts, const std::string& text, Strings& seen) {
 }
 
 std::string hash_options(const Options& options, const Paths& movable = {}) {
+  std::map<std::string, std::string> numbers;
+  for (const auto& folder : movable)
+    numbers.emplace(folder.string(), std::to_string(numbers.size()));
   Strings fields;
   for (const auto& one : options) {
-    const auto folder = one.meaning() == Meaning::include_dir
-                            ? std::find(movable.begin(), movable.end(), one.value)
-                            : movable.end();
-    const bool moves = folder != movable.end();
-    append(fields,
-           {std::to_string(static_cast<int>(one.tool())) + (moves ? "movable" : ""),
-            std::string(one.name()), moves ? std::to_string(folder - movable.begin()) : one.value});
+    const bool moves = one.meaning() == Meaning::include_dir && numbers.contains(one.value);
+    append(fields, {std::to_string(static_cast<int>(one.tool())) + (moves ? "movable" : ""),
+                    std::string(one.name()), moves ? numbers[one.value] : one.value});
   }
   return hash_list(fields);
 }
@@ -64,6 +73,9 @@ SearchedFolders header_folders(const Compile& compile, const Environment& enviro
   if (compile.tool == Tool::host || compile.language != Language::cuda) {
     folders.source = compile.source;
     folders.forced = values_of(compile.options, Meaning::forced_include);
+  } else if (compile.tool == Tool::nvcc) {
+    folders.implied = {"cuda_runtime.h", "crt/host_runtime.h", "fatbinary_section.h",
+                       "stdc-predef.h.gch"};
   }
   return folders;
 }
@@ -77,18 +89,28 @@ SearchedFolders library_folders(const Link& link, const Environment& environment
   return folders;
 }
 
+/// Debug information names it. -lineinfo does so only to complete a relative path.
+bool records_working_folder(const Compile& compile, const Environment& environment) {
+  const Options recording = options_where(
+      compile.options, [](const Option& one) { return one.has(effect::records_paths); });
+  if (recording.empty()) return false;
+  const auto is_lineinfo = [](const Option& one) { return one.is(Tool::nvcc, "-lineinfo"); };
+  if (!std::ranges::all_of(recording, is_lineinfo) || !compile.movable_dirs.empty()) return true;
+  return std::ranges::any_of(header_folders(compile, environment).fixed,
+                             [](const Path& folder) { return folder.is_relative(); });
+}
+
 }  // namespace
 
 std::string hash_tool_variables(Tool tool, Strings names, const Environment& environment) {
-  append(names, {"GCC_EXEC_PREFIX", "COMPILER_PATH", "SOURCE_DATE_EPOCH"});
+  append(names, host_variables);
   if (tool != Tool::nvcc) return hash_variables(names, environment);
   Strings texts;
   Strings seen;
-  for (const char* name : {"INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "NVVM_FLAGS",
-                           "PTXAS_FLAGS", "OCG_FLAGS", "NVLINK_FLAGS", "NV_NVVM_VERSION"}) {
-    names.emplace_back(name);
+  append(names, nvcc_option_variables);
+  append(names, nvcc_part_variables);
+  for (const auto& name : nvcc_option_variables)
     add_options_files(texts, environment.get(name).value_or(""), seen);
-  }
   return hash_variables(names, environment) + (texts.empty() ? "" : hash_list(texts));
 }
 
@@ -108,7 +130,7 @@ Key key_of(const Compile& compile, const std::string& source_hash, const Context
   const bool names_output =
       first_with(compile.options, effect::writes_files | effect::records_output) != nullptr;
   if (names_output) options.push_back(compile.output.string());
-  if (names_output || first_with(compile.options, effect::records_paths) != nullptr)
+  if (names_output || records_working_folder(compile, context.environment))
     options.push_back(context.working_folder.string());
   return {
       hash_list({source_hash, compile.real_source.string(),

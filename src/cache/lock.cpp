@@ -46,7 +46,7 @@ void FileLock::attempt() {
   state_ = State::unsupported;
   // A holder removes the file as it lets go, so the lock counts only if the name still leads to it.
   for (int tries = 0; tries < 100; ++tries) {
-    file_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+    file_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, mode_for(path_, 0666)));
     if (!file_) return;
     if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
       if (errno == EWOULDBLOCK) state_ = State::busy;

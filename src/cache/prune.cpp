@@ -74,8 +74,7 @@ void sort_by_use(std::vector<StoredEntry>& entries) {
 class EntryRemover {
  public:
   /// Entries used after `spared_from` stay.
-  EntryRemover(const Cache& cache, std::int64_t spared_from)
-      : cache_(cache), spared_from_(spared_from) {}
+  explicit EntryRemover(std::int64_t spared_from) : spared_from_(spared_from) {}
 
   bool remove(const StoredEntry& entry) {
     const auto held = entry.shelf == Shelf::sources ? lock(entry.folder) : Descriptor();
@@ -84,11 +83,10 @@ class EntryRemover {
       ++result.in_use;
       return false;
     }
-    // Renamed first, so that a reader finds the whole entry or none.
-    if (!bin_) bin_ = std::make_unique<Workspace>(cache_);
-    const Path moved = bin_->path() / random_name();
-    if (::rename(entry.folder.c_str(), moved.c_str()) != 0) return false;
-    remove_tree(moved);
+    // Without its record, no reader takes the rest for an entry. This needs no room on the disk.
+    remove_tree(entry.folder / "record");
+    remove_tree(entry.folder);
+    if (is_folder(entry.folder)) return false;
     if (entry.shelf != Shelf::sources) ::rmdir(entry.folder.parent_path().c_str());
     ++result.removed;
     result.bytes += entry.bytes;
@@ -118,9 +116,8 @@ class EntryRemover {
     return mapped_->count(name_of(folder)) != 0;
   }
 
-  const Cache& cache_;
   std::int64_t spared_from_;
-  std::unique_ptr<Workspace> bin_;
+
   std::optional<std::set<std::string>> mapped_;
 };
 
@@ -146,7 +143,7 @@ Pruned prune_sparing(const Cache& cache, const CacheLimits& limits, std::int64_t
   const auto entries = list_entries(cache);
   std::int64_t total = 0;
   for (const auto& entry : entries) total += entry.bytes;
-  EntryRemover remover(cache, now - grace);
+  EntryRemover remover(now - grace);
   for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
     if ((total > limits.bytes || entry->last_used < oldest) && remover.remove(*entry))
       total -= entry->bytes;
@@ -213,7 +210,7 @@ void keep_within_limits(const Cache& cache, Shelf shelf, const Path& added) {
   const std::int64_t now = time_in(cache);
   auto siblings = entries_of_key(shelf, added.parent_path());
   sort_by_use(siblings);
-  EntryRemover remover(cache, now - grace_seconds);
+  EntryRemover remover(now - grace_seconds);
   for (std::size_t i = entries_a_key; i < siblings.size(); ++i) remover.remove(siblings[i]);
 
   // The ledger holds the time of the last pruning, then the size of each entry added since.

@@ -62,8 +62,8 @@ std::string folded(const Statistics& statistics) {
 
 void add_lines(const Cache* cache, const std::string& lines) {
   if (cache == nullptr) return;
-  const Descriptor file(
-      ::open(file_of(*cache).c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
+  const Descriptor file(::open(file_of(*cache).c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC,
+                               mode_for(cache->root(), 0666)));
   if (!file) return;
   // A holder that was stopped must not stop a build, so the wait is short.
   bool locked = ::flock(file.get(), LOCK_EX | LOCK_NB) == 0;

@@ -43,7 +43,8 @@ Store::Store(Use use, const Context& context) : own_(usable_folder(use, context)
 }
 
 Path Store::usable_folder(Use use, const Context& context) {
-  if (use == Use::copy_out && context.environment.flag("CUDAOP_NO_CACHE"))
+  if (use == Use::temporary ||
+      (use == Use::copy_out && context.environment.flag("CUDAOP_NO_CACHE")))
     return stand_in_.emplace(context.temporary_folder).path();
   const Path& folder = context.cache_folder;
   const auto unwritable = prepare_cache_folder(folder, context.environment);

@@ -13,6 +13,8 @@ class Store {
     load_in_place,
     /// Results are copied out, so a temporary folder can stand in.
     copy_out,
+    /// Results last only as long as this object.
+    temporary,
   };
 
   Store(Use use, const Context& context);

@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/log.hpp"
 #include "run/jobs.hpp"
+#include "select/components.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -176,13 +177,27 @@ Strings own_lines(const std::string& output) {
   return own;
 }
 
+/// The command that installs into the environment in which a toolkit of wheels lies.
+std::string pip_beside(const Toolkit& toolkit) {
+  const Path site = toolkit.root.parent_path().parent_path();
+  const Path python = (site / "../../../bin/python").lexically_normal();
+  if (!is_program(python)) return "pip install";
+  return is_folder(site / "pip") ? shell_quote(python.string()) + " -m pip install"
+                                 : "uv pip install --python " + shell_quote(python.string());
+}
+
 }  // namespace
 
-std::optional<std::string> diagnose(const Outcome& outcome, Stage stage, Audience audience) {
+std::optional<std::string> diagnose(const Outcome& outcome, Stage stage, Audience audience,
+                                    const Toolkit* toolkit) {
   const Strings lines = own_lines(outcome.err + outcome.out);
   if (was_killed(outcome)) return out_of_memory;
   if (lacked_processes(outcome)) return "the limit of processes is too low; raise it (ulimit -u)";
   if (auto cause = blame_utf16(outcome.err)) return cause;
+  if (toolkit != nullptr) {
+    if (auto cause = missing_component(join(lines, "\n"), *toolkit, pip_beside(*toolkit)))
+      return cause;
+  }
   if (auto cause = blame_plain_target(join(lines, "\n"))) return cause;
   for (const auto& failure :
        audience == Audience::author ? known_failures() : installers_failures()) {
@@ -197,10 +212,10 @@ std::optional<std::string> diagnose(const Outcome& outcome, Stage stage, Audienc
 }
 
 void throw_if_failed(const Outcome& outcome, Stage stage, const Path& program,
-                     const std::string& label) {
+                     const std::string& label, const Toolkit* toolkit) {
   if (outcome.ok()) return;
   Log::relay(outcome.out + outcome.err);
-  const auto cause = diagnose(outcome, stage);
+  const auto cause = diagnose(outcome, stage, Audience::author, toolkit);
   throw Error(Failure::compile, "cannot build " + label + ": " + name_of(program) + " " +
                                     outcome.ending() + (cause ? "\ncause: " + *cause : ""));
 }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/process.hpp"
+#include "model/machine.hpp"
 
 namespace cudaop::core {
 
@@ -13,11 +14,12 @@ enum class Audience { author, installer };
 
 /// One line that names the cause of a compiler's or linker's failure, if it is a known one.
 std::optional<std::string> diagnose(const Outcome& outcome, Stage stage,
-                                    Audience audience = Audience::author);
+                                    Audience audience = Audience::author,
+                                    const Toolkit* toolkit = nullptr);
 
 /// Does nothing after a success. Else shows the tool's output, and throws an Error that names the
 /// cause if it is known.
 void throw_if_failed(const Outcome& outcome, Stage stage, const Path& program,
-                     const std::string& label);
+                     const std::string& label, const Toolkit* toolkit = nullptr);
 
 }  // namespace cudaop::core

@@ -18,15 +18,19 @@ Paths fixed_include_dirs(const Compile& compile) {
   Paths folders;
   if (compile.movable_dirs.empty())
     folders.push_back(compile.source.has_parent_path() ? compile.source.parent_path() : ".");
+  const Strings listed = to_strings(compile.movable_dirs);
+  const std::unordered_set<std::string> movable(listed.begin(), listed.end());
   for (const auto& one : compile.options) {
     const Meaning meaning = one.meaning();
     if (meaning == Meaning::other_include_dir ||
-        (meaning == Meaning::include_dir && !has(compile.movable_dirs, one.value)))
-      add_once(folders, one.value);
+        (meaning == Meaning::include_dir && !movable.contains(one.value)))
+      folders.emplace_back(one.value);
     // A forced include is looked for in the working folder first.
-    if (meaning == Meaning::forced_include && !starts_with(one.value, "/")) add_once(folders, ".");
+    if (meaning == Meaning::forced_include && !starts_with(one.value, "/"))
+      folders.emplace_back(".");
   }
-  for (const auto& folder : compile.builtin_dirs) add_once(folders, folder);
+  append(folders, compile.builtin_dirs);
+  remove_repeats(folders);
   return folders;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <variant>
 
@@ -10,6 +11,8 @@
 #include "model/verdict.hpp"
 
 namespace cudaop::core {
+
+struct Toolkit;
 
 struct Depfile {
   Path file;
@@ -67,6 +70,8 @@ struct Compile {
   /// The part of that which nvcc's own passes depend on.
   std::string toolkit_identity;
   Helpers helpers;
+  /// To name the part that it lacks, after a failure. May be null.
+  std::shared_ptr<const Toolkit> toolkit;
   /// Set if the output depends on it: nvcc names private symbols after it.
   Path real_source;
   /// The folders that the tools search unasked.
@@ -113,6 +118,7 @@ struct Link {
   Paths builtin_dirs = {};
   /// A link that somebody else wrote is never cached.
   std::optional<Spelling> spelling = {};
+  std::shared_ptr<const Toolkit> toolkit = {};
 };
 
 /// One run of a tool, as the engine takes it.

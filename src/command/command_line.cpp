@@ -19,9 +19,9 @@ Strings words_of(const std::vector<Argument>& arguments) {
 }
 
 std::optional<Verdict> doubt_about_variables(const Environment& environment) {
-  for (const char* name :
-       {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "GCC_COMPARE_DEBUG", "CCC_OVERRIDE_OPTIONS",
-        "CC_PRINT_OPTIONS", "CC_PRINT_HEADERS", "CC_PRINT_PROC_STAT", "CC_LOG_DIAGNOSTICS"}) {
+  for (const char* name : {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "GCC_COMPARE_DEBUG",
+                           "CCC_OVERRIDE_OPTIONS", "CC_PRINT_OPTIONS", "CC_PRINT_HEADERS",
+                           "CC_PRINT_PROC_STAT", "CC_LOG_DIAGNOSTICS", "compiler-bindir"}) {
     if (environment.variables.contains(name)) return Verdict{Reason::variable_set, name};
   }
   return std::nullopt;

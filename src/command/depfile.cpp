@@ -10,20 +10,6 @@ std::string_view after_target(std::string_view text) {
   return colon == std::string_view::npos ? std::string_view() : text.substr(colon + 1);
 }
 
-std::string escape_for_make(const std::string& path) {
-  std::string escaped;
-  std::size_t backslashes = 0;
-  for (const char c : path) {
-    // Backslashes are doubled only where they come before a blank.
-    if (c == ' ' || c == '\t') escaped.append(backslashes + 1, '\\');
-    if (c == '#' || c == ':') escaped += '\\';
-    if (c == '$') escaped += '$';
-    escaped += c;
-    backslashes = c == '\\' ? backslashes + 1 : 0;
-  }
-  return escaped;
-}
-
 }  // namespace
 
 Paths parse_depfile(std::string_view text) {
@@ -113,8 +99,22 @@ std::string with_prerequisite(std::string depfile, const Path& file) {
   return depfile.insert(end, " \\\n    " + name) + "\n" + name + ":\n";
 }
 
-std::string format_depfile(const std::string& target, const Paths& prerequisites) {
-  std::string text = escape_for_make(target) + ":";
+std::string escape_for_make(const std::string& path) {
+  std::string escaped;
+  std::size_t backslashes = 0;
+  for (const char c : path) {
+    // Backslashes are doubled only where they come before a blank.
+    if (c == ' ' || c == '\t') escaped.append(backslashes + 1, '\\');
+    if (c == '#' || c == ':') escaped += '\\';
+    if (c == '$') escaped += '$';
+    escaped += c;
+    backslashes = c == '\\' ? backslashes + 1 : 0;
+  }
+  return escaped;
+}
+
+std::string format_rule(const std::string& targets, const Paths& prerequisites) {
+  std::string text = targets + ":";
   for (const auto& path : prerequisites)
     text.append(" \\\n  ").append(escape_for_make(path.string()));
   return text + "\n";

@@ -29,7 +29,13 @@ Paths parse_link_depfile(std::string_view text);
 /// The depfile with one more file in its first rule. Make goes on if that file is gone.
 std::string with_prerequisite(std::string depfile, const Path& file);
 
-/// A rule that Make, Ninja and CMake read.
-std::string format_depfile(const std::string& target, const Paths& prerequisites);
+std::string escape_for_make(const std::string& path);
+
+/// A rule that Make, Ninja and CMake read. `targets` are in Make's own spelling.
+std::string format_rule(const std::string& targets, const Paths& prerequisites);
+
+inline std::string format_depfile(const std::string& target, const Paths& prerequisites) {
+  return format_rule(escape_for_make(target), prerequisites);
+}
 
 }  // namespace cudaop::core

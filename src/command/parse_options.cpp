@@ -64,6 +64,7 @@ bool is_gccs(const Match& match, const std::string& word, const std::string* nex
   if (name != "-Werror" || starts_with(word, "--")) return false;
   if (!match.value) return next == nullptr || starts_with(*next, "-");
   static const Strings kinds = {"all-warnings",
+                                "conversion",
                                 "cross-execution-space-call",
                                 "default-stream-launch",
                                 "deprecated-declarations",

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/hash.hpp"
 #include "command/parse_command.hpp"
 #include "command/render.hpp"
 #include "discover/helper_programs.hpp"
@@ -63,12 +64,31 @@ std::string listing_of(Strings command, const Search& search) {
   return run(process).err;
 }
 
+/// What a wrapper such as mpicxx makes of these arguments, with the variables that it has now.
+/// Empty for a compiler itself.
+std::string behind_wrapper(const Path& host, const Strings& arguments, const Paths& movable,
+                           const Search& search) {
+  if (!is_wrapper(program_behind(host), Tool::host)) return {};
+  const TemporaryFolder scratch(search.context.temporary_folder);
+  Process process =
+      search.question({host.string(), "-###", "-o", (scratch.path() / "out").string()});
+  append(process.command, arguments);
+  process.environment.variables["TMPDIR"] = scratch.path().string();
+  Strings words = split(run(process).err, " \n");
+  std::erase_if(words, [&](const std::string& word) {
+    return contains(word, scratch.path().string()) || contains(word, "-compilation-dir");
+  });
+  std::string listing = join(words, " ");
+  for (const auto& folder : movable) listing = replace_all(listing, folder.string(), "");
+  return hash_text(listing);
+}
+
 /// For a `Compile` or a `Link`.
 template <typename Command>
 HelperPrograms add_helpers(Command& command, const Path& host, const Options& options,
-                           HelpersFor job, const Search& search) {
-  HelperPrograms programs = find_helper_programs(host, options, job, search);
-  command.identity.push_back(programs.identity);
+                           HelpersFor job, const std::string& wrapped, const Search& search) {
+  HelperPrograms programs = find_helper_programs(host, options, job, wrapped, search);
+  command.identity.push_back(programs.identity + wrapped);
   command.helpers.lists_inputs = programs.lists_inputs;
   for (const auto& file : programs.files) command.helpers.stamps[file] = stamp_of(file);
   if (const Options native = host_options_with(options, effect::native); !native.empty()) {
@@ -117,7 +137,13 @@ std::variant<Version, Verdict> identify_tools(Compile& compile, const Search& se
 }
 
 void identify_surroundings(Compile& compile, const Path& host, const Search& search) {
-  add_helpers(compile, host, compile.options, HelpersFor::compiling, search);
+  Strings arguments = spell(Tool::host, options_where(compile.options, [](const Option& one) {
+                              return one.tool() == Tool::host;
+                            }));
+  append(arguments, compile.tool == Tool::host ? Strings{"-c", compile.source.string()}
+                                               : Strings{"-c", "-x", "c++", "/dev/null"});
+  add_helpers(compile, host, compile.options, HelpersFor::compiling,
+              behind_wrapper(host, arguments, compile.movable_dirs, search), search);
   if (std::ranges::any_of(compile.options, [](const Option& one) {
         return one.is(Tool::host, "-W") && ends_with(one.value, "missing-include-dirs");
       })) {
@@ -139,8 +165,12 @@ void identify_surroundings(Compile& compile, const Path& host, const Search& sea
 
 void identify_surroundings(Link& link, const Search& search) {
   if (link.tool != Tool::host) return;
+  Strings arguments = spell(Tool::host, all_options(link));
+  arguments.emplace_back("/dev/null");
+  const std::string wrapped = behind_wrapper(link.compiler, arguments, {}, search);
   link.builtin_dirs =
-      add_helpers(link, link.compiler, all_options(link), HelpersFor::linking, search).library_dirs;
+      add_helpers(link, link.compiler, all_options(link), HelpersFor::linking, wrapped, search)
+          .library_dirs;
   // The linker's own, which the compiler does not pass to it.
   for (const std::string& name : Strings{"lib/" + native_cpu() + "-linux-gnu", "lib64", "lib"})
     add_once(link.builtin_dirs, "/usr/local/" + name);

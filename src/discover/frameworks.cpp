@@ -183,6 +183,18 @@ Version version_of_torch(const Path& root) {
   return assigned_version(read_file(root / "version.py").value_or(""), "__version__");
 }
 
+std::vector<Arch> architectures_of_torchs_builder(const Framework& torch) {
+  const std::string source = read_file(torch.root / "utils/cpp_extension.py").value_or("");
+  const auto start = std::min(source.find("supported_arches = ["), source.size());
+  std::vector<Arch> known;
+  for (const auto& word : split(source.substr(start, source.find(']', start) - start), "'\"")) {
+    if (const auto arch = is_digit(word[0]) ? parse_arch(replace_all(word, ".", "")) : std::nullopt)
+      known.push_back(*arch);
+  }
+  sort_unique(known);
+  return known;
+}
+
 Framework find_framework(FrameworkKind kind, const Python& python, const Search& search) {
   return kind == FrameworkKind::torch ? examine_torch(find_package("torch", python), search)
                                       : examine_jax(find_package("jaxlib", python), python);

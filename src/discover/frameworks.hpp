@@ -12,4 +12,7 @@ Framework find_framework(FrameworkKind kind, const Python& python, const Search&
 /// Of the package in that folder; unknown if there is none.
 Version version_of_torch(const Path& root);
 
+/// Those that TORCH_CUDA_ARCH_LIST may name, sorted. Empty if they cannot be found out.
+std::vector<Arch> architectures_of_torchs_builder(const Framework& torch);
+
 }  // namespace cudaop::core

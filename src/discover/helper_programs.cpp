@@ -84,10 +84,10 @@ class HelperFinder {
 }  // namespace
 
 HelperPrograms find_helper_programs(const Path& host, const Options& options, HelpersFor job,
-                                    const Search& search) {
+                                    const std::string& wrapped, const Search& search) {
   std::string linker = "ld";
   Options choosing;
-  Strings question = {"helpers of", host.string(), std::to_string(static_cast<int>(job))};
+  Strings question = {"helpers of", host.string(), wrapped, std::to_string(static_cast<int>(job))};
   for (const auto& one : options) {
     if (one.tool() != Tool::host) continue;
     if (one.name() == "-f" && starts_with(one.value, "use-ld="))
@@ -116,7 +116,7 @@ HelperPrograms find_helper_programs(const Path& host, const Options& options, He
     }
   } else {
     finder.found.lists_inputs = finder.offers(finder.add_program("as"), "--MD") && finder.is_gcc;
-    for (const char* name : {"cc1", "cc1plus"}) {
+    for (const char* name : {"cc1", "cc1plus", "objcopy"}) {
       if (finder.is_gcc) finder.add_program(name);
     }
   }

@@ -16,8 +16,9 @@ struct HelperPrograms {
 
 enum class HelpersFor { compiling, linking };
 
-/// Asks gcc or clang, with those of `options` that choose programs. The answer is remembered.
+/// Asks gcc or clang, with those of `options` that choose programs. The answer is remembered, for a
+/// wrapper as long as `wrapped` stays the same.
 HelperPrograms find_helper_programs(const Path& host, const Options& options, HelpersFor job,
-                                    const Search& search);
+                                    const std::string& wrapped, const Search& search);
 
 }  // namespace cudaop::core

@@ -20,7 +20,7 @@ struct Engine::Attempt {
   Verdict verdict;
   Key key = {};
   std::optional<FileLock> lock = {};
-  /// Where the entry is put together.
+  /// One of these two holds the temporary files.
   std::optional<Workspace> workspace = {};
   std::optional<TemporaryFolder> temporary = {};
   Execution how = {};
@@ -81,7 +81,7 @@ Done Engine::run(const Step& step, const std::function<void()>& on_start) const 
     if (!executed.outcome.ok()) return {executed.outcome, verdict};
 
     // Record the inputs, and store.
-    if (was_miss) use_cache([&] { done.entry = store(attempt, executed); });
+    if (was_miss) use_cache([&] { done.entry = keep(attempt, executed); });
     if (verdict.reason == Reason::changed_meanwhile && !policy_.stands_in) {
       if (count == most_attempts) {
         throw Error(Failure::compile,
@@ -142,7 +142,9 @@ std::optional<Entry> Engine::look_up(Attempt& attempt) const {
                 "fill the cache " + cache.root().parent_path().string() +
                     " beforehand, or allow compiling (CUDAOP_NO_COMPILE, no_compile)");
   }
-  store_.prepare_for_writing();
+  if (policy_.use == Store::Use::load_in_place) store_.prepare_for_writing();
+  // Trouble with the cache shows again when the result is stored.
+  if (policy_.use == Store::Use::copy_out) trouble_with([&] { store_.prepare_for_writing(); });
   if (!policy_.waits_for_others) return std::nullopt;
   held_.start();
   attempt.lock.emplace(cache.lock_file(key.hash()), profile.label, context_);
@@ -161,13 +163,13 @@ bool Engine::take(const Attempt& attempt, const std::optional<Entry>& entry) con
 
 /// Makes the folders for a run, and starts to watch the step's inputs.
 void Engine::prepare(Attempt& attempt, const Sightings& earlier) const {
-  const Path& workspace = attempt.workspace.emplace(store_.own()).path();
   attempt.unwritten = stamps_of(attempt.profile.written());
   attempt.folders = searched_folders(attempt.step, context_.environment);
-  attempt.watch.emplace(attempt.folders, workspace, earlier);
-  // A compiler that we stand in for keeps its temporary files on the disk that its user chose.
-  attempt.how.scratch = is_plain_path(workspace) && !policy_.stands_in
-                            ? workspace
+  const Path work = store_.own().work_folder();
+  attempt.watch.emplace(attempt.folders, work, earlier);
+  // A build whose result is copied out must not depend on room in the cache.
+  attempt.how.scratch = policy_.use == Store::Use::load_in_place && is_plain_path(work)
+                            ? attempt.workspace.emplace(store_.own()).path()
                             : attempt.temporary.emplace(context_.temporary_folder).path();
   attempt.how.launcher = policy_.launcher;
   if (policy_.stands_in && !store_.lasts()) {
@@ -203,14 +205,14 @@ void Engine::check(const Step& step, Executed& executed) const {
     const bool has_launcher = !policy_.launcher.empty() && !compile->spelling;
     return throw_if_failed(outcome, Stage::compile,
                            has_launcher ? policy_.launcher[0] : compile->compiler,
-                           name_of(compile->source));
+                           name_of(compile->source), compile->toolkit.get());
   }
   const Link& link = std::get<Link>(step);
-  if (link.tool == Tool::host && outcome.ok()) {
+  if (policy_.checks_symbols && link.tool == Tool::host && outcome.ok()) {
     check_undefined_symbols(executed.output, link, outcome, context_);
     if (!outcome.ok()) remove_tree(executed.output);
   }
-  throw_if_failed(outcome, Stage::link, link.compiler, name_of(link.output));
+  throw_if_failed(outcome, Stage::link, link.compiler, name_of(link.output), link.toolkit.get());
 }
 
 /// Why the result of a run must not be used again, if so.
@@ -232,14 +234,12 @@ std::optional<Verdict> Engine::find_doubt(const Attempt& attempt, const Executed
   if (executed.doubt || inputs.doubt) return executed.doubt ? executed.doubt : inputs.doubt;
   if (const Path file = first_unwritten(attempt.unwritten); !file.empty())
     return Verdict{Reason::output_unwritten, quote(file.string())};
-  if (!policy_.caches_clock_readers && !inputs.reads_clock.empty())
-    return Verdict{Reason::reads_clock, inputs.reads_clock};
   return std::nullopt;
 }
 
 /// A doubt replaces the attempt's verdict. The output of a planned step needs a place all the same,
 /// and then gets an entry that no lookup will find.
-Entry Engine::store(Attempt& attempt, const Executed& executed) const {
+Entry Engine::keep(Attempt& attempt, const Executed& executed) const {
   const Profile& profile = attempt.profile;
   const RecordedInputs inputs =
       record_inputs(executed.read, profile.read_as, attempt.folders, *attempt.watch);
@@ -254,21 +254,36 @@ Entry Engine::store(Attempt& attempt, const Executed& executed) const {
     if (take(attempt, other)) return *other;
   }
 
-  const Workspace& workspace = *attempt.workspace;
+  if (policy_.use == Store::Use::load_in_place || !profile.given_output.empty())
+    return add_to(store_, attempt, executed, inputs.record);
+  Entry entry;
+  const auto trouble =
+      trouble_with([&] { entry = add_to(store_, attempt, executed, inputs.record); });
+  if (!trouble) return entry;
+  attempt.verdict = *trouble;
+  std::call_once(spare_made_,
+                 [&] { spare_.emplace(Store::Use::temporary, context_).prepare_for_writing(); });
+  return add_to(*spare_, attempt, executed, inputs.record);
+}
+
+Entry Engine::add_to(const Store& store, Attempt& attempt, const Executed& executed,
+                     const std::string& inputs) const {
+  const Profile& profile = attempt.profile;
+  const Workspace workspace(store.own());
   const Path output = workspace.entry() / profile.output_name;
-  const bool moved = lies_in_any(executed.output, {attempt.how.scratch}) &&
+  const bool moved = attempt.workspace && lies_in_any(executed.output, {attempt.how.scratch}) &&
                      ::rename(executed.output.c_str(), output.c_str()) == 0;
   if (!moved && is_file(executed.output)) copy_into_place(executed.output, output);
   keep_companions(workspace, executed.outcome,
                   first_unwritten(attempt.unwritten).empty() ? profile.side_files : Paths());
   const bool silent = executed.outcome.out.empty() && executed.outcome.err.empty();
-  Entry entry = store_.add(profile.shelf, attempt.key, workspace,
-                           {.output = profile.output_name,
-                            .label = profile.label,
-                            .inputs = inputs.record,
-                            .style = silent ? "" : style_,
-                            .milliseconds = executed.cost.milliseconds},
-                           /*reusable=*/!doubt);
+  Entry entry = store.add(profile.shelf, attempt.key, workspace,
+                          {.output = profile.output_name,
+                           .label = profile.label,
+                           .inputs = inputs,
+                           .style = silent ? "" : style_,
+                           .milliseconds = executed.cost.milliseconds},
+                          /*reusable=*/attempt.verdict.is_miss());
   if (!held_.add(entry)) attempt.verdict = {Reason::changed_meanwhile, "the cache"};
   return entry;
 }

@@ -13,8 +13,8 @@ struct Policy {
   bool may_compile = true;
   /// Whether to wait while another process makes the same result.
   bool waits_for_others = true;
-  /// Whether a result is kept although its source may use __DATE__ or __TIME__.
-  bool caches_clock_readers = true;
+  /// Whether a library that leaves a symbol undefined is a failure.
+  bool checks_symbols = true;
   /// The caller asked for the compiler itself. So the tool runs in our place and only once, its
   /// failure is returned and not thrown, and trouble with the cache costs only time.
   bool stands_in = false;
@@ -64,7 +64,9 @@ class Engine {
   void check(const Step& step, Executed& executed) const;
   std::optional<Verdict> find_doubt(const Attempt& attempt, const Executed& executed,
                                     const RecordedInputs& inputs) const;
-  Entry store(Attempt& attempt, const Executed& executed) const;
+  Entry keep(Attempt& attempt, const Executed& executed) const;
+  Entry add_to(const Store& store, Attempt& attempt, const Executed& executed,
+               const std::string& inputs) const;
 
   Policy policy_;
   const Context& context_;
@@ -72,6 +74,9 @@ class Engine {
   std::string style_;
   Store store_;
   mutable HeldEntries held_;
+  /// For the outputs of planned steps, once the cache has turned out to be full.
+  mutable std::optional<Store> spare_;
+  mutable std::once_flag spare_made_;
 };
 
 /// `given`, else CUDAOP_LAUNCHER.

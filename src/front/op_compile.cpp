@@ -2,13 +2,14 @@
 
 #include "base/error.hpp"
 #include "check/diagnose.hpp"
-#include "command/depfile.hpp"
 #include "command/nvcc_text.hpp"
 #include "command/parse_command.hpp"
 #include "discover/command_tools.hpp"
 #include "discover/host_compilers.hpp"
 #include "engine/engine.hpp"
+#include "front/depfiles.hpp"
 #include "front/recorded_op.hpp"
+#include "front/view/journal.hpp"
 #include "op/fast_compile.hpp"
 #include "op/plan_op.hpp"
 #include "plan/given.hpp"
@@ -157,7 +158,8 @@ Outcome compile_for_op(const CommandLine& given, const ConfiguredOp& op, const P
     return engine.run(*written).outcome;
 
   // The record is without the toolchain, since a recipe is made from it.
-  const Compile recorded = normalised(std::get<Compile>(step_in(given)));
+  const Compile as_given = std::get<Compile>(step_in(given));
+  const Compile recorded = normalised(as_given);
   check_encoding(recorded.source);
   Compile compile = normalised(*written);
   const bool left_out = is_left_out(compile, op, context.log);
@@ -175,12 +177,14 @@ Outcome compile_for_op(const CommandLine& given, const ConfiguredOp& op, const P
 
   const Done done = engine.run(compile);
   engine.deliver(done, recorded.output);
+  // An op's sources do not pass through the compilers of `cudaop run`.
+  count_in_journal(done.built() ? Event::compiled : Event::hit, line, context);
   record_compile(recorded,
                  left_out ? FileHashes() : own_inputs(done.entry.inputs, compile, op.toolchain));
   if (recorded.depfile) {
     Paths read = recorded_files(done.entry.inputs, compile.movable_dirs);
     read.push_back(op_file);
-    write_depfile(recorded, read);
+    write_depfile(as_given, read);
   }
   return {Outcome::End::exited};
 }
@@ -190,19 +194,6 @@ Outcome run_other_command(const Strings& command, const Context& context) {
   Outcome outcome = context.run(context.process(command));
   throw_if_failed(outcome, Stage::compile, command[0], name_of(command.back()));
   return outcome;
-}
-
-void write_depfile(const Compile& given, Paths read) {
-  std::string target = given.output.string();
-  for (const auto& name : values_of(given.options, Meaning::depfile_form)) {
-    if (!name.empty()) target = name;
-  }
-  for (auto& file : read) file = absolute_path(file);
-  sort_unique(read);
-  // The Makefile generators expect the source first.
-  std::erase(read, absolute_path(given.source));
-  prepend(read, {absolute_path(given.source)});
-  replace_file(given.depfile->file, format_depfile(target, read));
 }
 
 }  // namespace cudaop::core

@@ -20,7 +20,4 @@ Outcome compile_for_op(const CommandLine& given, const ConfiguredOp& op, const P
 /// Runs a command that is no step, such as ar, and throws if it fails.
 Outcome run_other_command(const Strings& command, const Context& context);
 
-/// Writes the depfile that `given` asks for, in which the compile has read these files.
-void write_depfile(const Compile& given, Paths read);
-
 }  // namespace cudaop::core

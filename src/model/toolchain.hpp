@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "model/machine.hpp"
 
 namespace cudaop::core {
@@ -33,6 +35,11 @@ struct Toolchain {
 
   const HostCompiler& cxx_compiler() const { return cxx ? *cxx : host; }
 };
+
+/// Null without CUDA.
+inline std::shared_ptr<const Toolkit> toolkit_of(const Toolchain& toolchain) {
+  return toolchain.cuda ? std::make_shared<Toolkit>(toolchain.cuda->toolkit) : nullptr;
+}
 
 struct Rejection {
   enum class Kind { toolkit, compiler };

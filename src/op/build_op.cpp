@@ -42,6 +42,9 @@ BuiltOp compile_and_link(const std::vector<Compile>& compiles, const Recipe& rec
     const std::lock_guard<std::mutex> lock(mutex);
     op.built = op.built || done.built();
     reusable = reusable && !done.verdict.is_uncached();
+    if (done.verdict.is_uncached() && done.verdict.reason != Reason::reads_clock &&
+        done.verdict.reason != Reason::trouble)
+      op.hidden_input = done.verdict;
     if (dependencies == Dependencies::list)
       append(op.dependencies, recorded_files(done.entry.inputs, movable_dirs));
     return done;
@@ -65,6 +68,8 @@ BuiltOp compile_and_link(const std::vector<Compile>& compiles, const Recipe& rec
     link.identity.push_back(random_name());
   identify_surroundings(link, Search(context));
   op.library = run(link, {}, "linking");
+  if (dependencies == Dependencies::list)
+    op.linked = own_link_inputs(op.library.entry.inputs, toolchain);
   sort_unique(op.dependencies);
   return op;
 }

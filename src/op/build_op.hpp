@@ -21,6 +21,10 @@ struct BuiltOp {
   Paths dependencies;
   /// The op's own sources and headers among them, as they were read.
   FileHashes read;
+  /// The same of the archives, objects and scripts that the link read.
+  FileHashes linked;
+  /// Set if it was made from some file that those lists lack.
+  std::optional<Verdict> hidden_input;
 };
 
 /// Compiles the sources, in parallel, and links them.

@@ -35,8 +35,13 @@ LoadableOp build_and_record(const Recipe& recipe, const Request& request, const 
   const auto [selection, op] =
       provide_op(recipe, request, engine, bundle ? Dependencies::list : Dependencies::ignore);
   const Path& library = op.library.entry.output;
-  if (bundle) {
-    add_to_bundle(absolute_path(*bundle), library, {recipe, selection.toolchain, op.read},
+  if (bundle && op.hidden_input) {
+    context.log.warning("the bundle leaves out " + recipe.name +
+                        ", since a change could not be noticed: " + op.hidden_input->sentence());
+  } else if (bundle) {
+    FileHashes read = op.read;
+    read.insert(op.linked.begin(), op.linked.end());
+    add_to_bundle(absolute_path(*bundle), library, {recipe, selection.toolchain, read},
                   added_flags(recipe, request), context);
   }
   return {library, op.built, selection.toolchain.cuda.has_value()};

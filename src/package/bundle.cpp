@@ -47,6 +47,7 @@ class Outline {
   }
 
   Path file_at(const std::string& place) const {
+    if (starts_with(place, ".:")) return absolute_path(place.substr(2));
     const auto colon = place.find(':');
     const auto number =
         static_cast<std::size_t>(parse_integer(place.substr(0, colon)).value_or(-1));
@@ -81,7 +82,7 @@ std::string first_difference(const Json& inputs, const Outline& outline, const P
     auto known = hashes.find(file);
     if (known == hashes.end()) known = hashes.emplace(file, hash_file(file).value_or("")).first;
     // What no path of the recipe leads to belongs to the machine that built it.
-    if (known->second.empty() && place[0] == ':') continue;
+    if (known->second.empty() && !is_digit(place[0])) continue;
     if (known->second != hash)
       return file.string() + (known->second.empty() ? " is gone" : " has changed");
     recorded.insert(real_path(file));
@@ -127,8 +128,17 @@ void add_to_bundle(const Path& bundle, const Path& library, const Provenance& op
   append(searched.system_include_dirs, folders_of_environment(context.environment));
   const std::set<Path> foreign = foreign_folders(searched, op.toolchain, context.environment);
   Json inputs = {{"format", inputs_format}, {"files", Json::object()}, {"foreign", Json::array()}};
-  for (const auto& file : inputs_of(searched, foreign, op.read))
+  const std::set<Path> named = inputs_of(searched, foreign, op.read);
+  for (const auto& file : named)
     inputs["files"][outline.place_of(file)] = hash_file(file).value_or("");
+  // The tools found these by ways that the recipe does not show, such as from the working folder.
+  const std::string here = absolute_path(".").string() + "/";
+  for (const auto& [file, hash] : op.read) {
+    if (named.contains(file)) continue;
+    inputs["files"][":" + file.string()] = hash;
+    if (starts_with(file.string(), here))
+      inputs["files"][".:" + file.string().substr(here.size())] = hash;
+  }
   for (std::size_t i = 0; i < outline.folders.size(); ++i) {
     if (foreign.contains(outline.folders[i])) inputs["foreign"].push_back(i);
   }

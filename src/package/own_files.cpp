@@ -132,6 +132,21 @@ FileHashes own_inputs(std::string_view record, const Compile& compile, const Too
   return own;
 }
 
+FileHashes own_link_inputs(std::string_view record, const Toolchain& toolchain) {
+  std::set<Path> of_toolkit;
+  for (const auto& [name, file] : toolchain.cuda ? toolchain.cuda->toolkit.libraries : Libraries())
+    of_toolkit.insert(real_path(file));
+  FileHashes own;
+  for (const auto& [file, hash] : recorded_hashes(record, {})) {
+    const Path real = real_path(file);
+    const bool of_system = lies_in_any(real, {"/usr/lib", "/usr/lib64", "/lib", "/lib64"}) ||
+                           contains(real.string(), "/lib/gcc/") ||
+                           contains(real.string(), "/sysroot/");
+    if (!of_system && !of_toolkit.contains(real)) own.emplace(absolute_path(file), hash);
+  }
+  return own;
+}
+
 Paths folders_of_environment(const Environment& environment) {
   Paths folders;
   for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"}) {

@@ -30,6 +30,9 @@ struct Provenance {
 /// Of the inputs in a compile's record, those that are not the toolchain's.
 FileHashes own_inputs(std::string_view record, const Compile& compile, const Toolchain& toolchain);
 
+/// The same of a link, without its shared libraries.
+FileHashes own_link_inputs(std::string_view record, const Toolchain& toolchain);
+
 /// The include folders that CPATH and its like add.
 Paths folders_of_environment(const Environment& environment);
 

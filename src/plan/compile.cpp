@@ -31,8 +31,8 @@ Compile finish_host_compile(Compile compile, const Toolchain& toolchain) {
   if (!needs_lasting_output(compile.options)) compile.output.clear();
   compile.identity = identity_of(toolchain, Tool::host);
   compile.builtin_dirs = compiler.include_dirs;
-  make_movable(compile, foreign_headers(toolchain));
-  if (compiler.family == CompilerFamily::other) compile.path_options.clear();
+  compile.toolkit = toolkit_of(toolchain);
+  if (compiler.family != CompilerFamily::other) make_movable(compile, foreign_headers(toolchain));
   return compile;
 }
 

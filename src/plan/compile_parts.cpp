@@ -30,12 +30,14 @@ Strings build_type_options(const Recipe& recipe) {
 Options preprocessor_options(Tool tool, const Recipe& recipe, const CompileUsage& usage,
                              const Paths& implicit) {
   Options options;
-  for (const auto& folder : recipe.include_dirs)
-    add_once(options, option(tool, "-I", folder.string()));
-  for (const auto* folders : {&recipe.system_include_dirs, &usage.system_include_dirs}) {
-    for (const auto& folder : *folders) {
-      if (!has(implicit, folder)) add_once(options, option(tool, "-isystem", folder.string()));
-    }
+  Paths own = recipe.include_dirs;
+  remove_repeats(own);
+  for (const auto& folder : own) options.push_back(option(tool, "-I", folder.string()));
+  Paths system = recipe.system_include_dirs;
+  append(system, usage.system_include_dirs);
+  remove_repeats(system);
+  for (const auto& folder : system) {
+    if (!has(implicit, folder)) options.push_back(option(tool, "-isystem", folder.string()));
   }
   for (const auto* definitions : {&usage.definitions, &recipe.definitions}) {
     for (const auto& definition : *definitions) options.push_back(option(tool, "-D", definition));

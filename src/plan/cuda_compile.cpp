@@ -105,6 +105,10 @@ Compile finish_cuda_compile(const Options& options, const Toolchain& toolchain, 
   check_nvcc_can_name(unit.path.string());
   Compile compile = new_compile(Tool::nvcc, cuda.nvcc().path, unit, Language::cuda);
   compile.options = options;
+  // Before nvcc had this kind of error, only its host compiler could be meant.
+  if (cuda.toolkit.version < Version{13, 4})
+    std::ranges::replace(compile.options, option(Tool::nvcc, "-Werror", "conversion"),
+                         option(Tool::host, "-W", "error=conversion"));
   if (!language_for_compilers(unit.path) && last_of(options, Meaning::language) == nullptr)
     compile.options.push_back(option(Tool::nvcc, "-x", "cu"));
   append(compile.options, seed_options(unit, options));
@@ -117,6 +121,7 @@ Compile finish_cuda_compile(const Options& options, const Toolchain& toolchain, 
   }
   compile.identity = identity_of(toolchain, Tool::nvcc);
   compile.toolkit_identity = cuda.toolkit.identity;
+  compile.toolkit = toolkit_of(toolchain);
   compile.builtin_dirs = cuda.nvcc().include_dirs;
   append(compile.builtin_dirs, toolchain.host.include_dirs);
   make_movable(compile, foreign_headers(toolchain));

@@ -1,4 +1,5 @@
 #include "base/error.hpp"
+#include "command/nvcc_text.hpp"
 #include "command/parse_options.hpp"
 #include "command/render.hpp"
 #include "plan/nvcc.hpp"
@@ -68,8 +69,17 @@ class LibraryResolver {
   const Strings& own_libraries_;
 };
 
-/// What the options for compiling oblige the link to: -fopenmp, -flto, sanitizers, coverage, and
-/// the toolkit's libraries where they stand among nvcc's options.
+/// The option as a host compiler takes it, if it is one that only a link uses.
+Options for_the_linker(const Option& one) {
+  if (one.tool() == Tool::linker) return {one};
+  if (one.is(Tool::nvcc, "-Xlinker")) return options_in(Tool::linker, host_words(one.value));
+  if (one.meaning() == Meaning::library) return {option(Tool::host, "-l", one.value)};
+  if (one.meaning() == Meaning::library_dir) return {option(Tool::host, "-L", one.value)};
+  return {};
+}
+
+/// What the options for compiling oblige the link to: those for the linker, -fopenmp, -flto,
+/// sanitizers and coverage.
 void add_implied_options(Link& link, const Recipe& recipe, const Toolchain& toolchain,
                          LibraryResolver& resolver) {
   Options compiled_with = options_in(Tool::host, recipe.cxx_options);
@@ -80,8 +90,13 @@ void add_implied_options(Link& link, const Recipe& recipe, const Toolchain& tool
       append(link.options, one.tool() == Tool::host
                                ? Options{one}
                                : options_in(Tool::host, spell(Tool::nvcc, {one})));
-    if (one.meaning() == Meaning::library)
-      append(link.libraries, resolver.toolkits(one.value).value_or(Options()));
+    if (recipe.like_torch) {
+      // torch's builder drops the rest.
+      if (one.meaning() == Meaning::library)
+        append(link.libraries, resolver.toolkits(one.value).value_or(Options()));
+    } else {
+      append(link.libraries, resolver.resolve(for_the_linker(one)));
+    }
   }
 }
 
@@ -99,13 +114,11 @@ Link plan_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& ob
   LinkUsage usage = link_usage(whole, toolchain);
   LibraryResolver resolver(toolchain, own_libraries);
 
-  Link link{Tool::host,
-            toolchain.cxx_compiler().path,
-            {},
-            objects,
-            {},
-            library_file_name(recipe, toolchain),
-            identity_of(toolchain, Tool::host)};
+  Link link{.compiler = toolchain.cxx_compiler().path,
+            .objects = objects,
+            .output = library_file_name(recipe, toolchain),
+            .identity = identity_of(toolchain, Tool::host),
+            .toolkit = toolkit_of(toolchain)};
   Strings words = toolchain.cxx_compiler().options;
   if (!recipe.executable) append(words, {"-shared", "-fPIC"});
   link.options = options_in(Tool::host, words);

@@ -3,11 +3,12 @@
 namespace cudaop::core {
 namespace {
 
-/// nvcc hands each pass to a shell as one argument, and Linux allows 128 KiB for that.
-bool fits_nvccs_shell(const Compile& compile) {
+/// nvcc hands each pass to a shell as one argument, and gcc all options to its helpers in one
+/// variable. Linux allows 128 KiB for either.
+bool fits_one_string(const Compile& compile) {
   std::size_t size = 0;
   for (const auto* options : {&compile.options, &compile.path_options}) {
-    for (const auto& one : *options) size += one.name().size() + one.value.size() + 4;
+    for (const auto& one : *options) size += one.name().size() + one.value.size() + 6;
   }
   return size < std::size_t{112} << 10;
 }
@@ -23,8 +24,9 @@ enum class Spelled { absolute, relative };
 Paths own_folders(const Compile& compile, Spelled spelled) {
   Paths folders = {compile.source.has_parent_path() ? compile.source.parent_path() : "."};
   for (const auto& folder : values_of(compile.options, Meaning::include_dir)) {
-    if (starts_with(folder, "/") == (spelled == Spelled::absolute)) add_once(folders, folder);
+    if (starts_with(folder, "/") == (spelled == Spelled::absolute)) folders.emplace_back(folder);
   }
+  remove_repeats(folders);
   return folders;
 }
 
@@ -37,23 +39,39 @@ bool names_a_place(const Option& one) {
 
 }  // namespace
 
+bool maps_paths_in(const Compile& compile, const Paths& folders) {
+  return std::ranges::any_of(compile.options, [&](const Option& one) {
+    const std::string from = one.value.substr(0, one.value.find('='));
+    const auto overlaps = [&](const Path& folder) {
+      return starts_with(folder.string(), from) || is_within(from, folder.string());
+    };
+    return contains(one.name(), "prefix-map") &&
+           (!starts_with(from, "/") || std::ranges::any_of(folders, overlaps));
+  });
+}
+
 void make_movable(Compile& compile, const Paths& foreign) {
   if (first_with(compile.options, effect::records_paths | effect::writes_files) != nullptr) return;
-  compile.movable_dirs = own_folders(compile, Spelled::absolute);
-  if (compile.tool == Tool::nvrtc) return;
+  const Paths own = own_folders(compile, Spelled::absolute);
+  if (compile.tool == Tool::nvrtc) {
+    compile.movable_dirs = own;
+    return;
+  }
+  Strings hidden = to_strings(own);
+  append(hidden, to_strings(foreign));
+  // Our maps would override the user's.
+  if (maps_paths_in(compile, {hidden.begin(), hidden.end()})) return;
 
   // The last matching option counts, so inner folders come last. "=" would end the folder's name.
-  Paths hidden = compile.movable_dirs;
-  append(hidden, foreign);
+  const auto can_hide = [](const Path& folder) {
+    return folder.string() != "/" && !contains(folder.string(), "=");
+  };
   sort_unique(hidden);
   for (const auto& folder : hidden) {
-    if (folder != "/" && !contains(folder.string(), "="))
-      compile.path_options.push_back(hide_folder(folder));
+    if (can_hide(folder)) compile.path_options.push_back(hide_folder(folder));
   }
-  if (compile.tool == Tool::nvcc && !fits_nvccs_shell(compile)) {
-    compile.movable_dirs.clear();
-    compile.path_options.clear();
-  }
+  if (!fits_one_string(compile)) return compile.path_options.clear();
+  if (std::ranges::all_of(own, can_hide)) compile.movable_dirs = own;
 }
 
 void name_folders_from(const Path& home, Compile& compile) {

@@ -12,6 +12,9 @@ namespace cudaop::core {
 /// compile for a debugger or profiler is left as it is, since they need the real paths.
 void make_movable(Compile& compile, const Paths& foreign);
 
+/// Whether the user's own -ffile-prefix-map or its like may apply to files in these folders.
+bool maps_paths_in(const Compile& compile, const Paths& folders);
+
 /// Names the source and the folders of a movable compile from `home`, in which it is to run.
 void name_folders_from(const Path& home, Compile& compile);
 

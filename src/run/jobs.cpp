@@ -13,11 +13,22 @@ namespace {
 constexpr const char* within_job = "CUDAOP_WITHIN_JOB";
 constexpr std::int64_t sampling_ms = 100;
 
-/// Lines that start with a blank quote the user's source.
+/// Whether the line quotes the user's source, or is about a place in it, as "op.c:3:" or
+/// "op.cu(3):".
+bool is_about_source(std::string_view line) {
+  for (std::size_t at = 1; at < line.size(); ++at) {
+    if (!is_digit(line[at]) || !contains(":(", line.substr(at - 1, 1))) continue;
+    const std::string_view rest =
+        line.substr(std::min(line.find_first_not_of("0123456789", at), line.size()));
+    if (starts_with(rest, ":") || starts_with(rest, "):")) return true;
+  }
+  return line[0] == ' ';
+}
+
 bool says_any(const Outcome& outcome, const Strings& signs) {
   for (const auto line : pieces(outcome.err, "\r\n")) {
     for (const auto& sign : signs) {
-      if (line[0] != ' ' && contains(line, sign)) return true;
+      if (contains(line, sign) && !is_about_source(line)) return true;
     }
   }
   return false;

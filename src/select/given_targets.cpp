@@ -68,8 +68,7 @@ Targets fit_given_targets(const Targets& given, const TargetPolicy& policy, cons
     if (wanted.code == Code::ptx && has(targets, wanted)) narrowed.push_back(wanted);
     if (serving.empty()) {
       add_once(notes, "some sources are built for " + describe(targets) + ", which a GPU of " +
-                          dotted({wanted.arch.number}) +
-                          " cannot run; if an earlier --arch chose that, remove the build folder");
+                          dotted({wanted.arch.number}) + " cannot run");
     }
   }
   sort_unique(narrowed);

@@ -46,6 +46,7 @@ Path made_once(const std::string& name, const std::string& what, const Context& 
   context.log.note("downloading " + what + " into " + folder.string());
   remove_tree(folder);
   make(folder);
+  close_to_others(folder);
   write_file(mark, "");
   return folder;
 }

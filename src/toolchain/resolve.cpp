@@ -93,6 +93,12 @@ void apply_nvcc_options(Request& request, const Recipe& recipe) {
   if (has_option(own, Tool::nvcc, "-allow-unsupported-compiler"))
     request.nvcc_prepend.emplace_back("-allow-unsupported-compiler");
 
+  for (const auto& one : own) {
+    // "none" tells nvcc to add no cudart to a link, and an op's link is not nvcc's.
+    if (one.is(Tool::nvcc, "--cudart") && one.value != "none" && !recipe.like_torch)
+      request.cudart = parse_cudart(one.value, "--cudart among the CUDA options");
+  }
+
   const bool in_own = last_of(own, Meaning::gpu_code) != nullptr;
   // CMake and torch would put their own list on the command line as well.
   const bool listed =

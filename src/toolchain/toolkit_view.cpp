@@ -3,6 +3,7 @@
 #include "base/cache_folder.hpp"
 #include "base/files.hpp"
 #include "base/hash.hpp"
+#include "command/parse_command.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -48,14 +49,29 @@ void link_parts(Links& links, const Paths& include_dirs, const Libraries& librar
   }
 }
 
+/// Whatever else a toolkit with a folder of its own has, such as extras/ and version.json.
+void link_the_rest(Links& links, const Toolkit& toolkit) {
+  if (toolkit.layout == Layout::distribution || toolkit.layout == Layout::conda) return;
+  const Strings own = {"bin",     "include",     "lib",   "lib64",     "nvvm",
+                       "targets", "version.txt", "links", "view.json", "said"};
+  for (const auto& name : list_folder(toolkit.root)) {
+    if (!has(own, name)) links.emplace(name, toolkit.root / name);
+  }
+  for (const auto& name : list_folder(toolkit.root / "bin")) {
+    if (name != "nvcc.profile" && !tool_named(name))
+      links.emplace("bin/" + name, toolkit.root / "bin" / name);
+  }
+}
+
 void update_view(const Path& view, const Toolkit& toolkit, Links links) {
   link_entries(links, "nvvm", toolkit.nvcc->path.parent_path().parent_path() / "nvvm");
   add_standard_links(links);
   Strings listing = {to_string(toolkit.version)};
   for (const auto& [name, target] : links) append(listing, {name, target.string()});
   const std::string stamp = hash_list(listing);
-  if (read_file(view / "links") == stamp) return;
-  for (const char* folder : {"bin", "include", "nvvm", "lib64", "lib64/stubs"}) {
+  const auto is_there = [&](const auto& link) { return is_link(view / link.first); };
+  if (read_file(view / "links") == stamp && std::ranges::all_of(links, is_there)) return;
+  for (const char* folder : {"", "bin", "include", "nvvm", "lib64", "lib64/stubs"}) {
     for (const auto& name : list_folder(view / folder)) {
       const Path entry = Path(folder) / name;
       if (name[0] != '.' && is_link(view / entry) && !links.contains(entry.string()))
@@ -96,6 +112,7 @@ void fill_view(const Path& view, const Toolchain& toolchain, const Driver& drive
   if (const auto& framework = toolchain.framework;
       framework && framework->cuda.major == cuda.toolkit.version.major)
     link_parts(links, framework->cuda_include_dirs, framework->cuda_libraries);
+  link_the_rest(links, cuda.toolkit);
   // No wheel holds the stub, but the driver itself serves a link as well.
   if (is_file(driver.path)) links.emplace("lib64/stubs/libcuda.so", driver.path);
   update_view(view, cuda.toolkit, links);

@@ -1,6 +1,7 @@
 """What a compile or a link reads beside its sources and headers."""
 
 import shutil
+import time
 
 import pytest
 from support.fake_machine import compile_library
@@ -170,3 +171,82 @@ def test_a_name_that_becomes_a_header(box, place, before):
     assert value(box, "-Ifirst", "-Ilast") == 1
     box.run("sh", "-ec", f"rmdir {place} || true; echo '#define V 2' > {place}")
     assert value(box, "-Ifirst", "-Ilast") == 2
+
+
+def test_the_clock(box):
+    box.write("op.c", "const char* value(void) { return __TIME__; }")
+
+    def built_at():
+        return box.call(box.build("op", "op.c"), result="c_char_p")
+
+    first = built_at()
+    time.sleep(1)
+    assert built_at() != first
+
+
+def test_a_folder_that_no_prefix_map_can_name(box):
+    for folder in ("rate=1", "rate=2"):
+        box.write(f"{folder}/op.c", "const char* value(void) { return __FILE__; }")
+        library = box.build("op", f"{folder}/op.c")
+        assert box.call(library, result="c_char_p") == str(box / folder / "op.c")
+
+
+@pytest.mark.parametrize("option", ["--cxx-option=-include{}", '-DCONFIG="{}"'])
+def test_a_header_named_by_its_whole_path_from_another_checkout(box, option):
+    option = option.format(box.write("one/config.h", "#define V 1"))
+    box.write("one/op.c", "#ifdef CONFIG\n#include CONFIG\n#endif\nint value(void) { return V; }")
+    shutil.copytree(box / "one", box / "two")
+    assert box.call(box.build("op", "one/op.c", option)) == 1
+    box.write("one/config.h", "#define V 2")
+    assert box.call(box.build("op", "two/op.c", option)) == 2
+
+
+@pytest.mark.parametrize(
+    "name, header", [("TEXT(JOIN(for_, GPU).h)", "for_h100.h"), ("TEXT(GPU.table)", "h100.table")]
+)
+def test_a_header_that_is_asked_for_by_a_computed_name(box, name, header):
+    box.write(
+        "op.c",
+        f"""
+        #define QUOTED(x) #x
+        #define TEXT(x) QUOTED(x)
+        #define PASTED(a, b) a##b
+        #define JOIN(a, b) PASTED(a, b)
+        int value(void) {{ return
+        #if __has_include({name})
+        1 +
+        #endif
+        1; }}
+        """,
+    )
+    assert value(box, "-DGPU=h100") == 1
+    box.write(header)
+    assert value(box, "-DGPU=h100") == 2
+
+
+def test_options_that_a_wrapper_adds(box):
+    box.env["CXX"] = box.write("site++", f'#!/bin/sh\nexec {shutil.which("g++")} $SITE "$@"')
+    box.write("op.c", "struct S { char a; int b; }; int value(void) { return sizeof(struct S); }")
+    assert [value(box), value(box, SITE="-fpack-struct"), value(box)] == [8, 5, 8]
+
+
+@pytest.mark.standard
+def test_a_wrapper_that_turns_to_another_compiler(box):
+    box.env["CXX"] = box.write("mpicxx", '#!/bin/sh\nexec $WRAPPED "$@"')
+    box.write("op.c", "int value(void) { return\n#ifdef __clang__\n1 +\n#endif\n1; }")
+    found = [value(box, WRAPPED=shutil.which(name)) for name in ("g++", "clang++")]
+    assert found == [1, 2]
+
+
+def test_a_library_among_the_compile_options(box):
+    box.write("op.c", CALLS)
+    two_objects(box)
+    box.run("ar", "rc", "libtwo.a", "2.o")
+    assert value(box, f"--cxx-option=-L{box.folder}", "--cxx-option=-ltwo") == 2
+
+
+@pytest.mark.parametrize("option", ["-Wl,-rpath,/opt/wanted", "-Xlinker -rpath=/opt/wanted"])
+def test_a_linker_option_among_the_compile_options(box, option):
+    box.write("op.c", "int value(void) { return 1; }")
+    library = box.build("op", "op.c", *(f"--cxx-option={word}" for word in option.split()))
+    assert "/opt/wanted" in box.dynamic(library, "RUNPATH")

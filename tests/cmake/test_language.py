@@ -323,3 +323,30 @@ def test_a_toolkit_that_comes_too_late(box):
     box.project(f"add_cuda_op(op SOURCES op.cu)\nset(Python_EXECUTABLE {python})")
     box.write("project/op.cu")
     assert "fix: find Python before it" in box.configure(status=FAILS).text
+
+
+@pytest.mark.parametrize(
+    "variable, value",
+    [("CUDAARCHS", "90-real"), ("CUDAOP_ARCHITECTURES", "9.0"), ("TORCH_CUDA_ARCH_LIST", "9.0")],
+)
+def test_a_choice_from_the_environment_lasts_through_a_reconfigure(box, variable, value):
+    del box.env["CUDAARCHS"]
+    box.write("project/op.cu", KERNEL)
+    project = box.project("add_cuda_op(op SOURCES op.cu)")
+    box.configure(**{variable: value})
+    (project / "CMakeLists.txt").touch()
+    assert "Configuring done" in box.make().text
+    assert box.targets("build/libop.so") == ["90-real"]
+
+
+def test_a_ptx_target_beside_an_op_on_the_default_list(box):
+    del box.env["CUDAARCHS"]
+    box.write("project/op.cu", KERNEL)
+    box.project("""
+        add_cuda_op(op SOURCES op.cu)
+        add_library(shaders OBJECT op.cu)
+        set_property(TARGET shaders PROPERTY CUDA_PTX_COMPILATION ON)
+        """)
+    box.configure()
+    box.make("--target", "shaders")
+    assert ".entry" in (box / "build/CMakeFiles/shaders.dir/op.ptx").read_text()

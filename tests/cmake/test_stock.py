@@ -42,7 +42,10 @@ ADDITIONS = {
 # An op names cudart in its own way, so only its kind is compared.
 RUNTIME = r"(-L|-Wl,-rpath,)?{toolkit}\S*|-l:?(lib)?(cudart|cudadevrt|rt$|dl$|pthread$)\S*"
 # What names a file that the command itself makes.
-TEMPORARY = r"-o\S*|-M[DFT]\S*|-Wl,--dependency-file\S*|.*(tmpxft_|made-object|_dlink\.|cmake_device_link\.).*"
+TEMPORARY = (
+    r"-o\S*|-M[DFT]\S*|-Wl,--dependency-file\S*|-Wa,--MD=\S*"
+    r"|.*(tmpxft_|made-object|_dlink\.|cmake_device_link\.).*"
+)
 
 
 def build(box, way):

@@ -1,6 +1,7 @@
 """An op behaves as an ordinary target."""
 
 import json
+import shlex
 import shutil
 import sys
 
@@ -280,3 +281,19 @@ def test_cuda_sources_reach_compile_commands(box):
     for option in ("-DSIZE=3", f"-I{box / 'project/inc'}", "-xcuda", "--cuda-path="):
         assert option in entry["command"]
     assert "clangd" not in box.make().text
+
+
+def test_an_editors_entry_has_the_preprocessors_options(box):
+    box.write("project/op.cu", KERNEL)
+    forced = box.write("project/forced.h")
+    box.project(f"""
+        set(CMAKE_CUDA_FLAGS "--use_fast_math '-DFLAGS=a b' -Xptxas -v")
+        add_cuda_op(op SOURCES op.cu CUDA_OPTIONS -DTARGET=1,2 --threads 2 -include {forced})
+        set_property(SOURCE op.cu PROPERTY COMPILE_OPTIONS -DSOURCE -Xptxas=-O1,-v -UOTHER)
+        """)
+    box.configure("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_BUILD_TYPE=Release")
+    [entry] = json.loads((box / "build/compile_commands.json").read_text())
+    words = set(shlex.split(entry["command"]))
+    assert {"-DFLAGS=a b", "-DTARGET=1,2", "-DSOURCE", "-UOTHER", "-DNDEBUG"} <= words
+    assert f"-include {forced}" in entry["command"]
+    assert not words & {"--use_fast_math", "-Xptxas", "-v", "--threads", "2", "-Xptxas=-O1,-v"}

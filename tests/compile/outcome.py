@@ -49,7 +49,7 @@ def unpacked(box, path):
         if flags & EXECUTABLE
     ]
     ptx = normalised(box, box.run(program, "--dump-ptx", path).stdout)
-    assert code or ".entry" in ptx or "nvvm" in ptx
+    assert code or ".target" in ptx or "nvvm" in ptx
     return ptx, code
 
 
@@ -82,22 +82,27 @@ def contents(box, line, path):
         return gpu_code(box, line, path, data)
     if path.suffix == ".gcno" and not by_nvcc:
         return digest(data[:8] + data[12:])
+    if by_nvcc and b"tmpxft_" in data and not data.startswith(b"\x7fELF"):
+        return normalised(box, data.decode(errors="replace"))
     if data.startswith(b"\x7fELF") or path.suffix in (".o", ".dia", ".ltoir", ".optixir"):
         return digest(data)
     # The rest, such as logs, traces and precompiled headers, differs from run to run.
     return bool(data)
 
 
-def outcome(box, line, *launcher):
-    """Runs the line in a new copy of its project, which is always in the same place.
-
-    Returns what must be equal, and the lines that CudaOp added when it was verbose.
-    """
+def new_project(box, line):
+    """A new copy of the line's project, which is always in the same place."""
     work = box / "work"
     shutil.rmtree(work, ignore_errors=True)
     for name, text in {**PROJECT, **line.files}.items():
         # With -lineinfo, the GPU code holds the times of its sources.
         os.utime(box.write(work / name, text), (1e9, 1e9))
+    return work
+
+
+def outcome(box, line, *launcher):
+    """Returns what must be equal, and the lines that CudaOp added when it was verbose."""
+    work = new_project(box, line)
     result = box.run(*launcher, *line.words, status=None, cwd=work / line.cwd, **line.env)
     own = r"^cudaop: .*\n" if "--verbose" in launcher else r"(?!)"
     found = {

@@ -1,5 +1,7 @@
 """A command line does the same plain, through `cudaop compile` cold, and through it warm.
 
+The plain run is traced, and a cached line must account for every file that its tools asked for.
+
 CUDAOP_TEST_SEED draws other generated lines, and another sample for the standard level. Without it,
 the full level draws new ones each time, and a failure prints its seed.
 """
@@ -9,6 +11,7 @@ import random
 import pytest
 from compile import captured, compilers, generated, written
 from compile.line import Expect
+from compile.oracle import Record, tracer, uncovered
 from compile.outcome import outcome
 from support.box import TOOL
 
@@ -18,7 +21,7 @@ HIT = " is in the cache\n"
 
 def compare(box, line):
     print(f"CUDAOP_TEST_SEED={generated.SEED}", line)
-    plain, _ = outcome(box, line)
+    plain, _ = outcome(box, line, *tracer(box))
     if line.expect in (Expect.HIT, Expect.NOT_CACHED, Expect.FAILURE):
         assert (plain["status"] != 0) == (line.expect is Expect.FAILURE), plain["stderr"]
 
@@ -36,6 +39,7 @@ def compare(box, line):
         assert HIT in said, said
     if HIT in said:
         assert outcome(box, line, *QUIET)[0] == plain
+        assert uncovered(box, line, Record.stored(box, line)) == []
 
 
 def levels(cases, sample, quick=()):

@@ -119,3 +119,9 @@ def test_an_unknown_program_gets_the_input_and_gives_the_status(box):
     box.write("compiler", '#!/bin/sh\ncat\necho "$#: $*" >&2\nexit 42')
     result = box.run("sh", "-c", "echo in | cudaop compile ./compiler -c '' 'a b'", status=42)
     assert (result.stdout, result.stderr) == ("in\n", "3: -c  a b\n")
+
+
+@pytest.mark.parametrize("text", ["Cannot fork here", "Killed signal terminated program cc1"])
+def test_the_users_text_is_not_taken_for_a_kill(box, text):
+    command = ["gcc", "-c", box.write("a.c", f'#error "{text}"\n')]
+    assert box.cudaop("compile", *command, status=1).stderr == box.run(*command, status=1).stderr

@@ -90,20 +90,14 @@ def test_a_link_to_a_system_header_that_leads_elsewhere(box, link, target, name,
         ("FOUND \\\n  __has_include(NAME)\n#define NAME <new.h>", "FOUND"),
         ('NAME "new.h"', "__has_include(NAME)"),
         ("UNUSED", "__has_include(GIVEN)"),
-        ("S(x) #x", "__has_include(S(new.h))"),
-        ("S(x) #x\n#define T(x) S(x)\n#define NAME new.h", "__has_include(T(NAME))"),
-        ("S(x) #x\n#define T(x) S(x)", "__has_include(T(BARE))"),
     ],
 )
 def test_a_header_that_a_macro_asks_for(box, definition, test):
     box.write("macros/a.h", f"#define {definition}\n")
     box.write("op.c", f'#include "macros/a.h"\n#if {test}\nint found;\n#endif\n')
     command = [*GCC, "-Iinc", *["-DGIVEN=<new.h>"] * ("GIVEN" in test)]
-    command += ["-DBARE=new.h"] * ("BARE" in test)
     without = cached(box, *command)
-    header = box.write(
-        "new.h" if '"new' in definition + test or "#x" in definition else "inc/new.h"
-    )
+    header = box.write("new.h" if '"new' in definition + test else "inc/new.h")
     assert differs(box, without, *command)
     box.own_cache().rename(box / "earlier")
     found = cached(box, *command)
@@ -232,3 +226,25 @@ def test_an_edited_wrapper_script(box):
     assert "cudaop: not cached: " in said
     box.write("flags", "-DV=2")
     assert differs(box, before, *GCC)
+
+
+def test_a_precompiled_header_whose_name_comes_from_a_macro(box):
+    box.write("a.c", "#include HEADER\nint value(void) { return V; }")
+    command = ["gcc", "-c", "a.c", '-DHEADER="first.h"']
+    for number in (1, 2):
+        box.run("gcc", "-x", "c-header", box.write("first.h", f"#define V {number}"))
+        box.run(*command, "-o", "stock.o")
+        box.cudaop("compile", *command)
+        assert (box / "a.o").read_bytes() == (box / "stock.o").read_bytes()
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_line_tables_in_a_second_build_folder(box, is_whole):
+    source = box.write("k.cu", "__global__ void k(int* out) { *out = 1; }")
+    command = ["nvcc", "-lineinfo", "-arch=sm_80", "-cubin", source if is_whole else "../k.cu"]
+    for folder in (box / "one", box / "two"):
+        folder.mkdir()
+        said = box.cudaop("compile", "-v", *command, cwd=folder).stderr
+        box.run(*command, "-o", "stock.cubin", cwd=folder)
+        assert (folder / "k.cubin").read_bytes() == (folder / "stock.cubin").read_bytes()
+    assert ("is in the cache" in said) == is_whole

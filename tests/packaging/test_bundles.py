@@ -167,3 +167,38 @@ def test_a_bundle_tells_the_default_build_from_release(box):
     box.env.update(CUDAOP_BUNDLE="ops", CUDAOP_NO_COMPILE=1)
     assert box.call(box.build("a", "a.c")) == 1
     assert box.call(box.build("a", "a.c", "--build-type=Release")) == 0
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["--link={}/libv.a", "--link-option=-lv", "--link-option=-Wl,{}/libv.a", "-DEMBEDDED"],
+)
+def test_a_changed_archive_or_embedded_file(box, option):
+    box.write(
+        "src/op.c",
+        r"""
+        #ifdef EMBEDDED
+        __asm__(".section .rodata\nblob: .incbin \"lib/v.txt\"\n.text");
+        extern const char blob[] __attribute__((visibility("hidden")));
+        int value(void) { return blob[0] - '0'; }
+        #else
+        int other(void);
+        int value(void) { return other(); }
+        #endif
+        """,
+    )
+
+    def set_to(number):
+        box.write("lib/v.txt", str(number))
+        box.run("gcc", "-fPIC", "-c", box.write("v.c", f"int other(void) {{ return {number}; }}"))
+        box.run("ar", "rc", "lib/libv.a", "v.o")
+
+    box.env["LIBRARY_PATH"] = box / "lib"
+    op = ["op", "src/op.c", option.format(box / "lib")]
+    set_to(1)
+    box.cudaop("bundle", "ops", "--", TOOL, "build", *op)
+    box.own_cache()
+    box.env.update(CUDAOP_BUNDLE=box / "ops", CUDAOP_NO_COMPILE=1)
+    assert box.call(box.build(*op)) == 1
+    set_to(2)
+    box.cudaop("build", *op, status=FORBIDDEN)

@@ -44,7 +44,9 @@ def options_of(words):
     line = re.sub(
         r"^(-o|-MF|-MT)\n.*$|^.*\.o$|^-Wl,--trace$|^-Wl,--dependency-file.*$", "", line, flags=re.M
     )
-    line = line.replace("-isystem\n", "-isystem").replace("-Xlinker\n-rpath=", "-Wl,-rpath,")
+    line = re.sub(r"^.*-Wa\\?,--MD=.*$", "", line, flags=re.M)
+    line = re.sub(r"^(-isystem|-ccbin|-include)\n", r"\1", line, flags=re.M)
+    line = line.replace("-Xlinker\n-rpath=", "-Wl,-rpath,")
     # When it links, CMake repeats the build type's flags, which mean nothing there.
     ignored = r"|-O3|-DNDEBUG|-L.*|.*/libcudadevrt\.a" if "-shared" in words else r"|-x|cu"
     # It also sorts the definitions, from which the last of these is made.

@@ -140,3 +140,9 @@ def test_a_python_module_without_a_framework(box):
     )
     box.build("m", "m.c", "--python-module", "--python", sys.executable, "-o", ".")
     assert box.run(sys.executable, "-c", "import m; print(m.__doc__)").text == "hello"
+
+
+def test_cudart_among_the_cuda_options(box):
+    box.write("op.cu", KERNEL)
+    library = box.build("op", "op.cu", "--cuda-option=--cudart=shared")
+    assert any(name.startswith("libcudart.so") for name in box.dynamic(library, "NEEDED"))

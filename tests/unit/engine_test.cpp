@@ -15,8 +15,7 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 const Policy for_an_op = {};
-const Policy standing_in = {
-    .waits_for_others = false, .caches_clock_readers = false, .stands_in = true};
+const Policy standing_in = {.waits_for_others = false, .stands_in = true};
 
 /// No process is started. The "compiler" joins a source and op.h, and the "linker" its inputs.
 class EngineTest : public testing::Test {
@@ -166,11 +165,10 @@ TEST_F(EngineTest, ADoubtfulCompileRunsInItsOwnWords) {
   EXPECT_EQ(ran.at(1).command.at(0), "ccache");
 }
 
-TEST_F(EngineTest, ThePolicySaysWhetherTheClockCounts) {
+TEST_F(EngineTest, WhatReadsTheClockIsNeverCached) {
   files.write("src/op.h", "__TIME__");
   EXPECT_EQ(reason_of(given(), standing_in), Reason::reads_clock);
-  EXPECT_EQ(reason_of(planned()), Reason::never_built);
-  EXPECT_EQ(reason_of(planned()), Reason::hit);
+  EXPECT_EQ(reason_of(planned()), Reason::reads_clock);
 }
 
 TEST_F(EngineTest, WhatCannotBeFollowedIsDeliveredButNeverFoundAgain) {
@@ -189,7 +187,8 @@ TEST_F(EngineTest, ABrokenCacheCostsABuildOnlyTime) {
   const Done done = run(given(), standing_in);
   EXPECT_EQ(done.verdict.reason, Reason::trouble);
   EXPECT_TRUE(done.outcome.ok());
-  EXPECT_THROW(run(planned()), Error);
+  EXPECT_EQ(read_file(Engine({}, context).run(planned()).entry.output), "object of one");
+  EXPECT_THROW(run(planned(), {.use = Store::Use::load_in_place}), Error);
 }
 
 TEST_F(EngineTest, AMissIsAnErrorWhereCompilingIsForbidden) {

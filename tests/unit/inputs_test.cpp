@@ -68,7 +68,7 @@ TEST_F(InputsTest, AMovableFolderIsFollowedToItsNewPlace) {
 
 TEST_F(InputsTest, HiddenInputsAreDoubted) {
   EXPECT_EQ(record("asm(\".incbin \\\"x\\\"\");").doubt.value().reason, Reason::assembler_input);
-  EXPECT_THAT(record("char* a = __DATE__;").reads_clock, HasSubstr("op.c"));
+  EXPECT_EQ(record("char* a = __DATE__;").doubt.value().reason, Reason::reads_clock);
   files.write("early/a.h.gch", "");
   EXPECT_EQ(record().doubt.value().reason, Reason::precompiled_header);
 }

@@ -5,9 +5,18 @@ set(CMAKE_CUDA_COMPILE_OBJECT "${CudaOp_EDITOR_RULE}")
 set(CMAKE_INCLUDE_SYSTEM_FLAG_CUDA "${CudaOp_SYSTEM_INCLUDE_OPTION} ")
 set(CMAKE_CUDA_USE_RESPONSE_FILE_FOR_INCLUDES OFF)
 get_cmake_property(names VARIABLES)
-list(FILTER names INCLUDE REGEX "^CMAKE_CUDA_(FLAGS|COMPILE_OPTIONS_)")
+list(FILTER names INCLUDE REGEX "^CMAKE_CUDA_COMPILE_OPTIONS_")
 foreach(variable IN LISTS names)
   set(${variable} "")
+endforeach()
+
+get_cmake_property(names VARIABLES)
+list(FILTER names INCLUDE REGEX "^CMAKE_CUDA_FLAGS")
+foreach(variable IN LISTS names)
+  separate_arguments(words UNIX_COMMAND "${${variable}}")
+  list(FILTER words INCLUDE REGEX "${CudaOp_EDITOR_WORDS}")
+  list(TRANSFORM words REPLACE "([^-A-Za-z0-9_./=+])" "\\\\\\1")
+  list(JOIN words " " ${variable})
 endforeach()
 
 add_library(${name}_clangd OBJECT CMakeLists.txt)
@@ -17,7 +26,6 @@ set_target_properties(
     INCLUDE_DIRECTORIES "$<TARGET_PROPERTY:${name},INCLUDE_DIRECTORIES>"
     COMPILE_DEFINITIONS "$<TARGET_PROPERTY:${name},COMPILE_DEFINITIONS>"
     COMPILE_FEATURES "$<TARGET_PROPERTY:${name},COMPILE_FEATURES>"
-    COMPILE_OPTIONS "$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:$<TARGET_PROPERTY:${name},COMPILE_OPTIONS>>"
     CUDA_ARCHITECTURES OFF
     CUDA_SEPARABLE_COMPILATION OFF
     CXX_SCAN_FOR_MODULES OFF

@@ -3,6 +3,7 @@
 #include "base/hash.hpp"
 #include "command/parse_command.hpp"
 #include "engine/engine.hpp"
+#include "front/depfiles.hpp"
 #include "front/op_compile.hpp"
 #include "front/recorded_op.hpp"
 #include "plan/given.hpp"
@@ -83,7 +84,9 @@ Outcome serve_cmake_compile(const Path& op_file, const Strings& launcher, const 
   CommandLine line = parse_cmake_command(command, context);
   const bool is_cudaop = launcher.size() == 2 && name_of(launcher[0]) == "cudaop";
   if (!is_cudaop) line.launcher = launcher;
-  return compile_for_op(line, read_configured_op(op_file), op_file, context);
+  Outcome outcome = compile_for_op(line, read_configured_op(op_file), op_file, context);
+  follow_fast_compile(line, context);
+  return outcome;
 }
 
 Outcome serve_cmake_link(const Path& op_file, const Strings& command, const Context& context) {
@@ -97,8 +100,8 @@ Outcome serve_cmake_link(const Path& op_file, const Strings& command, const Cont
   if ((*compiler)[0] == '-') compiler = command.begin();
   CommandLine line = parse_op_command(Tool::host, {compiler, command.end()}, context.environment);
   line.launcher = {command.begin(), compiler};
-  const Link link =
-      link_in(edited(line, {drop_foreign_folders(op), leave_symbols_open()}, context.log));
+  Link link = link_in(edited(line, {drop_foreign_folders(op), leave_symbols_open()}, context.log));
+  link.toolkit = toolkit_of(op.toolchain);
   Outcome outcome = Engine({}, context).run(link).outcome;
   record_link(cmake_link_record(op_file, link.output), op_file, link, context.environment);
   return outcome;

@@ -33,4 +33,9 @@ Strings language_supplement(const Cuda& cuda);
 /// The rule with which CMake writes, for a CUDA source, a command that clangd can read.
 std::string editor_rule(const Cuda& cuda);
 
+/// A regular expression for those of nvcc's words that clangd needs and can read: the options of
+/// the preprocessor, and the paths that follow some of them.
+inline constexpr const char* editor_words =
+    "^(-[DU].|-I|-include|-isystem|-std=|[^-:=]*[./][^=]*$|SHELL:-([DUI]|include|isystem) ?[^ ]+$)";
+
 }  // namespace cudaop::core

@@ -5,6 +5,7 @@
 #include "base/parallel.hpp"
 #include "command/render.hpp"
 #include "discover/discover.hpp"
+#include "front/cmake/kept_environment.hpp"
 #include "op/plan_op.hpp"
 #include "plan/usage.hpp"
 #include "toolchain/resolve.hpp"
@@ -200,23 +201,7 @@ CMakeAnswer answer(const Description& question, Purpose purpose, Recipe recipe,
   return result;
 }
 
-}  // namespace
-
-std::string cmake_question_variables() {
-  std::string names =
-      "CUDAToolkit_FOUND|CMAKE_(BINARY_DIR|BUILD_TYPE|CXX_COMPILER_ARG1|CXX_COMPILER_TARGET|"
-      "CUDA_FLAGS.*|CUDA_RUNTIME_LIBRARY|CUDA_IMPLICIT_LINK_DIRECTORIES|CXX_COMPILE_OPTIONS_TARGET|"
-      "CXX_COMPILE_OPTIONS_SYSROOT)";
-  for (const auto& known : known_settings()) {
-    if (known.in_cmake()) names += std::string("|") + known.name;
-  }
-  return names;
-}
-
-CMakeAnswer answer_cmake(const Description& question, const Context& context) {
-  static const Strings purposes = {"package", "language", "early", "op"};
-  const auto purpose = static_cast<Purpose>(
-      std::find(purposes.begin(), purposes.end() - 1, question.one("purpose")) - purposes.begin());
+CMakeAnswer answer_for(Purpose purpose, const Description& question, const Context& context) {
   const Recipe recipe = recipe_in(question, purpose);
   if (purpose != Purpose::early) return answer(question, purpose, recipe, context);
   // Its Python may not have been found yet. What is wrong for good is said when the op is complete.
@@ -231,6 +216,39 @@ CMakeAnswer answer_cmake(const Description& question, const Context& context) {
     }
   }
   return {purpose};
+}
+
+}  // namespace
+
+std::string cmake_question_variables() {
+  std::string names =
+      "CUDAToolkit_FOUND|CMAKE_(BINARY_DIR|BUILD_TYPE|CXX_COMPILER_ARG1|CXX_COMPILER_TARGET|"
+      "CUDA_FLAGS.*|CUDA_RUNTIME_LIBRARY|CUDA_IMPLICIT_LINK_DIRECTORIES|CXX_COMPILE_OPTIONS_TARGET|"
+      "CXX_COMPILE_OPTIONS_SYSROOT)";
+  for (const auto& known : known_settings()) {
+    if (known.in_cmake()) names += std::string("|") + known.name;
+  }
+  return names;
+}
+
+CMakeAnswer answer_cmake(const Description& question, Context context) {
+  static const Strings purposes = {"package", "language", "early", "op"};
+  const auto purpose = static_cast<Purpose>(
+      std::find(purposes.begin(), purposes.end() - 1, question.one("purpose")) - purposes.begin());
+  const Path file = Path(question.one("CMAKE_BINARY_DIR")) / "CMakeFiles/cudaop/environment";
+  if (purpose == Purpose::package) keep_choices(file, context.environment);
+  Strings kept;
+  for (const auto& setting : restore_choices(file, context.environment))
+    kept.push_back(setting.said());
+  const std::string note =
+      "kept from an earlier configure, until `cmake --fresh`: " + join(kept, " ");
+  try {
+    CMakeAnswer result = answer_for(purpose, question, context);
+    if (!kept.empty()) result.notes.push_back(note);
+    return result;
+  } catch (const Error& error) {
+    throw Error(error.kind(), error.cause() + (kept.empty() ? "" : "\n" + note), error.fix());
+  }
 }
 
 }  // namespace cudaop::core

@@ -35,6 +35,6 @@ std::string cmake_question_variables();
 
 /// The question's keys are those variables, add_cuda_op()'s keywords, and what
 /// cmake/detail/complete_op.cmake adds.
-CMakeAnswer answer_cmake(const Description& question, const Context& context);
+CMakeAnswer answer_cmake(const Description& question, Context context);
 
 }  // namespace cudaop::core

@@ -4,13 +4,13 @@
 
 #include "command/parse_command.hpp"
 #include "discover/command_tools.hpp"
+#include "front/depfiles.hpp"
 #include "op/fast_compile.hpp"
 
 namespace cudaop::core {
 namespace {
 
-const Policy as_the_compiler = {
-    .waits_for_others = false, .caches_clock_readers = false, .stands_in = true};
+const Policy as_the_compiler = {.waits_for_others = false, .stands_in = true};
 
 /// Returns only if the compiler cannot be started, with the status that a shell would give.
 Outcome become_compiler(const Strings& command, const Verdict& why, const Log& log) {
@@ -57,9 +57,11 @@ Outcome serve_launcher(const Strings& command, const Context& context) {
   const auto tool = tool_named(command.at(0));
   if (!tool)
     return become_compiler(command, {Reason::unknown_compiler, quote(command[0])}, context.log);
-  return stand_in(parse_command_line(*tool, command, context.environment, read_options_from_disk),
-                  {}, context)
-      .outcome;
+  const CommandLine line =
+      parse_command_line(*tool, command, context.environment, read_options_from_disk);
+  Outcome outcome = stand_in(line, {}, context).outcome;
+  if (outcome.ok()) follow_fast_compile(line, context);
+  return outcome;
 }
 
 }  // namespace cudaop::core

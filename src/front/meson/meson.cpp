@@ -4,6 +4,7 @@
 #include "base/hash.hpp"
 #include "command/parse_command.hpp"
 #include "discover/discover.hpp"
+#include "front/depfiles.hpp"
 #include "front/launcher/launcher.hpp"
 #include "front/op_compile.hpp"
 #include "front/recorded_op.hpp"
@@ -102,6 +103,61 @@ CommandLine parse_meson_command(const Strings& command, const Environment& envir
              : parse_command_line(tool, command, environment, read_options_from_disk);
 }
 
+/// The native or cross file of this build folder that names `folder`; empty if that is not known.
+/// Meson keeps the compilers of its first setup, so this throws if the file now names another.
+Path own_machine_file(const Path& folder) {
+  Path rewritten;
+  for (const auto& line : split(read_file("meson-private/cmd_line.txt").value_or(""), "\n")) {
+    if (!starts_with(line, "native_file") && !starts_with(line, "cross_file")) continue;
+    for (const auto& file : split(line, contains(line, "\"") ? "\"" : "'")) {
+      const std::string text = is_file(file) ? read_file(file).value_or("") : "";
+      if (contains(text, name_of(folder))) return file;
+      if (contains(text, "--ops=")) rewritten = file;
+    }
+  }
+  if (rewritten.empty()) return {};
+  throw Error(Failure::input,
+              rewritten.string() +
+                  " has changed, but Meson keeps the toolchain and GPUs of its first setup",
+              "meson setup --wipe " + shell_quote(absolute_path(".").string()));
+}
+
+Outcome serve(const CommandLine& line, const Path& folder, const Context& context) {
+  const std::string dependency = dependency_in(line);
+  if (line.tool == Tool::host && dependency.empty()) return stand_in(line, {}, context).outcome;
+
+  const Path op_file = folder / ((dependency.empty() ? "cudart" : dependency) + ".json");
+  if (!is_file(op_file)) {
+    throw Error(Failure::input, "the folder " + folder.string() + " of Meson's native file is gone",
+                "run `cudaop probe --format meson` again, then `meson setup --wipe`");
+  }
+  ConfiguredOp op = read_configured_op(op_file);
+  const bool for_op = !dependency.empty() && line.has(Meaning::output);
+  const bool compiles = line.has(Meaning::product) || line.has(Meaning::other_job);
+  Edits<CommandLine> edits = {drop_markers()};
+  if (line.tool == Tool::nvcc && line.has(Meaning::input)) {
+    const Options compiled =
+        line.has(Meaning::gpu_code) ? Options() : recorded_gpu_code(line.options());
+    edits.push_back(compiled.empty() ? add_targets(op) : add_compiled_targets(compiled));
+    if (!for_op || !compiles)
+      edits.push_back(
+          fit_toolchain(op.toolchain, for_op ? op.toolchain.cuda->nvcc().path : line.program));
+  }
+  if (!for_op) return stand_in(edited(line, edits, context.log), {}, context).outcome;
+
+  const Link given = link_in(edited(line, {drop_markers()}, Log{Log::Level::silent}));
+  name_after(op.recipe, file_being_built(given.output));
+  edits.push_back(compiles ? add_compile_usage(op) : add_link_usage(op));
+  if (compiles) return compile_for_op(edited(line, edits, context.log), op, op_file, context);
+
+  Link link = link_in(edited(line, edits, context.log));
+  link.toolkit = toolkit_of(op.toolchain);
+  Outcome outcome = Engine({.checks_symbols = false}, context).run(link).outcome;
+  if (is_folder(link_record(given.output).parent_path()))
+    record_link(link_record(given.output), op_file, given, context.environment);
+  return outcome;
+}
+
 }  // namespace
 
 MesonSetUp set_up_meson(const Request& request, const Toolchain& chosen, const Context& context) {
@@ -145,36 +201,11 @@ MesonSetUp set_up_meson(const Request& request, const Toolchain& chosen, const C
 
 Outcome serve_meson(const Path& folder, const Strings& command, const Context& context) {
   const CommandLine line = parse_meson_command(command, context.environment);
-  const std::string dependency = dependency_in(line);
-  if (line.tool == Tool::host && dependency.empty()) return stand_in(line, {}, context).outcome;
-
-  const Path op_file = folder / ((dependency.empty() ? "cudart" : dependency) + ".json");
-  if (!is_file(op_file)) {
-    throw Error(Failure::input, "the folder " + folder.string() + " of Meson's native file is gone",
-                "run `cudaop probe --format meson` again, then `meson setup --wipe`");
-  }
-  ConfiguredOp op = read_configured_op(op_file);
-  const bool for_op = !dependency.empty() && line.has(Meaning::output);
-  const bool compiles = line.has(Meaning::product) || line.has(Meaning::other_job);
-  Edits<CommandLine> edits = {drop_markers()};
-  if (line.tool == Tool::nvcc && line.has(Meaning::input)) {
-    const Options compiled =
-        line.has(Meaning::gpu_code) ? Options() : recorded_gpu_code(line.options());
-    edits.push_back(compiled.empty() ? add_targets(op) : add_compiled_targets(compiled));
-    if (!for_op || !compiles)
-      edits.push_back(
-          fit_toolchain(op.toolchain, for_op ? op.toolchain.cuda->nvcc().path : line.program));
-  }
-  if (!for_op) return stand_in(edited(line, edits, context.log), {}, context).outcome;
-
-  const Link given = link_in(edited(line, {drop_markers()}, Log{Log::Level::silent}));
-  name_after(op.recipe, file_being_built(given.output));
-  edits.push_back(compiles ? add_compile_usage(op) : add_link_usage(op));
-  if (compiles) return compile_for_op(edited(line, edits, context.log), op, op_file, context);
-
-  Outcome outcome = stand_in(edited(line, edits, context.log), {}, context).outcome;
-  if (outcome.ok() && is_folder(link_record(given.output).parent_path()))
-    record_link(link_record(given.output), op_file, given, context.environment);
+  const Path native_file = own_machine_file(folder);
+  Outcome outcome = serve(line, folder, context);
+  if (!outcome.ok()) return outcome;
+  if (!native_file.empty()) add_prerequisite(line, native_file);
+  follow_fast_compile(line, context);
   return outcome;
 }
 

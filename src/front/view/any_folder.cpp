@@ -2,7 +2,7 @@
 
 #include "command/depfile.hpp"
 #include "command/parse_command.hpp"
-#include "front/op_compile.hpp"
+#include "front/depfiles.hpp"
 #include "plan/movable.hpp"
 
 namespace cudaop::core {
@@ -20,24 +20,30 @@ bool has_debug_information(const Compile& compile) {
   return std::ranges::any_of(compile.options, [](const Option& one) { return one.name() == "-g"; });
 }
 
+/// pip removes such a folder, so a line table that names another of them loses nothing.
+bool is_unpacked_by_pip(const Path& package, const Context& context) {
+  return starts_with(package.string(), (real_path(context.temporary_folder) / "pip-").string());
+}
+
 /// Whether the paths would end up where they cannot be replaced, or the build has its own plans.
-bool is_tied_to_its_folder(const Compile& compile, const Path& package) {
+bool is_tied_to_its_folder(const Compile& compile, const Path& package, const Context& context) {
   const bool debugs = has_debug_information(compile);
-  return compile.product.spec->ending != ".o" ||
-         std::ranges::any_of(compile.options, [&](const Option& one) {
-           const bool packs_paths = one.name() == "-flto" || one.name() == "-lineinfo" ||
-                                    (one.name() == "-g" && starts_with(one.value, "z"));
-           return one.has(effect::writes_files | effect::records_output) || one.name() == "-G" ||
-                  one.name() == "-MP" || (debugs && packs_paths) ||
-                  (contains(one.name(), "prefix-map") && starts_with(one.value, package.string()));
-         });
+  const auto ties = [&](const Option& one) {
+    if (one.name() == "-lineinfo") return debugs || !is_unpacked_by_pip(package, context);
+    const bool packs_paths =
+        one.name() == "-flto" || (one.name() == "-g" && starts_with(one.value, "z"));
+    return one.has(effect::writes_files | effect::records_output) || one.name() == "-G" ||
+           (debugs && packs_paths);
+  };
+  return compile.product.spec->ending != ".o" || maps_paths_in(compile, {package}) ||
+         std::ranges::any_of(compile.options, ties);
 }
 
 /// A name of the working folder that is the same in every folder, and long enough to be overwritten
 /// by the real one. Compilers take it from PWD.
 std::string neutral_name(const Path& here) {
   std::string name = "/proc/self/cwd";
-  while (name.size() < here.size() || name.size() < 100) {
+  while (name.size() < here.size() || name.size() < 190) {
     for (int i = 0; i < 3; ++i) name.insert(0, "/proc/self/root/proc/self/root");
   }
   return name;
@@ -57,7 +63,8 @@ Done stand_in_for_any_folder(const CommandLine& line, const Context& context) {
   const auto package = package_around(here);
   const auto step = step_in(line);
   const Compile* given = std::get_if<Compile>(&step);
-  if (!package || given == nullptr || given->doubt || is_tied_to_its_folder(*given, *package))
+  if (!package || given == nullptr || given->doubt ||
+      is_tied_to_its_folder(*given, *package, context))
     return stand_in(line, {}, context);
 
   Context anywhere = context;

@@ -1,16 +1,16 @@
 #include "front/view/compilers.hpp"
 
 #include "arch/arch_list.hpp"
+#include "base/error.hpp"
 #include "check/diagnose.hpp"
-#include "command/depfile.hpp"
 #include "command/parse_command.hpp"
 #include "discover/frameworks.hpp"
+#include "front/depfiles.hpp"
 #include "front/view/any_folder.hpp"
+#include "front/view/choices.hpp"
 #include "front/view/edits.hpp"
 #include "front/view/journal.hpp"
-#include "front/view/settings.hpp"
 #include "plan/given.hpp"
-#include "select/components.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -29,6 +29,35 @@ RealFolders real_folders(const Options& options, const View& view) {
   return real;
 }
 
+/// The lists that a build may hold in place of the `ordered` one: that which torch was given, and
+/// that which CMake has cached from an earlier --arch.
+std::vector<Targets> stand_ins(const std::string& ordered, const Environment& environment) {
+  std::vector<Targets> lists = {
+      parse_arch_list(environment.get("TORCH_CUDA_ARCH_LIST").value_or("")).targets};
+  for (Path folder = absolute_path("."); folder.has_relative_path();
+       folder = folder.parent_path()) {
+    if (!is_file(folder / "CMakeCache.txt")) continue;
+    const Path first = folder / "CMakeFiles/cudaop-first-architectures";
+    if (!is_file(first)) trouble_with([&] { replace_file(first, ordered); });
+    if (const auto list = read_file(first); list && list != ordered)
+      lists.push_back(parse_arch_list(*list).targets);
+    break;
+  }
+  return lists;
+}
+
+/// A configured build goes on calling the compilers of the view that it first saw.
+void check_is_current(const View& view, const Context& context) {
+  if (context.outer_view.empty() || context.outer_view == view.folder) return;
+  const Toolkit chosen = read_view(context.outer_view).toolchain.cuda->toolkit;
+  const Toolkit& own = view.toolchain.cuda->toolkit;
+  if (chosen.nvcc->path == own.nvcc->path) return;
+  throw Error(Failure::toolchain,
+              "this build was configured for the toolkit at " + own.root.string() +
+                  ", but the choice is now " + chosen.root.string(),
+              "remove its build folder, or run `cmake --fresh` or `meson setup --wipe`");
+}
+
 Edits<CommandLine> edits_for(const CommandLine& line, const View& view, Strings& notes,
                              const Context& context) {
   Edits<CommandLine> edits;
@@ -36,9 +65,13 @@ Edits<CommandLine> edits_for(const CommandLine& line, const View& view, Strings&
     return edits;
   if (line.tool == Tool::nvcc) {
     const ViewTargets targets = view_targets(context.environment);
-    edits = {drop_views_compiler(view), fit_toolchain(view.toolchain, line.program),
-             narrow_targets({parse_arch_list(targets.list).targets, targets.narrows},
-                            view.toolchain.cuda->toolkit, notes)};
+    const TargetPolicy policy{parse_arch_list(targets.list).targets, targets.narrows};
+    edits = {drop_views_compiler(view), fit_toolchain(view.toolchain, line.program)};
+    if (policy.narrows)
+      append(edits,
+             {replace_stand_ins(stand_ins(targets.list, context.environment), policy.targets),
+              list_ordered_gpus(policy.targets, own_prefix() / "include")});
+    edits.push_back(narrow_targets(policy, view.toolchain.cuda->toolkit, notes));
     if (line.has(Meaning::product) && context.waits_for_jobs) edits.push_back(drop_threads());
   }
   if (!line.has(Meaning::product) && !line.has(Meaning::other_job))
@@ -63,35 +96,11 @@ void check_framework(const Options& options, const View& view, const Context& co
   }
 }
 
-/// The command that installs into the environment in which a toolkit of wheels lies.
-std::string pip_beside(const Toolkit& toolkit) {
-  const Path site = toolkit.root.parent_path().parent_path();
-  const Path python = (site / "../../../bin/python").lexically_normal();
-  if (!is_program(python)) return "pip install";
-  return is_folder(site / "pip") ? shell_quote(python.string()) + " -m pip install"
-                                 : "uv pip install --python " + shell_quote(python.string());
-}
-
-void depend_on_settings(const CommandLine& line, const View& view, const Context& context) {
-  const auto step = step_in(line);
-  const Compile* compile = std::get_if<Compile>(&step);
-  if (compile == nullptr || !compile->depfile || !is_file(compile->depfile->file)) return;
-  const Path& file = compile->depfile->file;
-  replace_file(file, with_prerequisite(read_file(file).value_or(""),
-                                       settings_mark(view, context.environment)));
-}
-
-void tell_cause(const Outcome& outcome, Stage stage, const View& view, const Context& context) {
-  const Toolkit& toolkit = view.toolchain.cuda->toolkit;
-  auto cause = missing_component(outcome.err, toolkit, pip_beside(toolkit));
-  if (!cause) cause = diagnose(outcome, stage, Audience::installer);
-  if (cause) tell(Event::cause, *cause, view, context);
-}
-
 }  // namespace
 
 Outcome serve_view_command(const View& view, const Strings& words, Context context) {
   context.announce = [&](const std::string& text) { tell(Event::note, text, view, context); };
+  check_is_current(view, context);
   const Tool tool = words.at(0) == "nvcc" ? Tool::nvcc : Tool::host;
   Strings command = tool == Tool::nvcc          ? view.nvcc
                     : ends_with(words[0], "++") ? view.cxx_compiler
@@ -102,15 +111,32 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
   line = edited(line, edits_for(line, view, notes, context), context.log);
   for (const auto& note : notes) tell(Event::note, note, view, context);
   check_framework(line.options(), view, context);
+  // nvcc sets this for the programs that it runs, and the view's own runs none of the view's.
+  if (context.environment.get("_NVVM_BRANCH_")) count_in_journal(Event::bypassed, line, context);
 
   const Done done = stand_in_for_any_folder(line, context);
   const bool compiles = line.has(Meaning::product);
   if (!done.outcome.ok()) {
-    tell_cause(done.outcome, compiles ? Stage::compile : Stage::link, view, context);
-  } else if (compiles) {
-    if (tool == Tool::nvcc) depend_on_settings(line, view, context);
-    tell(done.built() ? Event::compiled : Event::hit, words[0], view, context);
+    const auto cause = diagnose(done.outcome, compiles ? Stage::compile : Stage::link,
+                                Audience::installer, &view.toolchain.cuda->toolkit);
+    if (cause) tell(Event::cause, *cause, view, context);
+    count_in_journal(Event::failed, line, context);
+    return done.outcome;
   }
+  const Made how = !compiles            ? Made::by_link
+                   : tool == Tool::nvcc ? Made::by_nvcc
+                                        : Made::by_host_compiler;
+  const auto step = step_in(line);
+  note_output(
+      std::holds_alternative<Compile>(step) ? std::get<Compile>(step).output : link_in(line).output,
+      how, view, context.environment);
+  if (how == Made::by_nvcc && has_shell_with_other_choice(view, context.environment))
+    keep_out_of_date(line);
+  if (compiles || tool == Tool::nvcc)
+    count_in_journal(!compiles      ? Event::linked
+                     : done.built() ? Event::compiled
+                                    : Event::hit,
+                     line, context);
   return done.outcome;
 }
 

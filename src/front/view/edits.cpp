@@ -17,6 +17,13 @@ void open_options_files(CommandLine& line) {
   }
 }
 
+std::vector<Arch> architectures_of(const Targets& targets) {
+  std::vector<Arch> architectures;
+  for (const Target target : targets) architectures.push_back(target.arch);
+  sort_unique(architectures);
+  return architectures;
+}
+
 /// Entries that stay keep their own words.
 void replace_targets(CommandLine& line, Targets targets) {
   const bool for_lto = asks_for_device_lto(options_where(
@@ -71,6 +78,35 @@ Edit<CommandLine> narrow_targets(const TargetPolicy& policy, const Toolkit& tool
     if (targets != given && !targets.empty()) replace_targets(line, targets);
   };
   return {"narrow the targets", "nvcc lacks some, or --arch names fewer", change};
+}
+
+Edit<CommandLine> replace_stand_ins(const std::vector<Targets>& stand_ins, const Targets& ordered) {
+  const auto change = [=](CommandLine& line) {
+    const Options options = line.options();
+    const auto named = architectures_of(targets_named(options));
+    if (named.empty() || named == architectures_of(ordered) ||
+        has_option(options, Tool::nvcc, "-cubin") || has_option(options, Tool::nvcc, "-ptx") ||
+        has_option(options, Tool::nvcc, "-optix-ir"))
+      return;
+    if (std::ranges::any_of(stand_ins,
+                            [&](const Targets& list) { return architectures_of(list) == named; }))
+      replace_targets(line, ordered);
+  };
+  return {"use the ordered targets", "the build's list only stands for those of --arch", change};
+}
+
+Edit<CommandLine> list_ordered_gpus(const Targets& ordered, const Path& headers) {
+  const auto change = [=](CommandLine& line) {
+    const Strings inputs = values_of(line.options(), Meaning::input);
+    if (inputs.size() != 1 || name_of(inputs[0]) != "CMakeCUDACompilerABI.cu" || ordered.empty())
+      return;
+    Strings numbers;
+    for (const Target target : ordered) add_once(numbers, std::to_string(target.arch.number));
+    line.add_first({option(Tool::nvcc, "-D", "CUDAOP_ORDERED_GPUS=" + join(numbers, ",")),
+                    option(Tool::nvcc, "-include",
+                           (headers / "cudaop/detail/compiling/ordered_gpus.h").string())});
+  };
+  return {"list the ordered GPUs", "to CMake, native then means those of --arch", change};
 }
 
 Edit<CommandLine> fit_run_path(const View& view, const RealFolders& real) {

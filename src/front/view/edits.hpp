@@ -16,6 +16,12 @@ Edit<CommandLine> drop_views_compiler(const View& view);
 Edit<CommandLine> narrow_targets(const TargetPolicy& policy, const Toolkit& toolkit,
                                  Strings& notes);
 
+/// Gives a command the `ordered` targets if it names the same GPUs as one of the `stand_ins`.
+Edit<CommandLine> replace_stand_ins(const std::vector<Targets>& stand_ins, const Targets& ordered);
+
+/// For the program by which CMake lists the GPUs. `headers` are CudaOp's own.
+Edit<CommandLine> list_ordered_gpus(const Targets& ordered, const Path& headers);
+
 /// Where the links of a view lead.
 struct RealFolders {
   Path cudart;

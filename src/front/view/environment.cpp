@@ -5,7 +5,8 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "discover/discover.hpp"
-#include "front/view/settings.hpp"
+#include "discover/frameworks.hpp"
+#include "front/view/choices.hpp"
 #include "model/view.hpp"
 #include "op/fast_compile.hpp"
 #include "plan/usage.hpp"
@@ -107,6 +108,7 @@ void add_places(Variables& variables, const View& view, const Environment& envir
   variables = {{view_variable, root},
                {"CUDA_HOME", root},
                {"CUDA_PATH", root},
+               {"CUDA_NVCC_EXECUTABLE", (view.bin() / "nvcc").string()},
                {"CC", (view.bin() / c).string()},
                {"CXX", (view.bin() / cxx).string()}};
   // These would lead a build past the view.
@@ -132,17 +134,23 @@ void keep_out_other_caches(Variables& variables, const Environment& environment)
   variables["TORCH_NO_COMPILER_WRAPPER"] = "1";
 }
 
-/// torch has no word for PTX without machine code.
-std::string torch_spelling(const Targets& targets) {
+/// torch has no word for PTX without machine code, and refuses an architecture that is not in its
+/// list. The nearest older one stands in for that, and the view's nvcc puts the right one back.
+std::string torch_spelling(const Targets& targets, const Framework& torch) {
+  const std::vector<Arch> known = architectures_of_torchs_builder(torch);
   Strings names;
-  for (const Target target : targets)
-    add_once(names,
-             dotted(target.arch) + (has(targets, Target{target.arch, Code::ptx}) ? "+PTX" : ""));
+  for (const Target target : targets) {
+    Arch named = target.arch;
+    for (const Arch arch : has(known, named) ? std::vector<Arch>() : known) {
+      if (arch.suffix == 0 && arch.number <= target.arch.number) named = arch;
+    }
+    add_once(names, dotted(named) + (has(targets, Target{target.arch, Code::ptx}) ? "+PTX" : ""));
+  }
   return join(names, ";");
 }
 
 void add_targets(BuildEnvironment& build, const Request& request, const Machine& machine,
-                 const View& view, const Environment& environment) {
+                 const Environment& environment) {
   Variables& variables = build.variables;
   const Targets& targets = build.selection.toolchain.cuda->targets;
   const bool ordered = !request.arch_orders.empty() && !build.selection.portable_targets;
@@ -150,9 +158,7 @@ void add_targets(BuildEnvironment& build, const Request& request, const Machine&
     build.notes.push_back(request.arch_orders[0].said() + " narrows nothing, as no GPU is visible");
   const ViewTargets policy{join(cmake_names(targets), ";"), ordered};
   variables[view_targets_variable] = policy.text();
-  Environment inside = environment;
-  inside.variables[view_targets_variable] = policy.text();
-  outdate_other_settings(view, inside);
+
   if (targets.empty()) return;
   if (ordered) {
     variables["CUDAARCHS"] = join(short_cmake_names(targets), ";");
@@ -166,7 +172,8 @@ void add_targets(BuildEnvironment& build, const Request& request, const Machine&
   // would fail or disobey without it.
   const bool no_gpu = machine.driver.gpus.empty();
   if (ordered || no_gpu || environment.get("TORCH_CUDA_ARCH_LIST"))
-    variables["TORCH_CUDA_ARCH_LIST"] = torch_spelling(targets);
+    variables["TORCH_CUDA_ARCH_LIST"] =
+        torch_spelling(targets, *build.selection.toolchain.framework);
   // With no GPU in sight, many would silently leave their kernels out.
   if (no_gpu && !environment.get("FORCE_CUDA")) variables["FORCE_CUDA"] = "1";
 }
@@ -193,7 +200,8 @@ std::optional<Path> python_of_command(const Strings& command, const Environment&
   return find_program("python3", folders);
 }
 
-BuildEnvironment prepare(Request request, bool find_framework, const Context& context) {
+BuildEnvironment prepare(Request request, bool find_framework, const Strings& command,
+                         const Context& context) {
   const Search search(context);
   BuildEnvironment build;
   if (request.cuda_off) {
@@ -224,7 +232,17 @@ BuildEnvironment prepare(Request request, bool find_framework, const Context& co
   const View view = make_view(build.selection.toolchain, machine.driver, Search(for_view));
   add_places(build.variables, view, context.environment);
   keep_out_other_caches(build.variables, context.environment);
-  add_targets(build, request, machine, view, context.environment);
+  add_targets(build, request, machine, context.environment);
+
+  Environment inside = context.environment;
+  inside.variables[view_targets_variable] = build.variables[view_targets_variable];
+  Paths folders = {real_path(".")};
+  for (const auto& word : command) {
+    if (is_folder(word)) folders.push_back(real_path(word));
+  }
+  outdate_other_choices(view, inside, folders);
+  // `cudaop.activate()` gives its search path, and its variables end with its process.
+  if (command.empty() && request.python_path.empty()) note_shell(view, inside);
   return build;
 }
 
@@ -237,7 +255,8 @@ BuildEnvironment prepare_build_environment(const ToolchainOptions& options, cons
   if (const auto python = python_of_command(command, context.environment);
       python && !request.python)
     request.python = Setting{"--python", python->string()};
-  BuildEnvironment build = prepare(request, /*find_framework=*/options.framework.empty(), context);
+  BuildEnvironment build =
+      prepare(request, /*find_framework=*/options.framework.empty(), command, context);
   for (const auto& note : build.notes) context.log.note(note);
   return build;
 }

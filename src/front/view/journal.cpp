@@ -27,24 +27,34 @@ std::string identity_of_build() {
 
 bool is_news(const std::string& text, const View& view) {
   const Path folder = view.folder / "said";
-  ::mkdir(folder.c_str(), 0777);
+  ::mkdir(folder.c_str(), mode_for(folder, 0777));
   const std::int64_t yesterday = (std::time(nullptr) - std::int64_t{24} * 3600) * 1'000'000'000;
   for (const auto& name : list_folder(folder)) {
     if (file_status((folder / name).c_str()).value_or(FileStatus{}).modified_ns < yesterday)
       remove_tree(folder / name);
   }
   const Path mark = folder / hash_list({identity_of_build(), text});
-  return Descriptor(::open(mark.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) ||
+  return Descriptor(
+             ::open(mark.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_for(mark, 0666))) ||
          errno != EEXIST;
+}
+
+/// False if there is none.
+bool write_to_journal(Event event, const std::string& text, const Context& context) {
+  const std::string journal = context.environment.get(journal_variable).value_or("");
+  const Descriptor file(::open(journal.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  return file && file.write_all(std::to_string(static_cast<int>(event)) + text + '\0');
 }
 
 }  // namespace
 
+void count_in_journal(Event event, const CommandLine& line, const Context& context) {
+  write_to_journal(event, line.tool == Tool::nvcc ? "nvcc" : "", context);
+}
+
 void tell(Event event, const std::string& text, const View& view, const Context& context) {
-  const std::string journal = context.environment.get(journal_variable).value_or("");
-  if (const Descriptor file(::open(journal.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)); file) {
-    file.write_all(std::to_string(static_cast<int>(event)) + text + '\0');
-  } else if (event == Event::cause) {
+  if (write_to_journal(event, text, context)) return;
+  if (event == Event::cause) {
     // The messages of a failed build are shown.
     Log::relay("cudaop: cause: " + text + "\n");
   } else if (event == Event::note && is_news(text, view)) {
@@ -61,6 +71,7 @@ Journal read_journal(const Path& file) {
     journal.compiled += event == Event::compiled ? 1 : 0;
     journal.hits += event == Event::hit ? 1 : 0;
     if (entry.substr(1) == "nvcc") journal.with_cuda = true;
+    if (event == Event::bypassed) journal.bypassed = true;
     if (event == Event::note) add_once(journal.notes, entry.substr(1));
     if (event == Event::cause) journal.cause = entry.substr(1);
   }

@@ -5,19 +5,24 @@
 
 // pip hides what compilers print, and a build runs many. So a view's compilers tell the user
 // through `cudaop run`, or without that on the terminal, and each thing once.
+#include "command/command_line.hpp"
 
 namespace cudaop::core {
 
-enum class Event { compiled, hit, note, cause };
+/// `bypassed`: an nvcc that is not the view's has called the view's host compiler.
+enum class Event { compiled, hit, linked, failed, bypassed, note, cause };
 
-/// The text of the first two is the compiler's name. Never fails.
+// These never fail.
+void count_in_journal(Event event, const CommandLine& line, const Context& context);
+/// For a note or a cause.
 void tell(Event event, const std::string& text, const View& view, const Context& context);
 
 struct Journal {
   std::size_t compiled = 0;
   std::size_t hits = 0;
-  /// Whether any of them was nvcc's.
+  /// Whether any command was nvcc's, also a link or one that failed.
   bool with_cuda = false;
+  bool bypassed = false;
   Strings notes;
   /// Of the last failure that has a known one.
   std::string cause;

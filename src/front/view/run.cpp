@@ -54,7 +54,15 @@ Outcome run_in_view(const ToolchainOptions& options, const Strings& command,
   const Toolchain& toolchain = build.selection.toolchain;
   const Journal journal = read_journal(file);
   summarise(toolchain, journal, context.log);
-  if (outcome.ok() && journal.compiled + journal.hits > 0 && !journal.with_cuda)
+  const std::string use_ours =
+      "\nfix: give the build $CUDA_HOME/bin/nvcc, as in: cudaop run -- make NVCC=nvcc";
+  if (journal.bypassed)
+    context.log.warning(
+        "the build calls an nvcc by a fixed path, so that CudaOp cannot choose its toolkit or "
+        "targets" +
+        use_ours);
+  if (outcome.ok() && journal.compiled + journal.hits > 0 && !journal.with_cuda &&
+      !journal.bypassed)
     context.log.warning(
         "none of them was CUDA; some packages leave their kernels out where no GPU is visible");
   if (outcome.ok() && journal.compiled + journal.hits == 0 && installs_packages(command))
@@ -69,6 +77,11 @@ Outcome run_in_view(const ToolchainOptions& options, const Strings& command,
              builds_in_isolation(command, context.environment)) {
     context.log.note("the build was isolated, so it could not see your " +
                      describe(*toolchain.framework) + "\nfix: add --no-build-isolation");
+  } else if (!journal.with_cuda && !journal.bypassed) {
+    context.log.note(
+        "no command came to CudaOp's nvcc; if it was nvcc that failed, the build calls one by a "
+        "fixed path" +
+        use_ours);
   }
   return outcome;
 }

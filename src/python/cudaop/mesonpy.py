@@ -16,7 +16,7 @@ get_requires_for_build_editable = mesonpy.get_requires_for_build_editable
 
 
 def _with_native_file(settings: Mapping[str, Any] | None, folder: Path) -> dict[str, Any]:
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     file = folder / "cudaop.ini"
     file.write_bytes(_tool.run(["probe", "--format=meson", *_tool.about_this_process()]))
     given = dict(settings or {})
@@ -25,6 +25,9 @@ def _with_native_file(settings: Mapping[str, Any] | None, folder: Path) -> dict[
 
 
 def _build(hook: Callable[..., str], output: str, settings: Mapping[str, Any] | None) -> str:
+    # Meson reads the file again whenever a build folder is used again.
+    if kept := (settings or {}).get("build-dir") or (settings or {}).get("builddir"):
+        return hook(output, _with_native_file(settings, Path(kept).resolve()))
     with tempfile.TemporaryDirectory(prefix="cudaop-") as folder:
         return hook(output, _with_native_file(settings, Path(folder)))
 

@@ -1,0 +1,74 @@
+#include "front/view/choices.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+
+#include "base/hash.hpp"
+#include "engine/engine.hpp"
+#include "op/fast_compile.hpp"
+
+namespace cudaop::core {
+namespace {
+
+/// What that kind of output depends on.
+std::string choice_for(Made how, const View& view, const Environment& environment) {
+  const auto [list, narrows] = view_targets(environment);
+  Strings parts = {view.nvcc[0]};
+  if (how != Made::by_host_compiler)
+    append(parts, {narrows ? list : "", fast_compile_level(environment)});
+  return hash_list(parts);
+}
+
+/// All views share these, since another toolkit has another view.
+Path output_notes(const View& view) { return view.folder.parent_path() / "outputs"; }
+Path shell_notes(const View& view) { return view.folder.parent_path() / "shells"; }
+
+void set_time(const Path& file, std::time_t seconds) {
+  const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, {seconds, 0}}};
+  ::utimensat(AT_FDCWD, file.c_str(), times.data(), 0);
+}
+
+}  // namespace
+
+void note_output(const Path& output, Made how, const View& view, const Environment& environment) {
+  if (!is_file(output)) return;
+  const std::string path = real_path(output).string();
+  trouble_with([&] {
+    replace_file(output_notes(view) / hash_text(path),
+                 join({std::to_string(static_cast<int>(how)), choice_for(how, view, environment),
+                       size_and_time(path), path},
+                      {"\0", 1}));
+  });
+}
+
+void outdate_other_choices(const View& view, const Environment& environment, const Paths& folders) {
+  // A linked file may be put into a wheel, which holds no time before 1980.
+  constexpr std::time_t early_1980 = 315'700'000;
+  for (const auto& name : list_folder(output_notes(view))) {
+    const Path note = output_notes(view) / name;
+    const Strings fields = split(read_file(note).value_or(""), {"\0", 1});
+    if (fields.size() != 4 || size_and_time(fields[3]) != fields[2]) {
+      if (is_hash(name)) remove_tree(note);
+      continue;
+    }
+    const auto how = static_cast<Made>(fields[0][0] - '0');
+    if (fields[1] == choice_for(how, view, environment)) continue;
+    if (how != Made::by_link || lies_in_any(fields[3], folders))
+      set_time(fields[3], how == Made::by_link ? early_1980 : 1);
+  }
+}
+
+void note_shell(const View& view, const Environment& environment) {
+  trouble_with(
+      [&] { replace_file(shell_notes(view) / choice_for(Made::by_nvcc, view, environment), ""); });
+}
+
+bool has_shell_with_other_choice(const View& view, const Environment& environment) {
+  const std::string own = choice_for(Made::by_nvcc, view, environment);
+  return std::ranges::any_of(list_folder(shell_notes(view)),
+                             [&](const std::string& name) { return name != own; });
+}
+
+}  // namespace cudaop::core

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "model/view.hpp"
+
+// The toolkit, --arch and CUDAOP_FAST_COMPILE change what a view's compilers make, but not the
+// command lines that the build knows. So each output is noted with the choice that it was made
+// with.
+
+namespace cudaop::core {
+
+enum class Made { by_host_compiler, by_nvcc, by_link };
+
+/// These never fail.
+void note_output(const Path& output, Made how, const View& view, const Environment& environment);
+
+/// Makes the outputs of other choices look older than their sources. Linked files are touched only
+/// within the folders of this build.
+void outdate_other_choices(const View& view, const Environment& environment, const Paths& folders);
+
+/// Notes that a shell has these variables, and so may build at any time with no `cudaop run`.
+void note_shell(const View& view, const Environment& environment);
+bool has_shell_with_other_choice(const View& view, const Environment& environment);
+
+}  // namespace cudaop::core

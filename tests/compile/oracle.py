@@ -1,0 +1,111 @@
+"""Holds the files that the tools really ask for, as strace shows them, against a cache entry."""
+
+import dataclasses
+import os
+import re
+from pathlib import Path
+
+from support import resources
+
+# What no record lists, and why it need not.
+EXCUSED = {
+    "the kernel's own, which describe the process": r"/(proc|sys|dev)/.*",
+    "libraries of the tools, which change only with a new release of them": (
+        r"/etc/ld\.so\..*|.*\.so(\.\d+)*|.*/glibc-hwcaps/.*|.*/(tls|haswell|avx512_1|x86_64)"
+    ),
+    "texts and dates of messages, whose locale is stored with them": (
+        r"/usr/(share|lib)/locale.*|.*/gconv/.*|/etc/localtime|.*terminfo.*"
+    ),
+    "helpers and their settings, which the key holds as the compiler names them": (
+        r".*/([\w.]+-)*(specs|cc1|cc1plus|as|ld|objcopy|collect2|lto-wrapper)|.*/(clang|x86_64|aarch64)[^/]*\.cfg"
+    ),
+    "folders in which gcc would look for those helpers": r".*/\.",
+    "parts of the toolkit, which the key holds": r".*/(nvcc\.profile|libdevice\.10\.bc)",
+    "the toolkit's headers for the code that nvcc generates, which come with nvcc": (
+        r".*/include/(crt/(host_runtime|func_macro|storage_class)|fatbinary_section|math_constants)\.h"
+    ),
+    "how clang finds gcc and the system, which shows in the folders that the key holds": (
+        r".*/crtbegin\.o|/etc/[\w-]*(release|version)|.*/(bin/ptxas|\.hipVersion|hip/version)"
+    ),
+}
+CALL = re.compile(r'^\d+ +(\w+)\((?:(?:AT_FDCWD|\d+)<([^>]*)>, )?"((?:[^"\\]|\\.)+)"(.*)$', re.M)
+ASKING = re.compile(r"open(at)?|.*stat.*|.*access.*")
+
+
+def tracer(box):
+    resources.programs("strace")
+    # With -z and -Z, the calls of parallel processes come out as whole lines.
+    calls = ["-e", "trace=%file", "-e", "status=successful,failed", "-e", "signal=none"]
+    return ["strace", "-f", "-qq", "-y", "--seccomp-bpf", *calls, "-o", box / "trace"]
+
+
+def unescaped(text):
+    return os.fsdecode(text.encode().decode("unicode_escape").encode("latin-1"))
+
+
+def asked_for(box, folder):
+    """The files that were read or looked for, less the programs and what the tools wrote."""
+    asked, own = set(), set()
+    for call, base, name, rest in CALL.findall((box / "trace").read_text()):
+        path = os.path.join(unescaped(base) or folder, unescaped(name))
+        if not ASKING.fullmatch(call) or re.search("O_WRONLY|O_RDWR|X_OK", rest):
+            if call != "readlink":
+                own.add(os.path.realpath(path))
+        elif call.startswith("open") or "ENOENT" in rest:
+            asked.add(path)
+    programs = {os.path.basename(path) for path in own if os.access(path, os.X_OK)}
+    return {
+        path
+        for path in asked
+        if os.path.realpath(path) not in own and os.path.basename(path) not in programs
+    }
+
+
+@dataclasses.dataclass
+class Record:
+    """An entry's inputs by their kind, with every path as a real one."""
+
+    files: set
+    tested: set
+    folders: set
+    names: set
+
+    @classmethod
+    def stored(cls, box, line):
+        [file] = (box / "cache/v1/objects").glob("*/*/record")
+        rows = [row.split("\t") for row in file.read_text().splitlines()]
+
+        def paths(kind):
+            places = (row[3].removeprefix(":") for row in rows if row[0] == kind)
+            return {os.path.realpath(box / "work" / line.cwd / place) for place in places}
+
+        names = {row[1] for row in rows if row[0] == "name"}
+        return cls(paths("file"), paths("exists"), paths("folder"), names)
+
+    def covers(self, path):
+        real = os.path.realpath(path)
+        if os.path.isfile(real):
+            return real in self.files
+        if real in self.tested or real in self.folders:
+            return True
+        # Nothing was found, and the record must know where to look again.
+        parts = Path(path).parts
+        return any(
+            os.path.realpath(os.path.join(*parts[:cut])) in self.folders
+            and "/".join(parts[cut:]) in self.names
+            for cut in range(1, len(parts))
+        )
+
+
+def uncovered(box, line, record):
+    folder = box / "work" / line.cwd
+    # The key holds the texts of these.
+    options = {str(folder / name) for name in line.files if name.endswith(".rsp")}
+    return sorted(
+        path
+        for path in asked_for(box, folder) - options
+        if not record.covers(path)
+        and not os.path.isdir(path)
+        and not path.startswith(box.env["TMPDIR"])
+        and not re.fullmatch("|".join(EXCUSED.values()), path)
+    )
