@@ -93,13 +93,13 @@ def test_no_compiler_outlives_a_killed_build(box):
     box.write("op.cpp", '#include "never.h"')
     environment = {name: str(value) for name, value in box.env.items()}
     command = [TOOL, "build", "op", "op.cpp"]
-    with subprocess.Popen(command, cwd=box.folder, env=environment, process_group=0) as build:
-        with open(box / "never.h", "wb", buffering=0) as pipe:
-            os.killpg(build.pid, signal.SIGKILL)
-            with pytest.raises(BrokenPipeError):
-                for _ in range(300):
-                    pipe.write(b"\n")
-                    time.sleep(0.1)
+    build = subprocess.Popen(command, cwd=box.folder, env=environment, start_new_session=True)
+    with build, open(box / "never.h", "wb", buffering=0) as pipe:
+        os.killpg(build.pid, signal.SIGKILL)
+        with pytest.raises(BrokenPipeError):
+            for _ in range(300):
+                pipe.write(b"\n")
+                time.sleep(0.1)
 
 
 def test_a_hit_grows_in_step_with_the_include_folders(box):

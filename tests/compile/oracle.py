@@ -17,7 +17,7 @@ EXCUSED = {
         r"/usr/(share|lib)/locale.*|.*/gconv/.*|/etc/localtime|.*terminfo.*"
     ),
     "helpers and their settings, which the key holds as the compiler names them": (
-        r".*/([\w.]+-)*(specs|cc1|cc1plus|as|ld|objcopy|collect2|lto-wrapper)|.*/(clang|x86_64|aarch64)[^/]*\.cfg"
+        r".*/([\w.]+-)*((conda\.)?specs|cc1|cc1plus|as|ld|objcopy|collect2|lto-wrapper)|.*/(clang|x86_64|aarch64)[^/]*\.cfg"
     ),
     "folders in which gcc would look for those helpers": r".*/\.",
     "parts of the toolkit, which the key holds": r".*/(nvcc\.profile|libdevice\.10\.bc)",
@@ -25,7 +25,9 @@ EXCUSED = {
         r".*/include/(crt/(host_runtime|func_macro|storage_class)|fatbinary_section|math_constants)\.h"
     ),
     "how clang finds gcc and the system, which shows in the folders that the key holds": (
-        r".*/crtbegin\.o|/etc/[\w-]*(release|version)|.*/(bin/ptxas|\.hipVersion|hip/version)"
+        r".*/crtbegin\.o|/etc/([\w-]*(release|version)|env\.d/gcc)|/opt/rocm.*|.*/\.hipVersion"
+        r"|/(usr|lib)/(.*/)?(lib(x?32|64)?|gcc(-cross)?|\w+(-\w+)*-(linux|gnu)[\w-]*|c\+\+/\d+)"
+        r"|/usr/local/cuda.*/(bin/ptxas|include/cuda\.h)"
     ),
 }
 CALL = re.compile(r'^\d+ +(\w+)\((?:(?:AT_FDCWD|\d+)<([^>]*)>, )?"((?:[^"\\]|\\.)+)"(.*)$', re.M)
@@ -49,6 +51,8 @@ def asked_for(box, folder):
     for call, base, name, rest in CALL.findall((box / "trace").read_text()):
         path = os.path.join(unescaped(base) or folder, unescaped(name))
         if not ASKING.fullmatch(call) or re.search("O_WRONLY|O_RDWR|X_OK", rest):
+            renamed = re.findall(r'"(.+)"', rest) if call.startswith("rename") else []
+            own.update(os.path.realpath(folder / unescaped(target)) for target in renamed)
             if call != "readlink":
                 own.add(os.path.realpath(path))
         elif call.startswith("open") or "ENOENT" in rest:
