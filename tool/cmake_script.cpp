@@ -140,7 +140,7 @@ std::string cmake_script(const CMakeAnswer& answer, const Path& op_file) {
   append(summary, answer.notes);
   script.set("SUMMARY", summary);
   script.set("WARNINGS", said ? answer.selection.warnings : Strings());
-  Paths watched = {toolchain.host.path};
+  Paths watched = {toolchain.host.path, answer.kept_choices};
   if (toolchain.cuda) watched.push_back(toolchain.cuda->nvcc().path);
   if (toolchain.framework) watched.push_back(toolchain.framework->root / "version.py");
   script.set("WATCHED", to_strings(watched));

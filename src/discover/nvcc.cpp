@@ -70,6 +70,22 @@ Path real_nvcc(const Path& program, const Search& search) {
   return real_path(*folder / "nvcc");
 }
 
+/// The arguments of the passes of a compile, less those that name files or the host compiler.
+Strings arguments_of_passes(const Path& program, const Search& search) {
+  const Strings command = {program.string(), "--dryrun", "-c", "-x", "cu", "/dev/null"};
+  Strings arguments;
+  for (const auto& line : split(run(search.question(command)).err, "\n")) {
+    const Strings words = starts_with(line, "#$ ") ? shell_words(line) : Strings();
+    if (words.size() < 3 || contains(words[1], "=")) continue;
+    std::copy_if(words.begin() + 2, words.end(), std::back_inserter(arguments),
+                 [](const std::string& word) {
+                   return !contains(word, "tmpxft_") && !contains(word, "/../") &&
+                          !contains(word, "_version=");
+                 });
+  }
+  return arguments;
+}
+
 std::vector<int> standards_in_help(std::string_view help) {
   std::vector<int> standards;
   for (const auto word : pieces(line_after(help, "--std ").value_or(""), "{|} ")) {
@@ -81,6 +97,13 @@ std::vector<int> standards_in_help(std::string_view help) {
 }
 
 }  // namespace
+
+bool adds_options(const Path& program, const Search& search) {
+  // CudaOp's own scripts add what CudaOp would.
+  if (!is_script(program) || contains(read_file(program).value_or(""), "cudaop")) return false;
+  const Strings plain = arguments_of_passes(real_nvcc(program, search), search);
+  return !plain.empty() && arguments_of_passes(program, search) != plain;
+}
 
 std::vector<Arch> architectures_in_help(std::string_view help) {
   // Prose mentions architectures too; only the lists of allowed values count.

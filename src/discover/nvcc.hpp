@@ -9,6 +9,10 @@ namespace cudaop::core {
 /// Throws an Error whose text is the reason if it does not answer as an nvcc would.
 Nvcc examine_nvcc(const Path& program, const Search& search);
 
+/// Whether `program` is a script that gives its nvcc other options than a host compiler. CudaOp
+/// calls the nvcc behind it, so they would be lost.
+bool adds_options(const Path& program, const Search& search);
+
 /// The architectures that `nvcc --help` lists.
 std::vector<Arch> architectures_in_help(std::string_view help);
 

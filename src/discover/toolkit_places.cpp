@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "discover/nvcc.hpp"
 #include "discover/toolkit.hpp"
 
 namespace cudaop::core {
@@ -38,7 +39,17 @@ class ToolkitFinder {
       const ProgramSetting nvcc = parse_program_setting(setting.value, search_);
       if (is_folder(nvcc.program)) return toolkit_in({nvcc.program}, cross_, search_);
       if (!nvcc.found) throw Error(Failure::toolchain, "does not exist or is not executable");
-      return toolkit_of_nvcc(nvcc.program, components_, cross_, search_);
+      const Toolkit toolkit = toolkit_of_nvcc(nvcc.program, components_, cross_, search_);
+      const auto would_be_lost = [](const std::string& word) {
+        // CudaOp chooses a host compiler that needs no such leave.
+        return !ends_with(word, "-allow-unsupported-compiler");
+      };
+      if (std::ranges::any_of(nvcc.options, would_be_lost) || adds_options(nvcc.program, search_)) {
+        throw Error(Failure::toolchain, "adds options to nvcc's commands; name " +
+                                            toolkit.nvcc->path.string() +
+                                            " alone, and put them into NVCC_PREPEND_FLAGS");
+      }
+      return toolkit;
     });
   }
 

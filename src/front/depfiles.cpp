@@ -82,10 +82,7 @@ void add_prerequisite(const CommandLine& line, const Path& file) {
   replace_file(depfile, with_prerequisite(read_file(depfile).value_or(""), file));
 }
 
-void keep_out_of_date(const CommandLine& line) {
-  // There is no such file.
-  add_prerequisite(line, own_prefix() / "settings-of-the-environment");
-}
+void keep_out_of_date(const CommandLine& line) { add_prerequisite(line, never_there()); }
 
 void follow_fast_compile(const CommandLine& line, const Context& context) {
   if (line.tool == Tool::nvcc && !fast_compile_level(context.environment).empty())

@@ -58,8 +58,11 @@ LoadableOp build_ahead_of_time(const Recipe& recipe, const Request& request, Bui
       absolute_path(is_folder(output) ? output / op.library.entry.output.filename() : output);
   append(dependencies, op.dependencies);
   // First, so that the library stays as it was if this cannot be written.
-  if (!order.depfile.empty())
-    replace_file(order.depfile, format_depfile(order.output, dependencies));
+  if (!order.depfile.empty()) {
+    const std::string rule = format_depfile(order.output, dependencies);
+    const bool is_fast = !fast_compile_level(context.environment).empty();
+    replace_file(order.depfile, is_fast ? with_prerequisite(rule, never_there()) : rule);
+  }
   if (order.package) {
     const TemporaryFolder scratch(context.temporary_folder);
     engine.deliver(op.library, scratch.path() / "op");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/context.hpp"
+#include "base/files.hpp"
 #include "base/version.hpp"
 #include "command/command.hpp"
 #include "command/edit.hpp"
@@ -15,5 +16,8 @@ void warn_of_fast_compile(const Context& context);
 
 /// Adds the options with which this version of nvcc trades the kernels' speed for its own.
 Edit<Compile> fast_compile(const Version& nvcc, const Context& context);
+
+/// A prerequisite that does not exist, so that a build tool never takes its target as up to date.
+inline Path never_there() { return own_prefix() / "settings-of-the-environment"; }
 
 }  // namespace cudaop::core

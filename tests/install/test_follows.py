@@ -1,8 +1,10 @@
 """A second build under `cudaop run` follows each edit and each changed choice, or stops."""
 
+import subprocess
+
 import pytest
 from support import resources
-from support.box import FAILS, KERNEL
+from support.box import FAILS, KERNEL, TOOLCHAIN
 
 RUN = ["run", "--framework=none"]
 
@@ -53,12 +55,55 @@ def test_a_cmake_folder_that_was_configured_for_another_gpu(box):
         assert box.targets("build/libop.so") == [f"{arch}-real"]
 
 
-def test_a_makefile_without_depfiles(box):
+def test_an_op_that_was_configured_for_another_gpu(box):
+    box.write("project/k.cu", KERNEL)
+    box.project("add_cuda_op(op SOURCES k.cu)")
+    for arch, script in [(80, "cmake -S project -B build -G Ninja &&"), (90, "")]:
+        box.cudaop(*RUN, f"--arch={arch}-real", "--", "sh", "-c", f"{script} cmake --build build")
+        assert box.targets("build/libop.so") == [f"{arch}-real"]
+
+
+@pytest.mark.parametrize(
+    "target, recipe",
+    [
+        ("k.o", "nvcc -c k.cu"),
+        ("k.o", "nvcc -c k.cu empty.cu"),
+        ("k.o", "nvcc -c k.cu -o new.o && mv new.o k.o"),
+        ("k.so", "nvcc -shared -Xcompiler=-fPIC k.cu -o k.so && strip k.so"),
+        ("k.a", "nvcc -lib k.cu -o k.a"),
+    ],
+)
+def test_a_makefile_without_depfiles(box, target, recipe):
     box.write("k.cu", KERNEL)
-    box.write("Makefile", "k.o: k.cu\n\tnvcc -c k.cu\n")
+    box.write("empty.cu")
+    box.write("Makefile", f"{target}: k.cu\n\t{recipe}\n")
     for arch in (80, 90):
         box.cudaop(*RUN, f"--arch={arch}-real", "--", "make")
-        assert box.targets("k.o") == [f"{arch}-real"]
+        if target == "k.a":
+            (box / "k.o").write_bytes(subprocess.check_output(["ar", "p", box / target]))
+        assert box.targets(target.replace(".a", ".o")) == [f"{arch}-real"]
+
+
+@pytest.mark.parametrize(
+    "recipe", ["nvcc -MD -MF k.d -c k.cu -o made", "cudaop build op k.cu -o made --depfile k.d"]
+)
+def test_the_setting_for_development_does_not_outlast_itself(box, recipe):
+    box.write("k.cu", KERNEL)
+    box.write("Makefile", f"made: k.cu\n\t{recipe}\n-include k.d\n")
+    shell = box.cudaop("env", "--framework=none").stdout
+    for setting in ("1", ""):
+        box.run("sh", "-ec", shell + f"CUDAOP_FAST_COMPILE={setting} make")
+        assert (b"-split-compile" in (box / "made").read_bytes()) == bool(setting)
+
+
+def test_options_that_come_with_a_named_nvcc_are_not_dropped(box):
+    nvcc = box.probe()["cuda"]["nvcc"]
+    plain = box.write("plain/nvcc", f'#!/bin/sh\nexec {nvcc} -ccbin g++ "$@"')
+    adding = box.write("adding/nvcc", f'#!/bin/sh\nexec {nvcc} $SITE "$@"')
+    assert box.probe(CUDACXX=plain)["cuda"]["nvcc"] == nvcc
+    for order in (adding, f"{nvcc} -DV=7"):
+        result = box.cudaop("probe", status=TOOLCHAIN, CUDACXX=order, SITE="-DV=7")
+        assert "NVCC_PREPEND_FLAGS" in result.text
 
 
 def test_two_shells_with_different_choices(box):

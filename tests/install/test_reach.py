@@ -47,7 +47,7 @@ def test_cmakes_native_with_no_gpu(box):
 
 def test_an_op_counts_as_cuda(box):
     project(box, "CXX", "find_package(CudaOp REQUIRED)\nadd_cuda_op(op SOURCES k.cu)")
-    assert "none of them was CUDA" not in box.cudaop(*RUN, "--", *BUILD).text
+    assert "warning" not in box.cudaop(*RUN, "--", *BUILD).text
 
 
 def test_a_prefix_map_of_a_folder_above_the_package(box):

@@ -122,4 +122,4 @@ def test_cudaop_itself(box, target):
         box.run(*QEMU, "build/bin/cudaop", "probe", "--format=json", CXX=COMPILER).stdout
     )
     assert answer["host_compiler"]["path"].endswith(COMPILER)
-    assert answer["cuda"]["cudart_link_flags"][0] == str(target / "lib/libcudart_static.a")
+    assert answer["cuda"]["root"] == str(target.parents[1])

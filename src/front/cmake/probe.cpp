@@ -6,6 +6,7 @@
 #include "command/render.hpp"
 #include "discover/discover.hpp"
 #include "front/cmake/kept_environment.hpp"
+#include "front/view/choices.hpp"
 #include "op/plan_op.hpp"
 #include "plan/usage.hpp"
 #include "toolchain/resolve.hpp"
@@ -244,6 +245,9 @@ CMakeAnswer answer_cmake(const Description& question, Context context) {
       "kept from an earlier configure, until `cmake --fresh`: " + join(kept, " ");
   try {
     CMakeAnswer result = answer_for(purpose, question, context);
+    result.kept_choices = file;
+    if (purpose == Purpose::package && !context.outer_view.empty())
+      note_output(file, Made::by_configure, read_view(context.outer_view), context.environment);
     if (!kept.empty()) result.notes.push_back(note);
     return result;
   } catch (const Error& error) {

@@ -27,6 +27,8 @@ struct CMakeAnswer {
   std::string projects_runtime;
   /// Set if the language is yet to be enabled.
   std::optional<CMakeLanguage> language;
+  /// Touched when `cudaop run` starts with another choice.
+  Path kept_choices = {};
 };
 
 /// A regular expression for the variables that a question must hold, apart from those of the

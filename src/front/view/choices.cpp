@@ -25,21 +25,35 @@ std::string choice_for(Made how, const View& view, const Environment& environmen
 Path output_notes(const View& view) { return view.folder.parent_path() / "outputs"; }
 Path shell_notes(const View& view) { return view.folder.parent_path() / "shells"; }
 
-void set_time(const Path& file, std::time_t seconds) {
-  const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, {seconds, 0}}};
+/// A build may have stripped the output since, or have renamed it within its folder.
+Path find_output(const Path& path, const std::string& inode) {
+  if (is_file(path)) return path;
+
+  for (const auto& name : list_folder(path.parent_path())) {
+    Path file = path.parent_path() / name;
+    const auto status = link_status(file.c_str());
+    if (status && !status->folder && std::to_string(status->inode) == inode &&
+        file.extension() == ".o")
+      return file;
+  }
+  return {};
+}
+
+void set_time(const Path& file, timespec time) {
+  const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, time}};
   ::utimensat(AT_FDCWD, file.c_str(), times.data(), 0);
 }
 
 }  // namespace
 
 void note_output(const Path& output, Made how, const View& view, const Environment& environment) {
-  if (!is_file(output)) return;
   const std::string path = real_path(output).string();
   trouble_with([&] {
-    replace_file(output_notes(view) / hash_text(path),
-                 join({std::to_string(static_cast<int>(how)), choice_for(how, view, environment),
-                       size_and_time(path), path},
-                      {"\0", 1}));
+    replace_file(
+        output_notes(view) / hash_text(path),
+        join({std::to_string(static_cast<int>(how)), choice_for(how, view, environment),
+              std::to_string(file_status(path.c_str()).value_or(FileStatus{}).inode), path},
+             {"\0", 1}));
   });
 }
 
@@ -49,14 +63,17 @@ void outdate_other_choices(const View& view, const Environment& environment, con
   for (const auto& name : list_folder(output_notes(view))) {
     const Path note = output_notes(view) / name;
     const Strings fields = split(read_file(note).value_or(""), {"\0", 1});
-    if (fields.size() != 4 || size_and_time(fields[3]) != fields[2]) {
+    const Path file = fields.size() == 4 ? find_output(fields[3], fields[2]) : Path();
+    if (file.empty()) {
       if (is_hash(name)) remove_tree(note);
       continue;
     }
     const auto how = static_cast<Made>(fields[0][0] - '0');
     if (fields[1] == choice_for(how, view, environment)) continue;
-    if (how != Made::by_link || lies_in_any(fields[3], folders))
-      set_time(fields[3], how == Made::by_link ? early_1980 : 1);
+    if (how == Made::by_link && !lies_in_any(file, folders)) continue;
+    set_time(file, how == Made::by_configure ? timespec{0, UTIME_NOW}
+                                             : timespec{how == Made::by_link ? early_1980 : 1, 0});
+    remove_tree(note);
   }
 }
 

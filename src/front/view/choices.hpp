@@ -8,7 +8,8 @@
 
 namespace cudaop::core {
 
-enum class Made { by_host_compiler, by_nvcc, by_link };
+/// `by_configure` is a file on whose change CMake configures again.
+enum class Made { by_host_compiler, by_nvcc, by_link, by_configure };
 
 /// These never fail.
 void note_output(const Path& output, Made how, const View& view, const Environment& environment);

@@ -96,6 +96,17 @@ void check_framework(const Options& options, const View& view, const Context& co
   }
 }
 
+Paths outputs_of(const CommandLine& line) {
+  const Options options = line.options();
+  if (const Option* named = last_of(options, Meaning::output)) return {named->value};
+  const Option* product = last_of(options, Meaning::product);
+  if (product == nullptr) return {link_in(line).output};
+  Paths outputs;
+  for (const auto& source : values_of(options, Meaning::input))
+    outputs.emplace_back(Path(source).stem().string() + std::string(product->spec->ending));
+  return outputs;
+}
+
 }  // namespace
 
 Outcome serve_view_command(const View& view, const Strings& words, Context context) {
@@ -112,10 +123,23 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
   for (const auto& note : notes) tell(Event::note, note, view, context);
   check_framework(line.options(), view, context);
   // nvcc sets this for the programs that it runs, and the view's own runs none of the view's.
-  if (context.environment.get("_NVVM_BRANCH_")) count_in_journal(Event::bypassed, line, context);
+  // CMake's checks of a compiler are no part of the build.
+  if (context.environment.get("_NVVM_BRANCH_") &&
+      !contains(context.working_folder.string(), "/CMakeFiles/"))
+    count_in_journal(Event::bypassed, line, context);
+
+  const bool compiles = line.has(Meaning::product);
+  const Made how = !compiles            ? Made::by_link
+                   : tool == Tool::nvcc ? Made::by_nvcc
+                                        : Made::by_host_compiler;
+  const auto note_outputs = [&] {
+    for (const auto& output : outputs_of(line)) note_output(output, how, view, context.environment);
+  };
+  // A command that is no step replaces this process.
+  if (std::holds_alternative<Verdict>(step_in(line)) && (compiles || line.has(Meaning::output)))
+    note_outputs();
 
   const Done done = stand_in_for_any_folder(line, context);
-  const bool compiles = line.has(Meaning::product);
   if (!done.outcome.ok()) {
     const auto cause = diagnose(done.outcome, compiles ? Stage::compile : Stage::link,
                                 Audience::installer, &view.toolchain.cuda->toolkit);
@@ -123,13 +147,8 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
     count_in_journal(Event::failed, line, context);
     return done.outcome;
   }
-  const Made how = !compiles            ? Made::by_link
-                   : tool == Tool::nvcc ? Made::by_nvcc
-                                        : Made::by_host_compiler;
-  const auto step = step_in(line);
-  note_output(
-      std::holds_alternative<Compile>(step) ? std::get<Compile>(step).output : link_in(line).output,
-      how, view, context.environment);
+  note_outputs();
+  follow_fast_compile(line, context);
   if (how == Made::by_nvcc && has_shell_with_other_choice(view, context.environment))
     keep_out_of_date(line);
   if (compiles || tool == Tool::nvcc)
