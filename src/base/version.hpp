@@ -16,6 +16,7 @@ struct Version {
   bool known() const { return major != 0 || minor != 0; }
   /// Without the patch level, which never decides what fits.
   Version release() const { return {major, minor, 0}; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied "== 0" for a pointer.
   auto operator<=>(const Version&) const = default;
 };
 

@@ -39,7 +39,7 @@ class ToolkitFinder {
       const ProgramSetting nvcc = parse_program_setting(setting.value, search_);
       if (is_folder(nvcc.program)) return toolkit_in({nvcc.program}, cross_, search_);
       if (!nvcc.found) throw Error(Failure::toolchain, "does not exist or is not executable");
-      const Toolkit toolkit = toolkit_of_nvcc(nvcc.program, components_, cross_, search_);
+      Toolkit toolkit = toolkit_of_nvcc(nvcc.program, components_, cross_, search_);
       const auto would_be_lost = [](const std::string& word) {
         // CudaOp chooses a host compiler that needs no such leave.
         return !ends_with(word, "-allow-unsupported-compiler");

@@ -70,7 +70,7 @@ def test_an_op_that_was_configured_for_another_gpu(box):
         ("k.o", "nvcc -c k.cu empty.cu"),
         ("k.o", "nvcc -c k.cu -o new.o && mv new.o k.o"),
         ("k.so", "nvcc -shared -Xcompiler=-fPIC k.cu -o k.so && strip k.so"),
-        ("k.a", "nvcc -lib k.cu -o k.a"),
+        ("k.a", "rm -f k.a && nvcc -lib k.cu -o k.a"),
     ],
 )
 def test_a_makefile_without_depfiles(box, target, recipe):

@@ -136,8 +136,10 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
     for (const auto& output : outputs_of(line)) note_output(output, how, view, context.environment);
   };
   // A command that is no step replaces this process.
-  if (std::holds_alternative<Verdict>(step_in(line)) && (compiles || line.has(Meaning::output)))
+  if (std::holds_alternative<Verdict>(step_in(line)) && (compiles || line.has(Meaning::output))) {
     note_outputs();
+    if (compiles) count_in_journal(Event::compiled, line, context);
+  }
 
   const Done done = stand_in_for_any_folder(line, context);
   if (!done.outcome.ok()) {
