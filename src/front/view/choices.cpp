@@ -39,6 +39,11 @@ Path find_output(const Path& path, const std::string& inode) {
   return {};
 }
 
+/// A note with no inode was written before its output, by a compiler that may still be running.
+bool is_awaited(const Strings& fields) {
+  return fields.size() == 4 && fields[2] == "0" && is_folder(Path(fields[3]).parent_path());
+}
+
 void set_time(const Path& file, timespec time) {
   const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, time}};
   ::utimensat(AT_FDCWD, file.c_str(), times.data(), 0);
@@ -65,7 +70,7 @@ void outdate_other_choices(const View& view, const Environment& environment, con
     const Strings fields = split(read_file(note).value_or(""), {"\0", 1});
     const Path file = fields.size() == 4 ? find_output(fields[3], fields[2]) : Path();
     if (file.empty()) {
-      if (is_hash(name)) remove_tree(note);
+      if (is_hash(name) && !is_awaited(fields)) remove_tree(note);
       continue;
     }
     const auto how = static_cast<Made>(fields[0][0] - '0');
@@ -73,7 +78,8 @@ void outdate_other_choices(const View& view, const Environment& environment, con
     if (how == Made::by_link && !lies_in_any(file, folders)) continue;
     set_time(file, how == Made::by_configure ? timespec{0, UTIME_NOW}
                                              : timespec{how == Made::by_link ? early_1980 : 1, 0});
-    remove_tree(note);
+    // Other notes stay, since a build that runs beside this one may just have written them anew.
+    if (how == Made::by_configure || file.string() != fields[3]) remove_tree(note);
   }
 }
 
