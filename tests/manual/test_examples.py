@@ -66,9 +66,7 @@ def clone(box):
 
 
 def test_the_readme(box, clone):
-    assert re.search(
-        r"toolkit: CUDA [\d.]+ at \S+/.venv/\S+/nvidia/cu13", (clone / "log").read_text()
-    )
+    assert re.search(r"toolkit: CUDA [\d.]+ at \S+/nvidia/cu13", (clone / "log").read_text())
     assert (clone / "axpy.cu").read_text() == (ROOT / "examples/portable/axpy.cu").read_text()
 
 
