@@ -28,6 +28,11 @@ inline void remove_repeats(Paths& paths) {
 
 inline std::string name_of(const Path& path) { return path.filename().string(); }
 
+/// The folder that holds a file, as its path spells it; "." for a bare name.
+inline Path parent_or_here(const Path& file) {
+  return file.has_parent_path() ? file.parent_path() : ".";
+}
+
 inline bool is_shared_library(const Path& file) {
   return ends_with(name_of(file), ".so") || contains(name_of(file), ".so.");
 }

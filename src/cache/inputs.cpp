@@ -11,10 +11,6 @@
 namespace cudaop::core {
 namespace {
 
-std::string folder_of(const Path& file) {
-  return file.has_parent_path() ? file.parent_path().string() : ".";
-}
-
 class InputRecorder {
  public:
   InputRecorder(const SearchedFolders& folders, bool knows_embedded, InputWatch& watch)
@@ -27,8 +23,8 @@ class InputRecorder {
     watched_.insert(fixed_.begin(), fixed_.end());
     // gcc also looks for these two in precompiled form, which it reads before any other.
     if (!source_.empty()) {
-      watch_for_precompiled(name_of(source_), folder_of(source_));
-      watch_for_precompiled("stdc-predef.h", folder_of(source_));
+      watch_for_precompiled(name_of(source_), parent_or_here(source_).string());
+      watch_for_precompiled("stdc-predef.h", parent_or_here(source_).string());
     }
     for (const auto& name : folders.implied) add_probed(name);
     // nvcc forces the first on every source, and such a name is looked for in the working folder.
@@ -53,7 +49,7 @@ class InputRecorder {
     note_hidden_inputs(plain, file);
     probes_.add(plain);
     IncludeScan scan = scan_includes(plain);
-    const std::string folder = folder_of(file);
+    const std::string folder = parent_or_here(file).string();
     for (const auto& tested : header_names_in_macros(plain)) {
       scan.names.push_back(tested);
       if (tested.quoted) tested_.insert(folder + "/" + std::string(tested.text));
@@ -181,7 +177,7 @@ class InputRecorder {
           names.push_back(Path(name).stem().string());
       }
     }
-    for (const auto& name : names) watch_for_precompiled(name, folder_of(source_));
+    for (const auto& name : names) watch_for_precompiled(name, parent_or_here(source_).string());
   }
 
   /// A header that is named by its whole path stays where it is when its folder is copied, and so

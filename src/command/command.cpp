@@ -16,8 +16,7 @@ Strings values_of(const Options& options, Meaning meaning) {
 
 Paths fixed_include_dirs(const Compile& compile) {
   Paths folders;
-  if (compile.movable_dirs.empty())
-    folders.push_back(compile.source.has_parent_path() ? compile.source.parent_path() : ".");
+  if (compile.movable_dirs.empty()) folders.push_back(parent_or_here(compile.source));
   const Strings listed = to_strings(compile.movable_dirs);
   const std::unordered_set<std::string> movable(listed.begin(), listed.end());
   for (const auto& one : compile.options) {

@@ -13,12 +13,12 @@ namespace {
 class Ways {
  public:
   explicit Ways(const Compile& given) {
-    add(given.source.has_parent_path() ? given.source.parent_path() : ".");
+    add(parent_or_here(given.source));
     for (const auto& one : given.options) {
       if (one.meaning() == Meaning::include_dir || one.meaning() == Meaning::other_include_dir)
         add(one.value);
       if (one.meaning() == Meaning::forced_include && is_file(one.value))
-        add(contains(one.value, "/") ? Path(one.value).parent_path() : ".");
+        add(parent_or_here(one.value));
     }
   }
 

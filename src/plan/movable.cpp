@@ -22,7 +22,7 @@ enum class Spelled { absolute, relative };
 
 /// The source's folder, and the -I folders that are spelled that way.
 Paths own_folders(const Compile& compile, Spelled spelled) {
-  Paths folders = {compile.source.has_parent_path() ? compile.source.parent_path() : "."};
+  Paths folders = {parent_or_here(compile.source)};
   for (const auto& folder : values_of(compile.options, Meaning::include_dir)) {
     if (starts_with(folder, "/") == (spelled == Spelled::absolute)) folders.emplace_back(folder);
   }
