@@ -3,6 +3,7 @@
 #include "answer.hpp"
 #include "base/hash.hpp"
 #include "base/json.hpp"
+#include "front/view/choices.hpp"
 #include "model/recipe_json.hpp"
 #include "recipe_options.hpp"
 
@@ -72,6 +73,7 @@ void build_and_print(BuildOptions& options, const Context& context) {
   if (const auto* commands = std::get_if<std::vector<Strings>>(&product))
     return print_commands(*commands, recipe, options.format);
   const auto* op = std::get_if<LoadableOp>(&product);
+  if (op != nullptr && !options.output.empty()) note_output(op->library, Made::by_link, context);
   if (op != nullptr && options.format == "text") return print(op->library.string() + "\n");
   Json answer =
       op != nullptr ? answer_for(*op, recipe) : answer_for(std::get<KernelOps>(product), recipe);

@@ -37,6 +37,13 @@ std::string compact(Arch arch) {
   return std::to_string(arch.number) + (arch.suffix != 0 ? std::string(1, arch.suffix) : "");
 }
 
+std::vector<Arch> architectures_of(const Targets& targets) {
+  std::vector<Arch> architectures;
+  for (const Target target : targets) architectures.push_back(target.arch);
+  sort_unique(architectures);
+  return architectures;
+}
+
 std::string dotted(Arch arch) {
   return std::to_string(arch.major()) + "." + compact({arch.number % 10, arch.suffix});
 }

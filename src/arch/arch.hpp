@@ -43,6 +43,9 @@ std::optional<Arch> parse_arch(std::string_view text);
 /// The value of a --device option. Throws if it is no compute capability.
 Arch parse_device(const std::string& text);
 
+/// Sorted, and each once.
+std::vector<Arch> architectures_of(const Targets& targets);
+
 inline bool has_bf16_and_tf32(Arch gpu) { return gpu.major() >= 8; }
 
 /// "9.0a"

@@ -16,6 +16,8 @@ struct SearchedFolders {
   Strings forced = {};
   /// Names that the tool looks for unasked, and may leave out of its list.
   Strings implied = {};
+  /// The one that it forces on every source, and so looks for in the working folder too.
+  std::string implied_first = {};
   /// The values of -D, any of which may be a header's name.
   Strings definitions = {};
   /// The source and the -I folders, in which edits are to be expected.

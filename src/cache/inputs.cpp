@@ -27,8 +27,7 @@ class InputRecorder {
       watch_for_precompiled("stdc-predef.h", parent_or_here(source_).string());
     }
     for (const auto& name : folders.implied) add_probed(name);
-    // nvcc forces the first on every source, and such a name is looked for in the working folder.
-    if (!folders.implied.empty()) beside_.insert("./" + folders.implied[0]);
+    if (!folders.implied_first.empty()) beside_.insert("./" + folders.implied_first);
     for (const auto& name : folders.forced) watch_for_precompiled(name, ".");
     for (const auto& definition : folders.definitions) {
       const std::string line = "#define " + definition.substr(0, definition.find('=')) + " " +

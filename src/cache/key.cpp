@@ -74,7 +74,8 @@ SearchedFolders header_folders(const Compile& compile, const Environment& enviro
     folders.source = compile.source;
     folders.forced = values_of(compile.options, Meaning::forced_include);
   } else if (compile.tool == Tool::nvcc) {
-    folders.implied = {"cuda_runtime.h", "crt/host_runtime.h", "fatbinary_section.h",
+    folders.implied_first = "cuda_runtime.h";
+    folders.implied = {folders.implied_first, "crt/host_runtime.h", "fatbinary_section.h",
                        "stdc-predef.h.gch"};
   }
   return folders;

@@ -119,6 +119,8 @@ struct Link {
   /// A link that somebody else wrote is never cached.
   std::optional<Spelling> spelling = {};
   std::shared_ptr<const Toolkit> toolkit = {};
+  /// Why not. Whatever else makes files from several inputs runs as such a link does.
+  Verdict why_uncached = {Reason::links};
 };
 
 /// One run of a tool, as the engine takes it.

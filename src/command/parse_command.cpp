@@ -80,6 +80,17 @@ bool is_standard_input(const std::string& input) {
          starts_with(input, "/proc/self/fd/");
 }
 
+/// Whether the line compiles or archives files into files, and so can wait for its turn.
+bool is_work_on_files(const CommandLine& line) {
+  const Options options = line.options();
+  const Strings inputs = values_of(options, Meaning::input);
+  const bool makes_files = has_option(options, Tool::nvcc, "-lib") ||
+                           (line.has(Meaning::product) && !line.has(Meaning::other_job));
+  return makes_files && !inputs.empty() && std::ranges::none_of(inputs, is_standard_input) &&
+         !has(values_of(options, Meaning::output), "-") &&
+         !has(values_of(options, Meaning::depfile_name), "-");
+}
+
 /// Moves the product, the source, the output and the depfile from the options into their fields.
 /// Returns why it is no compile of one source, if it is none.
 std::optional<Verdict> take_fields(Compile& compile) {
@@ -156,8 +167,10 @@ std::variant<Compile, Link, Verdict> step_in(const CommandLine& line) {
   append(compile.options, line.appended);
   compile.spelling = spelling_of(line, compile.options);
   if (const auto other = take_fields(compile)) {
-    if (other->reason == Reason::links) return link_in(line);
-    return *other;
+    if (other->reason != Reason::links && !is_work_on_files(line)) return *other;
+    Link link = link_in(line);
+    link.why_uncached = *other;
+    return link;
   }
   for (const auto& one : compile.options) {
     if (const auto reason = doubt_about(one, line.tool); reason && !compile.doubt)

@@ -9,7 +9,8 @@ namespace cudaop::core {
 /// nvcc, or gcc or clang, by the program's name alone: "g++-12", "x86_64-conda-linux-gnu-cc".
 std::optional<Tool> tool_named(const Path& program);
 
-/// The compile of one source or the link that the line stands for, else why it is neither.
+/// The compile of one source that the line stands for. Any other that makes files from files is a
+/// link. For the rest, such as a question, it is the reason why that is no step.
 std::variant<Compile, Link, Verdict> step_in(const CommandLine& line);
 
 /// The line as a link, whatever it does. Everything but the output is in `libraries`, in its order.

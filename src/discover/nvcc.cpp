@@ -44,6 +44,18 @@ Paths folders_in(const std::string& listing, const std::string& variable,
   return folders;
 }
 
+/// A question about a wrapper, with the variables that one is likely to read.
+Strings about_wrapper(const std::string& what, const Path& wrapper, const Search& search) {
+  Strings question = {what, wrapper.string()};
+  for (const auto& [name, value] : search.environment.variables) {
+    if (name == "PATH" || (contains(name, "CUDA") && !starts_with(name, "CUDAOP_")) ||
+        starts_with(name, "NV")) {
+      append(question, {name, value});
+    }
+  }
+  return question;
+}
+
 /// nvcc finds its parts through the nvcc.profile beside the path that it was called by.
 Path real_nvcc(const Path& program, const Search& search) {
   Path file = real_path(program);
@@ -52,14 +64,7 @@ Path real_nvcc(const Path& program, const Search& search) {
 
   // A launcher such as ccache acts on the name it was called by.
   const Path& called = script || name_of(file) == "nvcc" ? file : program;
-  Strings question = {"wrapper", called.string()};
-  for (const auto& [name, value] : search.environment.variables) {
-    if (name == "PATH" || (contains(name, "CUDA") && !starts_with(name, "CUDAOP_")) ||
-        starts_with(name, "NV")) {
-      append(question, {name, value});
-    }
-  }
-  const Fact fact(search, question);
+  const Fact fact(search, about_wrapper("nvcc behind", called, search));
   auto folder = fact.recall<Path>();
   if (!folder || !is_program(*folder / "nvcc")) {
     const std::string listing = variable_listing(called, search);
@@ -99,10 +104,21 @@ std::vector<int> standards_in_help(std::string_view help) {
 }  // namespace
 
 bool adds_options(const Path& program, const Search& search) {
+  if (!is_script(program)) return false;
+  const std::string script = read_file(program).value_or("");
   // CudaOp's own scripts add what CudaOp would.
-  if (!is_script(program) || contains(read_file(program).value_or(""), "cudaop")) return false;
+  if (contains(script, "cudaop")) return false;
+
+  Strings question = about_wrapper("adds options", program, search);
+  for (const auto& [name, value] : search.environment.variables) {
+    if (contains(script, name)) append(question, {name, value});
+  }
+  const Fact fact(search, question);
+  if (const auto known = fact.recall<bool>()) return *known;
   const Strings plain = arguments_of_passes(real_nvcc(program, search), search);
-  return !plain.empty() && arguments_of_passes(program, search) != plain;
+  const bool adds = !plain.empty() && arguments_of_passes(program, search) != plain;
+  fact.remember(adds, {program});
+  return adds;
 }
 
 std::vector<Arch> architectures_in_help(std::string_view help) {

@@ -74,6 +74,9 @@ class ToolkitFinder {
     visited_.push_back(real_path(program));
     add({"PATH", program.string()}, Standing::found,
         [&] { return toolkit_of_nvcc(program, {}, cross_, search_); });
+    Candidate<Toolkit>& last = machine_.toolkits.back();
+    if (last.origin.value == program.string() && last.failure.empty())
+      last.behind_adding_script = adds_options(program, search_);
   }
 
  private:

@@ -99,7 +99,7 @@ Done Engine::run(const Step& step, const std::function<void()>& on_start) const 
       is_planned ? log.warning(label + " will be built every time: " + verdict.sentence())
                  : log.detail("not cached: " + verdict.sentence());
     }
-    if (verdict.reason != Reason::links) {
+    if (!profile.doubt || !std::holds_alternative<Link>(step)) {
       count_run(store_.lasting(), verdict.is_miss() ? counted::miss : counted::uncached,
                 verdict.counted_as(), label, executed.cost);
     }

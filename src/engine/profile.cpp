@@ -52,7 +52,7 @@ Profile profile_of(const Link& link) {
           .read_as = ReadAs::linked_files,
           .given_output = link.spelling ? link.output : Path(),
           .tools = link.helpers.stamps,
-          .doubt = link.spelling ? std::optional(Verdict{Reason::links}) : std::nullopt};
+          .doubt = link.spelling ? std::optional(link.why_uncached) : std::nullopt};
 }
 
 Profile profile_of(const KernelCompile& kernel) {

@@ -148,7 +148,10 @@ Outcome compile_for_op(const CommandLine& given, const ConfiguredOp& op, const P
                           context.log);
   const Engine engine({.launcher = line.launcher}, context);
   auto step = step_in(line);
-  if (const auto* link = std::get_if<Link>(&step)) return engine.run(*link).outcome;
+  if (const auto* link = std::get_if<Link>(&step)) {
+    const bool links = link->why_uncached.reason == Reason::links;
+    return links ? engine.run(*link).outcome : run_other_command(render(line), context);
+  }
   Compile* written = std::get_if<Compile>(&step);
   if (written == nullptr) return run_other_command(render(line), context);
   if (written->product.spec->ending != ".o")

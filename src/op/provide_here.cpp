@@ -2,6 +2,7 @@
 #include "base/hash.hpp"
 #include "discover/discover.hpp"
 #include "model/recipe_json.hpp"
+#include "op/fast_compile.hpp"
 #include "op/provide.hpp"
 #include "package/bundle.hpp"
 #include "package/recipe_paths.hpp"
@@ -26,6 +27,14 @@ Strings added_flags(const Recipe& recipe, const Request& request) {
   return flags;
 }
 
+/// What tells the builds of one recipe apart in a bundle.
+Strings bundled_flags(const Recipe& recipe, const Request& request, const Environment& environment) {
+  Strings flags = added_flags(recipe, request);
+  if (const std::string level = fast_compile_level(environment); !level.empty() && uses_cuda(recipe))
+    flags.push_back("CUDAOP_FAST_COMPILE=" + level);
+  return flags;
+}
+
 LoadableOp build_and_record(const Recipe& recipe, const Request& request, const Engine& engine) {
   const Context& context = engine.context();
   const auto bundle = context.environment.get(record_variable);
@@ -42,7 +51,7 @@ LoadableOp build_and_record(const Recipe& recipe, const Request& request, const 
     FileHashes read = op.read;
     read.insert(op.linked.begin(), op.linked.end());
     add_to_bundle(absolute_path(*bundle), library, {recipe, selection.toolchain, read},
-                  added_flags(recipe, request), context);
+                  bundled_flags(recipe, request, context.environment), context);
   }
   return {library, op.built, selection.toolchain.cuda.has_value()};
 }
@@ -73,7 +82,7 @@ LoadableOp provide_here(const Recipe& recipe, const Request& request, const Engi
 
   const Path bundle = absolute_path(*named);
   auto [variants, reason] =
-      find_in_bundle(bundle, recipe, added_flags(recipe, request), context.environment);
+      find_in_bundle(bundle, recipe, bundled_flags(recipe, request, context.environment), context.environment);
   if (!variants.empty()) {
     choose_variant(variants, discover_for_loading(request, Search(context)), request, context);
     if (const Variant& best = variants.front(); best.objection.empty()) {

@@ -41,9 +41,29 @@ std::string read_code(const Path& source) {
   return code;
 }
 
+/// Whether the image holds the whole path of one of the kernel's files, as __FILE__ gives it.
+bool names_its_folder(const Entry& entry, const Compile& compile) {
+  const std::string image = read_file(entry.output).value_or("");
+  return std::ranges::any_of(recorded_files(entry.inputs, compile.movable_dirs), [&](const Path& file) {
+    if (!lies_in_any(file, compile.movable_dirs)) return false;
+    const std::string text = "/" + name_of(file);
+    // PTX spells a string as numbers.
+    Strings numbers;
+    for (const unsigned char byte : text) numbers.push_back(std::to_string(byte));
+    return contains(image, text) || contains(image, join(numbers, ", "));
+  });
+}
+
 /// Fills in all but what is known of the GPU.
-ProvidedKernel obtain(const KernelCompile& kernel, const std::string& code, const Engine& engine) {
-  const Done result = engine.run(kernel);
+ProvidedKernel obtain(KernelCompile kernel, const std::string& code, const Engine& engine) {
+  // NVRTC cannot shorten __FILE__, so a kernel that uses it does not serve a copy of its folder.
+  if (contains(code, "__FILE__") || contains(replace_all(code, "static_assert", ""), "assert("))
+    kernel.compile.movable_dirs.clear();
+  Done result = engine.run(kernel);
+  if (!kernel.compile.movable_dirs.empty() && names_its_folder(result.entry, kernel.compile)) {
+    kernel.compile.movable_dirs.clear();
+    result = engine.run(kernel);
+  }
   Strings inputs = {hash_text(code)};
   for (const auto& input : recorded_hashes(result.entry.inputs, kernel.compile.movable_dirs))
     inputs.push_back(input.second);

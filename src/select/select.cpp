@@ -131,6 +131,13 @@ Selection with_cuda(const std::vector<Verdict>& verdicts, const Verdict& winner,
                     const Request& request, const Machine& machine) {
   Selection selection;
   const Toolkit& toolkit = winner.candidate->thing;
+  if (winner.candidate->behind_adding_script) {
+    throw Error(Failure::toolchain,
+                winner.candidate->origin.value +
+                    " adds options to nvcc's commands, which CudaOp's commands would lack",
+                "export CUDAOP_NVCC=" + shell_quote(toolkit.nvcc->path.string()) +
+                    ", and put those options into NVCC_PREPEND_FLAGS");
+  }
   selection.toolchain.cuda = {toolkit, winner.architectures.targets, winner.cudart.shared,
                               request.nvcc_prepend, request.nvcc_append};
   selection.toolchain.host = winner.compiler.compiler;

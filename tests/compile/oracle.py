@@ -27,9 +27,10 @@ EXCUSED = {
     "how clang finds gcc and the system, which shows in the folders that the key holds": (
         r".*/crtbegin\.o|/etc/([\w-]*(release|version)|env\.d/gcc)|/opt/rocm.*|.*/\.hipVersion"
         r"|/(usr|lib)/(.*/)?(lib(x?32|64)?|gcc(-cross)?|\w+(-\w+)*-(linux|gnu)[\w-]*|c\+\+/\d+)"
-        r"|/usr/local/cuda.*/(bin/ptxas|include/cuda\.h)"
     ),
 }
+# clang looks for a toolkit, by PATH among other ways, though it uses none for C and C++.
+CLANGS_TOOLKIT = r".*/(bin/ptxas|include/cuda\.h|version\.txt)"
 CALL = re.compile(r'^\d+ +(\w+)\((?:(?:AT_FDCWD|\d+)<([^>]*)>, )?"((?:[^"\\]|\\.)+)"(.*)$', re.M)
 ASKING = re.compile(r"open(at)?|.*stat.*|.*access.*")
 
@@ -105,11 +106,14 @@ def uncovered(box, line, record):
     folder = box / "work" / line.cwd
     # The key holds the texts of these.
     options = {str(folder / name) for name in line.files if name.endswith(".rsp")}
+    excused = list(EXCUSED.values())
+    if any("clang" in word for word in line.words):
+        excused.append(CLANGS_TOOLKIT)
     return sorted(
         path
         for path in asked_for(box, folder) - options
         if not record.covers(path)
         and not os.path.isdir(path)
         and not path.startswith(box.env["TMPDIR"])
-        and not re.fullmatch("|".join(EXCUSED.values()), path)
+        and not re.fullmatch("|".join(excused), path)
     )

@@ -1,5 +1,6 @@
 """A second build under `cudaop run` follows each edit and each changed choice, or stops."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -43,16 +44,18 @@ def test_a_generated_header_under_meson(box):
         assert box.call("build/libop.so") == number
 
 
-def test_a_cmake_folder_that_was_configured_for_another_gpu(box):
+@pytest.mark.parametrize("first", [["--arch=80-real"], []])
+def test_a_cmake_folder_that_was_configured_for_another_gpu(box, first):
+    del box.env["CUDAARCHS"]
     box.write("k.cu", KERNEL)
     box.write(
         "CMakeLists.txt",
         "cmake_minimum_required(VERSION 3.25)\nproject(test CUDA)\nadd_library(op SHARED k.cu)",
     )
-    for arch in (80, 90):
-        script = "cmake -B build -G Ninja && cmake --build build"
-        box.cudaop(*RUN, f"--arch={arch}-real", "--", "sh", "-c", script)
-        assert box.targets("build/libop.so") == [f"{arch}-real"]
+    script = "cmake -B build -G Ninja && cmake --build build"
+    for options in (first, ["--arch=90-real"]):
+        box.cudaop(*RUN, *options, "--", "sh", "-c", script)
+    assert box.targets("build/libop.so") == ["90-real"]
 
 
 def test_an_op_that_was_configured_for_another_gpu(box):
@@ -70,6 +73,7 @@ def test_an_op_that_was_configured_for_another_gpu(box):
         ("k.o", "nvcc -c k.cu empty.cu"),
         ("k.o", "nvcc -c k.cu -o new.o && mv new.o k.o"),
         ("k.so", "nvcc -shared -Xcompiler=-fPIC k.cu -o k.so && strip k.so"),
+        ("k.so", "cudaop build op k.cu -o k.so"),
         ("k.a", "rm -f k.a && nvcc -lib k.cu -o k.a"),
     ],
 )
@@ -104,6 +108,51 @@ def test_options_that_come_with_a_named_nvcc_are_not_dropped(box):
     for order in (adding, f"{nvcc} -DV=7"):
         result = box.cudaop("probe", status=TOOLCHAIN, CUDACXX=order, SITE="-DV=7")
         assert "NVCC_PREPEND_FLAGS" in result.text
+
+
+def test_nor_are_those_of_a_script_on_the_path(box):
+    nvcc = box.probe()["cuda"]["nvcc"]
+    box.hide_toolkits()
+    box.write("bin/nvcc", f'#!/bin/sh\nexec {nvcc} $SITE "$@"')
+    assert box.probe()["cuda"]["nvcc"] == nvcc
+    assert "NVCC_PREPEND_FLAGS" in box.cudaop("probe", status=TOOLCHAIN, SITE="-DV=7").text
+    assert box.probe(SITE="-DV=7", CUDAOP_NVCC=nvcc)["cuda"]["nvcc"] == nvcc
+
+
+def test_a_built_folder_that_was_copied_to_where_the_cache_is_another(box):
+    box.write("one/k.cu", KERNEL)
+    box.write("one/Makefile", "out/k.o: k.cu\n\tmkdir -p out && nvcc -c k.cu -o $@\n")
+    box.cudaop(*RUN, "--arch=80-real", "--", "make", cwd=box / "one")
+    shutil.copytree(box / "one", box / "two")
+    box.own_cache()
+    box.cudaop(*RUN, "--arch=90-real", "--", "make", "-C", "two")
+    assert box.targets("two/out/k.o") == ["90-real"]
+    box.cudaop(*RUN, "--", "make", "-C", "two")
+    assert box.targets("two/out/k.o") != ["90-real"]
+    assert [file.name for file in (box / "two/out").iterdir()] == ["k.o"]
+
+
+@pytest.mark.standard
+def test_an_edited_header_under_setuptools_without_ninja(box):
+    python = resources.venv("setuptools", "setuptools>=77,<80")
+    box.write("a.c", '#include "v.h"\nint value(void) { return V; }')
+    box.write("setup.py", "from setuptools import *\nsetup(ext_modules=[Extension('op', ['a.c'])])")
+    for number in (1, 2):
+        box.write("v.h", f"#define V {number}")
+        box.cudaop(*RUN, "--", python, "setup.py", "build_ext", "--inplace")
+        assert box.call(next(box.folder.glob("op.*.so"))) == number
+
+
+@pytest.mark.standard
+def test_a_meson_folder_that_was_configured_for_another_gpu(box):
+    box.on_path(resources.build_tools())
+    box.write("k.cu", KERNEL)
+    box.write("meson.build", "project('test', 'cpp', 'cuda')\nshared_module('op', 'k.cu')")
+    script = "cudaop probe --format meson >cuda.ini && meson setup build --native-file cuda.ini"
+    box.cudaop(*RUN, "--arch=80-real", "--", "sh", "-c", f"{script} && ninja -C build")
+    assert box.targets("build/libop.so") == ["80-real"]
+    result = box.cudaop(*RUN, "--arch=90-real", "--", "ninja", "-C", "build", status=FAILS)
+    assert "meson setup --wipe" in result.text
 
 
 def test_two_shells_with_different_choices(box):

@@ -36,6 +36,15 @@ def test_a_program_moves_to_a_machine_without_compilers(box):
     assert "fix: record the bundle again" in text
 
 
+def test_a_build_for_development_serves_only_those_who_ask_for_one(box):
+    box.write("k.cu", KERNEL)
+    box.cudaop("bundle", "ops", "--", TOOL, "build", "op", "k.cu", CUDAOP_FAST_COMPILE="1")
+    box.own_cache()
+    box.env.update(CUDAOP_BUNDLE=box / "ops", CUDAOP_NO_COMPILE="1")
+    assert box / "ops" in box.build("op", "k.cu", CUDAOP_FAST_COMPILE="1").parents
+    assert "other options" in box.cudaop("build", "op", "k.cu", status=FORBIDDEN).text
+
+
 @pytest.mark.parametrize(
     "file, option, reason",
     [

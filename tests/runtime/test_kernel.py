@@ -28,6 +28,17 @@ def test_templates_signatures_and_the_cache(box):
     )
 
 
+@pytest.mark.parametrize("arch", ["80-real", "80-virtual"])
+def test_a_kernel_names_no_other_checkout(box, arch):
+    def image(folder, text):
+        box.write(f"{folder}/say.h", f"__device__ void say() {{ printf({text}); }}")
+        source = box.write(f"{folder}/k.cu", '#include "say.h"\n__global__ void k() { say(); }')
+        return box.json("kernel", "k", source, f"--arch={arch}")["image"]
+
+    assert image("one", '"text"') == image("two", '"text"')
+    assert image("one", "__FILE__") != image("two", "__FILE__")
+
+
 def test_a_header_that_a_macro_names_is_never_stale(box):
     box.write("k.cu", '#define H "v.h"\n#include H\n' + CODE)
     box.write("v.h", "#define V 1")

@@ -54,6 +54,16 @@ def test_under_cudaop_run(box, slow):
     assert alone == 1 < together
 
 
+def test_a_compile_of_several_sources_is_a_job_too(box, slow):
+    box.write("project/more.cpp")
+    rule = "libslow{0}.so:\n\tmkdir -p {0} && cd {0} && $(CXX) {1} -c ../op.cpp ../more.cpp\n"
+    box.write("linker/as", LINKER.replace("/ld", "/as").replace("*libslow*", "*op.o*"))
+    rules = "".join(rule.format(name, slow) for name in NAMES)
+    box.write("project/Makefile", f"all: libslowa.so libslowb.so libslowc.so\n{rules}")
+    alone, together = links_at_once(box, "cudaop", "run", "--", "make", "-j3", "-C", "project")
+    assert alone == 1 < together
+
+
 def test_under_cmake(box, slow):
     ops = "".join(f"add_cuda_op(slow{name} SOURCES op.cpp)\n" for name in NAMES)
     box.project(f"add_link_options({slow})\n{ops}")

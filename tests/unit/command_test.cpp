@@ -25,7 +25,8 @@ Compile compile_of(const std::string& line, const Files& files = {},
 Verdict doubt_about(const std::string& line, const Files& files = {}) {
   const auto step = parsed(line, files);
   if (const auto* compile = std::get_if<Compile>(&step)) return compile->doubt.value();
-  return std::holds_alternative<Link>(step) ? Verdict{Reason::links} : std::get<Verdict>(step);
+  const auto* link = std::get_if<Link>(&step);
+  return link != nullptr ? link->why_uncached : std::get<Verdict>(step);
 }
 
 Strings values_in(const std::string& line, Meaning meaning, const Files& files = {}) {

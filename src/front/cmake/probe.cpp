@@ -246,8 +246,7 @@ CMakeAnswer answer_cmake(const Description& question, Context context) {
   try {
     CMakeAnswer result = answer_for(purpose, question, context);
     result.kept_choices = file;
-    if (purpose == Purpose::package && !context.outer_view.empty())
-      note_output(file, Made::by_configure, read_view(context.outer_view), context.environment);
+    if (purpose == Purpose::package) note_output(file, Made::by_configure, context);
     if (!kept.empty()) result.notes.push_back(note);
     return result;
   } catch (const Error& error) {

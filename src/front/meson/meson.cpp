@@ -1,5 +1,6 @@
 #include "front/meson/meson.hpp"
 
+#include "arch/arch_list.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "command/parse_command.hpp"
@@ -8,6 +9,7 @@
 #include "front/launcher/launcher.hpp"
 #include "front/op_compile.hpp"
 #include "front/recorded_op.hpp"
+#include "front/view/choices.hpp"
 #include "plan/given.hpp"
 #include "plan/usage.hpp"
 #include "toolchain/resolve.hpp"
@@ -122,6 +124,19 @@ Path own_machine_file(const Path& folder) {
               "meson setup --wipe " + shell_quote(absolute_path(".").string()));
 }
 
+/// The native file holds the targets, so the --arch of a `cudaop run` around the build cannot count.
+void refuse_other_targets(const ConfiguredOp& op, const Environment& environment) {
+  const ViewTargets ordered = view_targets(environment);
+  if (!ordered.narrows || !op.toolchain.cuda) return;
+  const Targets& own = op.toolchain.cuda->targets;
+  if (architectures_of(parse_arch_list(ordered.list).targets) == architectures_of(own)) return;
+  throw Error(Failure::input,
+              "--arch asks for " + ordered.list + ", but Meson's native file is for " +
+                  join(cmake_names(own), ";"),
+              "write the file again with `cudaop probe --format meson` and that --arch, then run "
+              "`meson setup --wipe`");
+}
+
 Outcome serve(const CommandLine& line, const Path& folder, const Context& context) {
   const std::string dependency = dependency_in(line);
   if (line.tool == Tool::host && dependency.empty()) return stand_in(line, {}, context).outcome;
@@ -136,6 +151,7 @@ Outcome serve(const CommandLine& line, const Path& folder, const Context& contex
   const bool compiles = line.has(Meaning::product) || line.has(Meaning::other_job);
   Edits<CommandLine> edits = {drop_markers()};
   if (line.tool == Tool::nvcc && line.has(Meaning::input)) {
+    refuse_other_targets(op, context.environment);
     const Options compiled =
         line.has(Meaning::gpu_code) ? Options() : recorded_gpu_code(line.options());
     edits.push_back(compiled.empty() ? add_targets(op) : add_compiled_targets(compiled));
@@ -206,6 +222,8 @@ Outcome serve_meson(const Path& folder, const Strings& command, const Context& c
   if (!outcome.ok()) return outcome;
   if (!native_file.empty()) add_prerequisite(line, native_file);
   follow_fast_compile(line, context);
+  if (line.tool == Tool::nvcc && line.has(Meaning::product))
+    note_output(link_in(line).output, Made::by_nvcc, context);
   return outcome;
 }
 

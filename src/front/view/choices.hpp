@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/context.hpp"
 #include "model/view.hpp"
 
 // The toolkit, --arch and CUDAOP_FAST_COMPILE change what a view's compilers make, but not the
@@ -11,8 +12,15 @@ namespace cudaop::core {
 /// `by_configure` is a file on whose change CMake configures again.
 enum class Made { by_host_compiler, by_nvcc, by_link, by_configure };
 
-/// These never fail.
+// Noting never fails.
+
+/// Notes an output in the cache, where any later build finds it.
 void note_output(const Path& output, Made how, const View& view, const Environment& environment);
+/// The same for what another front has made, if it was started within a view.
+void note_output(const Path& output, Made how, const Context& context);
+/// Notes GPU code that is narrowed or not optimised in a hidden file beside it too. That note is
+/// still found after the folder was copied or moved, or with another cache.
+void note_beside(const Path& output, Made how, const View& view, const Environment& environment);
 
 /// Makes the outputs of other choices look older than their sources. Linked files are touched only
 /// within the folders of this build.

@@ -29,20 +29,30 @@ RealFolders real_folders(const Options& options, const View& view) {
   return real;
 }
 
-/// The lists that a build may hold in place of the `ordered` one: that which torch was given, and
-/// that which CMake has cached from an earlier --arch.
-std::vector<Targets> stand_ins(const std::string& ordered, const Environment& environment) {
-  std::vector<Targets> lists = {
-      parse_arch_list(environment.get("TORCH_CUDA_ARCH_LIST").value_or("")).targets};
-  for (Path folder = absolute_path("."); folder.has_relative_path();
-       folder = folder.parent_path()) {
-    if (!is_file(folder / "CMakeCache.txt")) continue;
-    const Path first = folder / "CMakeFiles/cudaop-first-architectures";
-    if (!is_file(first)) trouble_with([&] { replace_file(first, ordered); });
-    if (const auto list = read_file(first); list && list != ordered)
-      lists.push_back(parse_arch_list(*list).targets);
-    break;
-  }
+/// The list that the CMake folder around this command has cached by itself at its first configure:
+/// from the --arch of that time, or else from nvcc's default or CUDAARCHS.
+std::string list_cached_by_cmake(const ViewTargets& now) {
+  Path folder = absolute_path(".");
+  while (folder.has_relative_path() && !is_file(folder / "CMakeCache.txt"))
+    folder = folder.parent_path();
+  if (!folder.has_relative_path()) return {};
+
+  const Path first = folder / "CMakeFiles/cudaop-first-architectures";
+  if (const auto known = read_file(first)) return *known;
+  // An entry that the user gave with -D has no such description.
+  const std::string entry = "//CUDA architectures\nCMAKE_CUDA_ARCHITECTURES:STRING=";
+  const std::string cache = read_file(folder / "CMakeCache.txt").value_or("");
+  std::string list = now.narrows ? now.list : std::string(line_after(cache, entry).value_or(""));
+  trouble_with([&] { replace_file(first, list); });
+  return list;
+}
+
+/// The lists that a build may hold in place of the ordered one.
+std::vector<Targets> stand_ins(const ViewTargets& now, const Environment& environment) {
+  std::vector<Targets> lists;
+  for (const auto& text :
+       {environment.get("TORCH_CUDA_ARCH_LIST").value_or(""), list_cached_by_cmake(now)})
+    trouble_with([&] { lists.push_back(parse_arch_list(text).targets); });
   return lists;
 }
 
@@ -67,9 +77,10 @@ Edits<CommandLine> edits_for(const CommandLine& line, const View& view, Strings&
     const ViewTargets targets = view_targets(context.environment);
     const TargetPolicy policy{parse_arch_list(targets.list).targets, targets.narrows};
     edits = {drop_views_compiler(view), fit_toolchain(view.toolchain, line.program)};
+    const auto lists = stand_ins(targets, context.environment);
     if (policy.narrows)
       append(edits,
-             {replace_stand_ins(stand_ins(targets.list, context.environment), policy.targets),
+             {replace_stand_ins(lists, policy.targets),
               list_ordered_gpus(policy.targets, own_prefix() / "include")});
     edits.push_back(narrow_targets(policy, view.toolchain.cuda->toolkit, notes));
     if (line.has(Meaning::product) && context.waits_for_jobs) edits.push_back(drop_threads());
@@ -107,6 +118,13 @@ Paths outputs_of(const CommandLine& line) {
   return outputs;
 }
 
+bool makes_gpu_code(const CommandLine& line) {
+  const auto is_cuda = [](const Path& input) { return language_of(input) == Language::cuda; };
+  return line.tool == Tool::nvcc &&
+         (line.has(Meaning::product) ||
+          std::ranges::any_of(values_of(line.options(), Meaning::input), is_cuda));
+}
+
 }  // namespace
 
 Outcome serve_view_command(const View& view, const Strings& words, Context context) {
@@ -133,7 +151,10 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
                    : tool == Tool::nvcc ? Made::by_nvcc
                                         : Made::by_host_compiler;
   const auto note_outputs = [&] {
-    for (const auto& output : outputs_of(line)) note_output(output, how, view, context.environment);
+    for (const auto& output : outputs_of(line)) {
+      note_output(output, how, view, context.environment);
+      if (makes_gpu_code(line)) note_beside(output, how, view, context.environment);
+    }
   };
   // A command that is no step replaces this process.
   if (std::holds_alternative<Verdict>(step_in(line)) && (compiles || line.has(Meaning::output))) {

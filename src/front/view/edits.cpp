@@ -17,13 +17,6 @@ void open_options_files(CommandLine& line) {
   }
 }
 
-std::vector<Arch> architectures_of(const Targets& targets) {
-  std::vector<Arch> architectures;
-  for (const Target target : targets) architectures.push_back(target.arch);
-  sort_unique(architectures);
-  return architectures;
-}
-
 /// Entries that stay keep their own words.
 void replace_targets(CommandLine& line, Targets targets) {
   const bool for_lto = asks_for_device_lto(options_where(

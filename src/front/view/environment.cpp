@@ -134,6 +134,13 @@ void keep_out_other_caches(Variables& variables, const Environment& environment)
   variables["TORCH_NO_COMPILER_WRAPPER"] = "1";
 }
 
+/// setuptools skips an extension whose sources are old, whatever has happened to its headers.
+void make_setuptools_compile(Variables& variables, const View& view, const Environment& environment) {
+  const Path file = view.folder.parent_path() / "setuptools.cfg";
+  update_file(file, "[build_ext]\nforce = 1\n\n[build_clib]\nforce = 1\n");
+  if (!environment.get("DIST_EXTRA_CONFIG")) variables["DIST_EXTRA_CONFIG"] = file.string();
+}
+
 /// torch has no word for PTX without machine code, and refuses an architecture that is not in its
 /// list. The nearest older one stands in for that, and the view's nvcc puts the right one back.
 std::string torch_spelling(const Targets& targets, const Framework& torch) {
@@ -232,6 +239,7 @@ BuildEnvironment prepare(Request request, bool find_framework, const Strings& co
   const View view = make_view(build.selection.toolchain, machine.driver, Search(for_view));
   add_places(build.variables, view, context.environment);
   keep_out_other_caches(build.variables, context.environment);
+  make_setuptools_compile(build.variables, view, context.environment);
   add_targets(build, request, machine, context.environment);
 
   Environment inside = context.environment;
