@@ -140,10 +140,10 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
   line = edited(line, edits_for(line, view, notes, context), context.log);
   for (const auto& note : notes) tell(Event::note, note, view, context);
   check_framework(line.options(), view, context);
-  // nvcc sets this for the programs that it runs, and the view's own runs none of the view's.
   // CMake's checks of a compiler are no part of the build.
-  if (context.environment.get("_NVVM_BRANCH_") &&
-      !contains(context.working_folder.string(), "/CMakeFiles/"))
+  const bool is_check = contains(context.working_folder.string(), "/CMakeFiles/");
+  // nvcc sets this for the programs that it runs, and the view's own runs none of the view's.
+  if (context.environment.get("_NVVM_BRANCH_") && !is_check)
     count_in_journal(Event::bypassed, line, context);
 
   const bool compiles = line.has(Meaning::product);
@@ -159,7 +159,7 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
   // A command that is no step replaces this process.
   if (std::holds_alternative<Verdict>(step_in(line)) && (compiles || line.has(Meaning::output))) {
     note_outputs();
-    if (compiles) count_in_journal(Event::compiled, line, context);
+    if (compiles && !is_check) count_in_journal(Event::compiled, line, context);
   }
 
   const Done done = stand_in_for_any_folder(line, context);
@@ -175,7 +175,7 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
   if (how == Made::by_nvcc && has_shell_with_other_choice(view, context.environment))
     keep_out_of_date(line);
   if (compiles || tool == Tool::nvcc)
-    count_in_journal(!compiles      ? Event::linked
+    count_in_journal(!compiles || is_check ? Event::uncounted
                      : done.built() ? Event::compiled
                                     : Event::hit,
                      line, context);

@@ -9,8 +9,9 @@
 
 namespace cudaop::core {
 
+/// `uncounted`: a link, or a check of the compiler.
 /// `bypassed`: an nvcc that is not the view's has called the view's host compiler.
-enum class Event { compiled, hit, linked, failed, bypassed, note, cause };
+enum class Event { compiled, hit, uncounted, failed, bypassed, note, cause };
 
 // These never fail.
 void count_in_journal(Event event, const CommandLine& line, const Context& context);
