@@ -4,6 +4,7 @@
 #include "front/launcher/launcher.hpp"
 #include "front/meson/meson.hpp"
 #include "front/view/compilers.hpp"
+#include "front/view/journal.hpp"
 
 namespace cudaop::core {
 
@@ -39,9 +40,14 @@ void compile(Strings words, Context& context) {
     }
   }
   if (words.empty()) throw Error(Failure::input, "the compiler is missing", "write: " + usage);
-  if (!view.empty()) end_with(serve_view_command(read_view(view), words, context));
-  end_with(meson_folder.empty() ? serve_launcher(words, context)
-                                : serve_meson(meson_folder, words, context));
+  try {
+    if (!view.empty()) end_with(serve_view_command(read_view(view), words, context));
+    end_with(meson_folder.empty() ? serve_launcher(words, context)
+                                  : serve_meson(meson_folder, words, context));
+  } catch (const Error& error) {
+    tell_of_error(error.what(), context);
+    throw;
+  }
 }
 
 void end_with(const Outcome& outcome) {

@@ -28,9 +28,11 @@ Strings added_flags(const Recipe& recipe, const Request& request) {
 }
 
 /// What tells the builds of one recipe apart in a bundle.
-Strings bundled_flags(const Recipe& recipe, const Request& request, const Environment& environment) {
+Strings bundled_flags(const Recipe& recipe, const Request& request,
+                      const Environment& environment) {
   Strings flags = added_flags(recipe, request);
-  if (const std::string level = fast_compile_level(environment); !level.empty() && uses_cuda(recipe))
+  if (const std::string level = fast_compile_level(environment);
+      !level.empty() && uses_cuda(recipe))
     flags.push_back("CUDAOP_FAST_COMPILE=" + level);
   return flags;
 }
@@ -81,8 +83,8 @@ LoadableOp provide_here(const Recipe& recipe, const Request& request, const Engi
     return build_and_record(recipe, request, engine);
 
   const Path bundle = absolute_path(*named);
-  auto [variants, reason] =
-      find_in_bundle(bundle, recipe, bundled_flags(recipe, request, context.environment), context.environment);
+  auto [variants, reason] = find_in_bundle(
+      bundle, recipe, bundled_flags(recipe, request, context.environment), context.environment);
   if (!variants.empty()) {
     choose_variant(variants, discover_for_loading(request, Search(context)), request, context);
     if (const Variant& best = variants.front(); best.objection.empty()) {

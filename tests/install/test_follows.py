@@ -58,11 +58,25 @@ def test_a_cmake_folder_that_was_configured_for_another_gpu(box, first):
     assert box.targets("build/libop.so") == ["90-real"]
 
 
+def test_a_custom_command_under_ninja(box):
+    box.write("source/k.cu", KERNEL)
+    box.write(
+        "build/build.ninja",
+        "rule nvcc\n  command = nvcc -c $in -o $out\n  restat = 1\nbuild k.o: nvcc ../source/k.cu\n",
+    )
+    for arch in (80, 90):
+        box.cudaop(*RUN, f"--arch={arch}-real", "--", "ninja", cwd=box / "build")
+        assert box.targets("build/k.o") == [f"{arch}-real"]
+    assert "no work" in box.cudaop(*RUN, "--arch=90-real", "--", "ninja", cwd=box / "build").text
+
+
 def test_an_op_that_was_configured_for_another_gpu(box):
     box.write("project/k.cu", KERNEL)
     box.project("add_cuda_op(op SOURCES k.cu)")
+    box.own_cache()
     for arch, script in [(80, "cmake -S project -B build -G Ninja &&"), (90, "")]:
-        box.cudaop(*RUN, f"--arch={arch}-real", "--", "sh", "-c", f"{script} cmake --build build")
+        command = ["sh", "-c", f"{script} cmake --build build"]
+        assert "fixed path" not in box.cudaop(*RUN, f"--arch={arch}-real", "--", *command).text
         assert box.targets("build/libop.so") == [f"{arch}-real"]
 
 
@@ -74,6 +88,9 @@ def test_an_op_that_was_configured_for_another_gpu(box):
         ("k.o", "nvcc -c k.cu -o new.o && mv new.o k.o"),
         ("k.so", "nvcc -shared -Xcompiler=-fPIC k.cu -o k.so && strip k.so"),
         ("k.so", "cudaop build op k.cu -o k.so"),
+        ("k.o", "mkdir -p o && nvcc -c k.cu -odir o && cp o/k.o k.o"),
+        ("o/k.o", "mkdir -p o && nvcc -c k.cu empty.cu -odir o"),
+        ("k.o", "nvcc -c k.cu -o new.o && cp new.o k.o && rm new.o"),
         ("k.a", "rm -f k.a && nvcc -lib k.cu -o k.a"),
     ],
 )
@@ -129,7 +146,7 @@ def test_a_built_folder_that_was_copied_to_where_the_cache_is_another(box):
     assert box.targets("two/out/k.o") == ["90-real"]
     box.cudaop(*RUN, "--", "make", "-C", "two")
     assert box.targets("two/out/k.o") != ["90-real"]
-    assert [file.name for file in (box / "two/out").iterdir()] == ["k.o"]
+    assert [file.name for file in (box / "one/out").iterdir()] == ["k.o"]
 
 
 @pytest.mark.standard
@@ -152,7 +169,7 @@ def test_a_meson_folder_that_was_configured_for_another_gpu(box):
     box.cudaop(*RUN, "--arch=80-real", "--", "sh", "-c", f"{script} && ninja -C build")
     assert box.targets("build/libop.so") == ["80-real"]
     result = box.cudaop(*RUN, "--arch=90-real", "--", "ninja", "-C", "build", status=FAILS)
-    assert "meson setup --wipe" in result.text
+    assert "meson setup --wipe" in result.stderr.splitlines()[-1]
 
 
 def test_two_shells_with_different_choices(box):

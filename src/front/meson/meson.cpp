@@ -124,7 +124,8 @@ Path own_machine_file(const Path& folder) {
               "meson setup --wipe " + shell_quote(absolute_path(".").string()));
 }
 
-/// The native file holds the targets, so the --arch of a `cudaop run` around the build cannot count.
+/// The native file holds the targets, so the --arch of a `cudaop run` around the build cannot
+/// count.
 void refuse_other_targets(const ConfiguredOp& op, const Environment& environment) {
   const ViewTargets ordered = view_targets(environment);
   if (!ordered.narrows || !op.toolchain.cuda) return;

@@ -14,16 +14,14 @@ enum class Made { by_host_compiler, by_nvcc, by_link, by_configure };
 
 // Noting never fails.
 
-/// Notes an output in the cache, where any later build finds it.
-void note_output(const Path& output, Made how, const View& view, const Environment& environment);
+/// `cuda_source` is a CUDA source that it was made from, if any.
+void note_output(const Path& output, Made how, const View& view, const Environment& environment,
+                 const Path& cuda_source = {});
 /// The same for what another front has made, if it was started within a view.
 void note_output(const Path& output, Made how, const Context& context);
-/// Notes GPU code that is narrowed or not optimised in a hidden file beside it too. That note is
-/// still found after the folder was copied or moved, or with another cache.
-void note_beside(const Path& output, Made how, const View& view, const Environment& environment);
 
-/// Makes the outputs of other choices look older than their sources. Linked files are touched only
-/// within the folders of this build.
+/// Makes the outputs of other choices look older than their sources. Linked files and sources are
+/// touched only within the `folders` of this build.
 void outdate_other_choices(const View& view, const Environment& environment, const Paths& folders);
 
 /// Notes that a shell has these variables, and so may build at any time with no `cudaop run`.

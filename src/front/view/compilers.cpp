@@ -79,9 +79,8 @@ Edits<CommandLine> edits_for(const CommandLine& line, const View& view, Strings&
     edits = {drop_views_compiler(view), fit_toolchain(view.toolchain, line.program)};
     const auto lists = stand_ins(targets, context.environment);
     if (policy.narrows)
-      append(edits,
-             {replace_stand_ins(lists, policy.targets),
-              list_ordered_gpus(policy.targets, own_prefix() / "include")});
+      append(edits, {replace_stand_ins(lists, policy.targets),
+                     list_ordered_gpus(policy.targets, own_prefix() / "include")});
     edits.push_back(narrow_targets(policy, view.toolchain.cuda->toolkit, notes));
     if (line.has(Meaning::product) && context.waits_for_jobs) edits.push_back(drop_threads());
   }
@@ -112,17 +111,22 @@ Paths outputs_of(const CommandLine& line) {
   if (const Option* named = last_of(options, Meaning::output)) return {named->value};
   const Option* product = last_of(options, Meaning::product);
   if (product == nullptr) return {link_in(line).output};
+  Path folder;
+  for (const auto& one : options) {
+    if (one.is(Tool::nvcc, "-odir")) folder = one.value;
+  }
   Paths outputs;
   for (const auto& source : values_of(options, Meaning::input))
-    outputs.emplace_back(Path(source).stem().string() + std::string(product->spec->ending));
+    outputs.push_back(folder / (Path(source).stem().string() + std::string(product->spec->ending)));
   return outputs;
 }
 
-bool makes_gpu_code(const CommandLine& line) {
-  const auto is_cuda = [](const Path& input) { return language_of(input) == Language::cuda; };
-  return line.tool == Tool::nvcc &&
-         (line.has(Meaning::product) ||
-          std::ranges::any_of(values_of(line.options(), Meaning::input), is_cuda));
+Path cuda_source_of(const CommandLine& line) {
+  if (line.tool != Tool::nvcc) return {};
+  for (const Path input : values_of(line.options(), Meaning::input)) {
+    if (line.has(Meaning::product) || language_of(input) == Language::cuda) return input;
+  }
+  return {};
 }
 
 }  // namespace
@@ -142,8 +146,8 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
   check_framework(line.options(), view, context);
   // CMake's checks of a compiler are no part of the build.
   const bool is_check = contains(context.working_folder.string(), "/CMakeFiles/");
-  // nvcc sets this for the programs that it runs, and the view's own runs none of the view's.
-  if (context.environment.get("_NVVM_BRANCH_") && !is_check)
+  // nvcc sets this for the programs that it runs, and an nvcc of CudaOp's runs outside the view.
+  if (context.environment.get("_NVVM_BRANCH_") && !context.outer_view.empty() && !is_check)
     count_in_journal(Event::bypassed, line, context);
 
   const bool compiles = line.has(Meaning::product);
@@ -151,10 +155,9 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
                    : tool == Tool::nvcc ? Made::by_nvcc
                                         : Made::by_host_compiler;
   const auto note_outputs = [&] {
-    for (const auto& output : outputs_of(line)) {
-      note_output(output, how, view, context.environment);
-      if (makes_gpu_code(line)) note_beside(output, how, view, context.environment);
-    }
+    const Path source = is_check ? Path() : cuda_source_of(line);
+    for (const auto& output : outputs_of(line))
+      note_output(output, how, view, context.environment, source);
   };
   // A command that is no step replaces this process.
   if (std::holds_alternative<Verdict>(step_in(line)) && (compiles || line.has(Meaning::output))) {
@@ -176,8 +179,8 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
     keep_out_of_date(line);
   if (compiles || tool == Tool::nvcc)
     count_in_journal(!compiles || is_check ? Event::uncounted
-                     : done.built() ? Event::compiled
-                                    : Event::hit,
+                     : done.built()        ? Event::compiled
+                                           : Event::hit,
                      line, context);
   return done.outcome;
 }

@@ -135,7 +135,8 @@ void keep_out_other_caches(Variables& variables, const Environment& environment)
 }
 
 /// setuptools skips an extension whose sources are old, whatever has happened to its headers.
-void make_setuptools_compile(Variables& variables, const View& view, const Environment& environment) {
+void make_setuptools_compile(Variables& variables, const View& view,
+                             const Environment& environment) {
   const Path file = view.folder.parent_path() / "setuptools.cfg";
   update_file(file, "[build_ext]\nforce = 1\n\n[build_clib]\nforce = 1\n");
   if (!environment.get("DIST_EXTRA_CONFIG")) variables["DIST_EXTRA_CONFIG"] = file.string();

@@ -64,6 +64,10 @@ void tell(Event event, const std::string& text, const View& view, const Context&
   }
 }
 
+void tell_of_error(const std::string& text, const Context& context) {
+  write_to_journal(Event::cause, text, context);
+}
+
 Journal read_journal(const Path& file) {
   Journal journal;
   for (const auto& entry : split(read_file(file).value_or(""), {"\0", 1})) {

@@ -18,6 +18,9 @@ void count_in_journal(Event event, const CommandLine& line, const Context& conte
 /// For a note or a cause.
 void tell(Event event, const std::string& text, const View& view, const Context& context);
 
+/// For an error of CudaOp's own within a build, which `cudaop run` then repeats at its end.
+void tell_of_error(const std::string& text, const Context& context);
+
 struct Journal {
   std::size_t compiled = 0;
   std::size_t hits = 0;
