@@ -7,6 +7,7 @@
 #include "cache/statistics.hpp"
 #include "cache_stats.hpp"
 #include "command.hpp"
+#include "toolchain/fetch.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -15,6 +16,7 @@ struct CacheOptions {
   Strings action;
   std::string format = "text";
   bool reset = false;
+  bool downloads = false;
 };
 
 std::string local_time(std::time_t time) {
@@ -24,7 +26,8 @@ std::string local_time(std::time_t time) {
   return text.data();
 }
 
-void list_cache(const Cache& cache, const CacheLimits& limits, bool as_json) {
+void list_cache(const Cache& cache, const CacheLimits& limits, bool as_json,
+                const Context& context) {
   Json entries = Json::array();
   std::string table;
   std::int64_t total = 0;
@@ -48,14 +51,24 @@ void list_cache(const Cache& cache, const CacheLimits& limits, bool as_json) {
     total += stored.bytes;
   }
   const Path folder = cache.root().parent_path();
+  Json downloads = Json::array();
+  std::string others;
+  for (const auto& download : list_downloads(context)) {
+    downloads.push_back(
+        {{"name", name_of(download.folder)}, {"path", download.folder}, {"bytes", download.bytes}});
+    others += "  " + name_of(download.folder) + ", " + mebibytes(download.bytes) + "\n";
+  }
+  if (!others.empty())
+    others = "downloads, which stay until `cudaop cache clear --downloads`:\n" + others;
   if (as_json)
     return print(to_text({{"schema", 1},
                           {"folder", folder},
                           {"bytes", total},
                           {"limit_bytes", limits.bytes},
-                          {"entries", entries}}));
+                          {"entries", entries},
+                          {"downloads", downloads}}));
   print(table + std::to_string(entries.size()) + " entries, " + mebibytes(total) + " of " +
-        mebibytes(limits.bytes) + ", in " + folder.string() + "\n");
+        mebibytes(limits.bytes) + ", in " + folder.string() + "\n" + others);
 }
 
 void manage_cache(CacheOptions& options, const Context& context) {
@@ -65,18 +78,23 @@ void manage_cache(CacheOptions& options, const Context& context) {
   if (options.reset && action != "stats")
     throw Error(Failure::input, "--reset is for the statistics",
                 "write: cudaop cache stats --reset");
+  if (options.downloads && action != "clear")
+    throw Error(Failure::input, "--downloads is for clearing",
+                "write: cudaop cache clear --downloads");
   if (action == "stats") {
     print_statistics(cache, options.format == "json");
     if (options.reset) reset_statistics(cache);
     return;
   }
-  if (action == "list") return list_cache(cache, limits, options.format == "json");
+  if (action == "list") return list_cache(cache, limits, options.format == "json", context);
   if (action != "prune" && action != "clear") {
     throw Error(Failure::input,
                 action.empty() ? "the action is missing" : quote(action) + " is not an action",
                 "use one of: list, stats, prune, clear");
   }
-  const Pruned pruned = action == "prune" ? prune(cache, limits) : clear(cache);
+  const Pruned pruned = options.downloads   ? clear_downloads(context)
+                        : action == "prune" ? prune(cache, limits)
+                                            : clear(cache);
   if (options.format == "json")
     return print(to_text({{"schema", 1},
                           {"removed", pruned.removed},
@@ -96,6 +114,8 @@ void add_cache(Command tool) {
   command.arguments("ACTION", "list, stats, prune or clear", options->action);
   command.choice("--format", {"text", "json"}, "The form of the answer", options->format);
   command.flag("--reset", "With stats: start counting anew afterwards", options->reset);
+  command.flag("--downloads", "With clear: remove the downloaded toolchains, and no entry",
+               options->downloads);
   command.on_run(options, manage_cache);
 }
 

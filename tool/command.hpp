@@ -50,9 +50,13 @@ class Command {
 // is.
 struct ToolchainOptions;
 struct KernelDevice;
+/// Those that choose the toolchain; the second adds those that describe an op.
+void add_compiler_options(Command& command, ToolchainOptions& options);
 void add_toolchain_options(Command& command, ToolchainOptions& options);
 void add_device_options(Command& command, KernelDevice& device);
 
+void add_install(Command tool);
+void add_fetch(Command tool);
 void add_run(Command tool);
 void add_probe(Command tool);
 void add_doctor(Command tool);

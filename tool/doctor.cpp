@@ -4,6 +4,7 @@
 #include "command.hpp"
 #include "discover/discover.hpp"
 #include "discover/frameworks.hpp"
+#include "front/install/packages.hpp"
 #include "op/self_test.hpp"
 #include "report.hpp"
 #include "select/architectures.hpp"
@@ -131,7 +132,33 @@ Strings framework_lines(const Request& asked, const Machine& machine, const Sear
   return lines;
 }
 
-void doctor(ToolchainOptions& options, const Context& context) {
+void examine_packages(const ToolchainOptions& options, const Context& context) {
+  const PackageJudge judge(options, context);
+  const Surroundings& here = judge.surroundings();
+  Strings gpus;
+  for (const Arch gpu : here.gpus) gpus.push_back(dotted(gpu));
+  print("For " + (here.torch ? describe(*here.torch) : "no torch") + ", and " +
+        (gpus.empty() ? "no GPU (name some with --arch)" : "GPUs of " + join(gpus, " ")) + "\n");
+  Strings fitting;
+  Strings others;
+  Strings rebuild = {"cudaop", "install", "--no-deps"};
+  append(rebuild, options.words());
+  for (const auto& package : judge.installed()) {
+    const std::string label = package.name + " " + package.version;
+    if (package.misfit.empty()) {
+      fitting.push_back(label);
+      continue;
+    }
+    others.push_back(label + ": " + package.misfit);
+    append(rebuild, package.rebuild);
+  }
+  section("Packages that fit", fitting);
+  section("Packages that do not fit", others);
+  if (!others.empty())
+    throw Error(Failure::incompatible, "some packages must be built again", shell_line(rebuild));
+}
+
+void examine_machine(const ToolchainOptions& options, const Context& context) {
   const Environment& environment = context.environment;
   Recipe recipe{.name = "op", .with_cuda = true};
   Request request = options.request(recipe, context);
@@ -180,13 +207,25 @@ void doctor(ToolchainOptions& options, const Context& context) {
     throw Error(Failure::toolchain, "this machine cannot build and run ops; see \"To mend\" above");
 }
 
+struct DoctorOptions {
+  ToolchainOptions toolchain;
+  bool packages = false;
+};
+
+void doctor(DoctorOptions& options, const Context& context) {
+  (options.packages ? examine_packages : examine_machine)(options.toolchain, context);
+}
+
 }  // namespace
 
 void add_doctor(Command tool) {
-  const auto options = std::make_shared<ToolchainOptions>();
+  const auto options = std::make_shared<DoctorOptions>();
   Command command =
       tool.add("doctor", "List everything found, test the choice, and say what to mend");
-  add_toolchain_options(command, *options);
+  command.flag("--packages",
+               "Instead, list the installed extensions that do not fit this torch or these GPUs",
+               options->packages);
+  add_toolchain_options(command, options->toolchain);
   command.on_run(options, doctor);
 }
 

@@ -1,11 +1,10 @@
-#include <cstring>
-
 #include "answer.hpp"
 #include "base/error.hpp"
 #include "command.hpp"
 #include "package/manifest.hpp"
 #include "package/seal.hpp"
 #include "toolchain/fetch.hpp"
+#include "toolchain/python_commands.hpp"
 
 // `cudaop matrix` drives pip and rewrites wheels, which the Python package does. It comes back here
 // for toolkits and for the layout of variants.
@@ -23,15 +22,11 @@ struct MatrixOptions {
 void matrix(MatrixOptions& options, const Context& context) {
   if (options.arguments.size() > 1)
     throw Error(Failure::input, "matrix takes one project", "write it as in: cudaop matrix my_op");
-  // In a wheel, the tool lies within the package.
-  const Path package = is_file(own_prefix() / "__init__.py")
-                           ? own_prefix()
-                           : own_prefix() / "share/cudaop/python/cudaop";
-  const int code = become({options.python, "-I", (package / "_matrix/__main__.py").string(),
-                           own_executable().string(), downloads_folder(context).string(),
-                           options.arguments.empty() ? "." : options.arguments[0], options.output});
-  throw Error(Failure::toolchain, "cannot run " + options.python + ": " + std::strerror(code),
-              "name a Python with --python");
+  downloads_folder(context);
+  run_python_command(options.python, "matrix",
+                     {{"project", options.arguments.empty() ? "." : options.arguments[0]},
+                      {"output", options.output}},
+                     context);
 }
 
 void matrix_toolkit(MatrixOptions& options, const Context& context) {

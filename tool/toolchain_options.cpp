@@ -3,14 +3,19 @@
 #include "op/provide.hpp"
 
 namespace cudaop::core {
+namespace {
 
-void add_toolchain_options(Command& command, ToolchainOptions& options) {
-  const auto setting = [&](const std::string& name, const std::string& placeholder,
-                           const std::string& help) {
-    command.option(name, placeholder, help, [&options, name](const std::string& value) {
-      options.settings.push_back({name, value});
-    });
-  };
+void add_setting(Command& command, ToolchainOptions& options, const std::string& name,
+                 const std::string& placeholder, const std::string& help) {
+  command.option(name, placeholder, help, [&options, name](const std::string& value) {
+    options.settings.push_back({name, value});
+  });
+}
+
+}  // namespace
+
+void add_compiler_options(Command& command, ToolchainOptions& options) {
+  const auto setting = std::bind_front(add_setting, std::ref(command), std::ref(options));
   setting("--cuda-root", "DIR", "The toolkit to use");
   setting("--nvcc", "FILE", "The nvcc to use");
   setting("--host-compiler", "FILE", "The C++ compiler to use");
@@ -18,12 +23,17 @@ void add_toolchain_options(Command& command, ToolchainOptions& options) {
   setting("--arch", "LIST", "GPU architectures, as in '8.0;9.0a+PTX' or '90-real'");
   setting("--cudart", "auto|static|shared", "How to link the CUDA runtime");
   setting("--python", "FILE", "The interpreter whose framework and wheels count");
-  setting("--target", "CPU", "Cross build for x86_64, aarch64, sbsa or jetson");
   command.option("--glibc", "2.28",
                  "Build for systems as old as this, with a g++ that is downloaded once",
                  options.glibc);
   command.option("--framework", "none|torch|jax", "The framework that the op is for",
                  options.framework);
+}
+
+void add_toolchain_options(Command& command, ToolchainOptions& options) {
+  add_compiler_options(command, options);
+  add_setting(command, options, "--target", "CPU",
+              "Cross build for x86_64, aarch64, sbsa or jetson");
   command.option("--stable-abi", "VERSION", "Keep to the stable ABI of this torch version",
                  options.stable_abi);
   command.flag("--python-module", "The op is a Python extension module", options.python_module);

@@ -50,20 +50,24 @@ std::vector<KnownFailure> machine_failures_and(const std::vector<KnownFailure>& 
 
 const std::vector<KnownFailure>& installers_failures() {
   constexpr const char* older_gpu =
-      "the package needs newer GPUs than some that it is built for; name yours with --arch";
+      "the package needs newer GPUs than some that it is built for\nfix: name yours with --arch";
   constexpr const char* submodules =
-      "the package's submodules are missing (git submodule update --init --recursive)";
+      "the package's submodules are missing\nfix: git submodule update --init --recursive";
   constexpr const char* older_cuda =
-      "the package was written for CUDA 12; set "
+      "the package was written for CUDA 12\nfix: export "
       "NVCC_APPEND_FLAGS=-static-global-template-stub=false";
   static const std::vector<KnownFailure> failures = machine_failures_and({
       {{"not supported on .target"}, older_gpu},
       {{"requires .target"}, older_gpu},
       {{"hidden symbol `_Z"}, older_cuda, Stage::link},
       {{"undefined hidden symbol"}, older_cuda, Stage::link},
-      {{"Python.h: No such file"}, "Python's headers are missing (apt install python3-dev)"},
+      {{"Python.h: No such file"}, "Python's headers are missing\nfix: cudaop fetch"},
       {{"fatal error: THC/"},
-       "the package uses headers that left torch in 1.11; look for a newer release"},
+       "the package uses THC's headers, and the newest torch that has them is 1.10\nfix: look for "
+       "a newer release of the package, or use that torch"},
+      {{"error", "AT_CHECK"},
+       "the package uses AT_CHECK, and the newest torch that has it is 1.4\nfix: look for a newer "
+       "release of the package, or write TORCH_CHECK in its place"},
       {{"fatal error: cutlass/"}, submodules},
       {{"fatal error: glm/"}, submodules},
   });
@@ -88,8 +92,8 @@ const std::vector<KnownFailure>& known_failures() {
       {{"hidden symbol `_Z"}, template_stub, Stage::link},
       {{"undefined hidden symbol"}, template_stub, Stage::link},
       {{"Python.h: No such file"},
-       "Python's headers are missing (apt install python3-dev), or the op is not marked as a torch "
-       "op or a Python module"},
+       "Python's headers are missing (cudaop fetch), or the op is not marked as a torch op or a "
+       "Python module"},
       {{"cublas_v2.h: No such file"}, math_headers},
       {{"cusparse.h: No such file"}, math_headers},
       {{"cusolverDn.h: No such file"}, math_headers},
@@ -177,15 +181,6 @@ Strings own_lines(const std::string& output) {
   return own;
 }
 
-/// The command that installs into the environment in which a toolkit of wheels lies.
-std::string pip_beside(const Toolkit& toolkit) {
-  const Path site = toolkit.root.parent_path().parent_path();
-  const Path python = (site / "../../../bin/python").lexically_normal();
-  if (!is_program(python)) return "pip install";
-  return is_folder(site / "pip") ? shell_quote(python.string()) + " -m pip install"
-                                 : "uv pip install --python " + shell_quote(python.string());
-}
-
 }  // namespace
 
 std::optional<std::string> diagnose(const Outcome& outcome, Stage stage, Audience audience,
@@ -195,8 +190,8 @@ std::optional<std::string> diagnose(const Outcome& outcome, Stage stage, Audienc
   if (lacked_processes(outcome)) return "the limit of processes is too low; raise it (ulimit -u)";
   if (auto cause = blame_utf16(outcome.err)) return cause;
   if (toolkit != nullptr) {
-    if (auto cause = missing_component(join(lines, "\n"), *toolkit, pip_beside(*toolkit)))
-      return cause;
+    if (const auto missing = missing_component(join(lines, "\n"), *toolkit))
+      return "the toolkit lacks " + missing->file + "\nfix: " + missing->fix;
   }
   if (auto cause = blame_plain_target(join(lines, "\n"))) return cause;
   for (const auto& failure :

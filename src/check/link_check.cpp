@@ -3,19 +3,9 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "discover/search.hpp"
-#include "inspect/elf.hpp"
 
 namespace cudaop::core {
 namespace {
-
-bool comes_from_the_process(std::string_view name) {
-  for (const char* prefix :
-       {"Py", "_Py", "__asan_", "__tsan_", "__ubsan_", "__msan_", "__sanitizer_", "__lsan_",
-        "__hwasan_", "__dfsan_", "__memprof_", "__sancov_"}) {
-    if (starts_with(name, prefix)) return true;
-  }
-  return false;
-}
 
 Paths folders_known_to_the_linker(const Options& options, const Context& context) {
   Paths folders;
@@ -32,35 +22,12 @@ Paths folders_known_to_the_linker(const Options& options, const Context& context
 
 }  // namespace
 
-std::set<std::string, std::less<>> unresolved_symbols(const Path& library, const Paths& folders) {
-  std::set<std::string, std::less<>> open;
-  const SymbolTable own = ElfFile(library).dynamic_symbols();
-  for (const auto& symbol : own.symbols) {
-    if (!symbol.defined && !symbol.weak && !symbol.versioned && !symbol.name.empty() &&
-        !comes_from_the_process(symbol.name)) {
-      open.emplace(symbol.name);
-    }
-  }
-  Paths queue = {library};
-  std::set<std::string> seen;
-  for (std::size_t i = 0; i < queue.size() && !open.empty(); ++i) {
-    const ElfFile file(queue[i]);
-    const SymbolTable table = file.dynamic_symbols();
-    for (const auto& symbol : table.symbols) {
-      if (const auto found = open.find(symbol.name); symbol.defined && found != open.end())
-        open.erase(found);
-    }
-    const DynamicInfo info = file.dynamic_info();
-    Paths places = search_folders(info, queue[i]);
-    append(places, folders);
-    for (const auto& name : info.needed) {
-      if (!seen.insert(name).second) continue;
-      const auto place =
-          std::ranges::find_if(places, [&](const Path& folder) { return is_file(folder / name); });
-      if (place == places.end() && i == 0) return {};
-      if (place != places.end()) queue.push_back(*place / name);
-    }
-  }
+Symbols unresolved_symbols(const Path& library, const Paths& folders) {
+  Symbols open = wanted_symbols(library);
+  if (open.empty()) return open;
+  const NeededLibraries needed = needed_libraries(library, folders);
+  if (!needed.missing.empty()) return {};
+  for (const auto& [name, file] : needed.found) remove_defined(open, file);
   return open;
 }
 
@@ -72,7 +39,7 @@ void check_undefined_symbols(const Path& library, const Link& link, Outcome& out
            (one.name() == "-z" && (one.value == "undefs" || one.value == "defs"));
   };
   if (!outcome.ok() || std::ranges::any_of(options, leaves_it_to_the_linker)) return;
-  std::set<std::string, std::less<>> open;
+  Symbols open;
   try {
     open = unresolved_symbols(library, folders_known_to_the_linker(options, context));
   } catch (const Error&) {

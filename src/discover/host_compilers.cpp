@@ -6,6 +6,7 @@
 #include "command/parse_command.hpp"
 #include "command/parse_options.hpp"
 #include "discover/facts.hpp"
+#include "discover/fetched.hpp"
 #include "model/machine_json.hpp"
 
 namespace cudaop::core {
@@ -179,6 +180,7 @@ std::vector<Candidate<HostCompiler>> named_compilers(const Request& request, con
 std::optional<Path> any_native_compiler(const Path& folder, const Search& search) {
   Paths folders = search.environment.paths("PATH");
   append(folders, {folder, "/usr/bin"});
+  if (const auto own = fetched(compiler_folder, search.context)) folders.push_back(*own / "bin");
   for (const auto& place : folders) {
     for (const auto& program : compilers_in(absolute_path(place), search)) {
       const std::string name = name_of(program);
@@ -197,6 +199,8 @@ void add_installed_compilers(Machine& machine, const Search& search) {
   for (const auto& toolset : entries_newest_first(search.system("/opt/rh")))
     folders.push_back(toolset / "root/usr/bin");
   folders.push_back(search.system("/usr/bin"));
+  const auto own = fetched(compiler_folder, search.context);
+  if (own) folders.push_back(*own / "bin");
 
   Paths seen;
   for (const auto& candidate : machine.compilers) seen.push_back(real_path(candidate.thing.path));
@@ -208,8 +212,11 @@ void add_installed_compilers(Machine& machine, const Search& search) {
       if (has(seen, file) || ends_with(name_of(file), "ccache") || name_of(file) == "distcc")
         continue;
       seen.push_back(file);
-      machine.compilers.push_back(
-          examine_setting({"the installed compilers", program.string()}, Standing::found, search));
+      const bool is_fetched = own && folder == *own / "bin";
+      const Setting origin{is_fetched ? "cudaop fetch" : "the installed compilers",
+                           program.string()};
+      machine.compilers.push_back(examine_setting(origin, Standing::found, search));
+      machine.compilers.back().is_last_resort = is_fetched;
     }
   }
 }

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "discover/facts.hpp"
+#include "discover/fetched.hpp"
 #include "model/machine_json.hpp"
 
 namespace cudaop::core {
@@ -132,6 +133,8 @@ Python find_python(const Request& request, const Search& search) {
   Paths search_path = request.python_path;
   for (const auto& folder : python.search_path) add_once(search_path, folder);
   python.search_path = search_path;
+  if (python.include_dir.empty())
+    python.include_dir = fetched_python_headers(python, search.context).value_or("");
   return python;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "discover/fetched.hpp"
 #include "discover/nvcc.hpp"
 #include "discover/toolkit.hpp"
 
@@ -80,11 +81,22 @@ class ToolkitFinder {
   }
 
  private:
+  /// They come last, and leave the toolkit's identity alone, so what is cached stays valid.
+  void add_fetched_components(Toolkit& toolkit) const {
+    for (const auto& folder :
+         all_fetched("", component_download("", toolkit.version), search_.context)) {
+      Toolkit component = toolkit_files(real_path(folder));
+      append(toolkit.include_dirs, component.include_dirs);
+      toolkit.libraries.merge(component.libraries);
+    }
+  }
+
   template <typename Examine>
   void add(const Setting& origin, Standing standing, const Examine& examine) {
     Candidate<Toolkit> candidate{origin, standing, {}, {}};
     try {
       candidate.thing = examine();
+      if (candidate.thing.nvcc && cross_.empty()) add_fetched_components(candidate.thing);
     } catch (const Error& error) {
       candidate.failure = error.what();
     }
@@ -141,6 +153,15 @@ void find_toolkits(Machine& machine, const Request& request, const Search& searc
   // pip's isolated builds install CudaOp and NVIDIA's wheels where no interpreter of their own
   // looks.
   if (name_of(own_prefix()) == "cudaop") python_folders.push_back(own_prefix().parent_path());
+  // They also hide the packages of the environment that they were started from.
+  if (machine.python && machine.python->is_isolated_build()) {
+    Paths prefixes = search.environment.paths("VIRTUAL_ENV");
+    prefixes.push_back(machine.python->executable.parent_path().parent_path());
+    for (const auto& prefix : prefixes) {
+      for (const auto& folder : entries_newest_first(prefix / "lib", "python3"))
+        python_folders.push_back(folder / "site-packages");
+    }
+  }
   for (const auto& packages : python_folders) {
     for (const auto& folder : entries_newest_first(packages / "nvidia", "cu")) {
       const std::string name = name_of(folder);
@@ -162,6 +183,8 @@ void find_toolkits(Machine& machine, const Request& request, const Search& searc
   for (const auto& place : usual_places(search)) finder.add_place("the usual places", place);
   std::stable_sort(machine.toolkits.begin() + first_usual, machine.toolkits.end(),
                    [](const auto& a, const auto& b) { return b.thing.version < a.thing.version; });
+  for (const auto& place : all_fetched(toolkit_prefix, "", search.context))
+    finder.add_place("cudaop fetch", place);
 
   machine.places_searched = {
       "CUDA_HOME",

@@ -62,7 +62,8 @@ Done Engine::run(const Step& step, const std::function<void()>& on_start) const 
     if (!profile.doubt) {
       use_cache([&] {
         const auto entry = look_up(attempt);
-        if (!entry) return prepare(attempt, sightings);
+        if (!entry && !policy_.only_looks_up) prepare(attempt, sightings);
+        if (!entry) return;
         done = {stored_outcome(*held_.find(entry->output)), verdict = {Reason::hit}, *entry};
       });
     }
@@ -71,6 +72,7 @@ Done Engine::run(const Step& step, const std::function<void()>& on_start) const 
       count_hit(store_.lasting(), counted::hit, done.entry);
       return done;
     }
+    if (policy_.only_looks_up) return {{}, verdict};
 
     // Run.
     const bool was_miss = verdict.is_miss();

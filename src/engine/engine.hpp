@@ -11,6 +11,8 @@ struct Policy {
   Store::Use use = Store::Use::copy_out;
   /// If not, a miss is an error.
   bool may_compile = true;
+  /// A miss is returned as it is, with a tool that was not started.
+  bool only_looks_up = false;
   /// Whether to wait while another process makes the same result.
   bool waits_for_others = true;
   /// Whether a library that leaves a symbol undefined is a failure.

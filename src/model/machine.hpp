@@ -92,6 +92,8 @@ struct Candidate {
   bool is_default = false;
   /// A compiler that was named as nvcc's host, and not for C++ sources.
   bool only_for_nvcc = false;
+  /// The downloaded compiler, which cannot see the system's headers and libraries.
+  bool is_last_resort = false;
   /// It was found through a script on PATH whose options would be lost.
   bool behind_adding_script = false;
 };

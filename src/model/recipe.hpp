@@ -9,6 +9,9 @@
 
 namespace cudaop::core {
 
+/// A packaged op has its manifest beside it, under its own name and this.
+constexpr const char* manifest_ending = ".cudaop.json";
+
 enum class FrameworkKind { none, torch, jax };
 enum class Cudart { automatic, static_library, shared_library };
 enum class BuildType { none, debug, release, rel_with_deb_info, min_size_rel };

@@ -41,7 +41,7 @@ LoadableOp build_and_record(const Recipe& recipe, const Request& request, const 
   const Context& context = engine.context();
   const auto bundle = context.environment.get(record_variable);
   for (const auto& order : request.compiler_orders) {
-    if (order.name == "--glibc") fetch_compiler_for_glibc(context);
+    if (order.name == "--glibc") fetch({compiler_download}, {}, context);
   }
   const auto [selection, op] =
       provide_op(recipe, request, engine, bundle ? Dependencies::list : Dependencies::ignore);

@@ -7,8 +7,6 @@
 namespace cudaop::core {
 
 constexpr int manifest_format = 2;
-/// A manifest is named after its library, with this at the end.
-constexpr const char* manifest_ending = ".cudaop.json";
 
 /// What a packaged op is and needs. It holds no path of the machine that built it. docs/formats.md
 /// describes the stored form.

@@ -37,8 +37,7 @@ class TargetFitter {
     } else if (arch.number < known_.front().number) {
       return Problem{
           subject + " is below the floor of " + nvcc_ + ", which is " + dotted(known_.front()),
-          arch.number >= 50 ? install_toolkit(last_cuda_12, machine_)
-                            : "leave out " + dotted(arch)};
+          arch.number >= 50 ? install_toolkit(last_cuda_12) : "leave out " + dotted(arch)};
     } else if (const auto lower = highest_up_to(arch); lower && arch.suffix == 0) {
       const bool above = ceiling_of(*toolkit_.nvcc) < arch;
       warn(subject + (above ? " is above the ceiling of " : " is unknown to ") + nvcc_ +
@@ -201,6 +200,21 @@ ArchChoice ordered_targets(const Request& request, const Toolkit& toolkit, const
 }  // namespace
 
 Arch ceiling_of(const Nvcc& nvcc) { return {nvcc.architectures.back().number}; }
+
+std::vector<Arch> gpus_to_serve(const Request& request, const Driver& driver) {
+  Strings warnings;
+  const auto setting = governing_setting(request, warnings);
+  const ArchList list = setting ? list_of(*setting) : ArchList();
+  std::vector<Arch> gpus;
+  for (const auto& targets : {list.targets, list.named}) {
+    for (const Target target : targets) gpus.push_back({target.arch.number});
+  }
+  if (gpus.empty() || list.native) {
+    for (const auto& gpu : driver.gpus) gpus.push_back(gpu.capability);
+  }
+  sort_unique(gpus);
+  return gpus;
+}
 
 void check_architecture_orders(const Settings& orders) {
   for (const auto& order : orders) {

@@ -1,5 +1,7 @@
 #include "select/components.hpp"
 
+#include "model/downloads.hpp"
+
 namespace cudaop::core {
 namespace {
 
@@ -7,8 +9,8 @@ struct Component {
   /// How the names of its headers start, and those of its libraries.
   Strings headers;
   Strings libraries;
-  /// The extra of NVIDIA's wheel "cuda-toolkit"; empty if it has none.
-  std::string extra;
+  /// For `cudaop fetch`.
+  std::string name;
   std::string conda;
 };
 
@@ -26,25 +28,23 @@ const std::vector<Component>& components() {
       {{"nvrtc"}, {"nvrtc"}, "nvrtc", "cuda-nvrtc-dev"},
       {{"cupti"}, {"cupti"}, "cupti", "cuda-cupti-dev"},
       {{"nvtx3/"}, {}, "nvtx", "cuda-nvtx-dev"},
-      {{"nvml."}, {}, "nvml", "cuda-nvml-dev"},
+      {{"nvml."}, {"nvidia-ml", "nvml"}, "nvml", "cuda-nvml-dev"},
       {{"cuda_profiler_api.", "cudaProfiler."}, {}, "profiler", "cuda-profiler-api"},
       {{"nv/target"}, {}, "cccl", "cuda-cccl"},
-      {{}, {"nvidia-ml"}, "", "cuda-nvml-dev"},
-      {{}, {"cuda"}, "", "cuda-driver-dev"},
+      {{}, {"cuda", "cuda_driver"}, "driver", "cuda-driver-dev"},
   };
   return known;
 }
 
-std::string install_component(const Component& component, bool is_archive, const Toolkit& toolkit,
-                              const std::string& pip) {
+std::string install_component(const Component& component, bool is_archive, const Toolkit& toolkit) {
+  if (toolkit.version.major < 12) return "install the toolkit's component " + component.name;
+  if (!is_archive) return fetch_command(component_download(component.name, toolkit.version));
+
   const std::string version = major_minor(toolkit.version);
-  const std::string package =
-      is_archive ? replace_all(component.conda, "-dev", "-static") : component.conda;
+  const std::string package = replace_all(component.conda, "-dev", "-static");
   const std::string from = " -c conda-forge cuda-version=" + version + " ";
   if (toolkit.layout == Layout::conda)
     return "conda install -y -p " + shell_quote(toolkit.root.string()) + from + package;
-  if (toolkit.layout == Layout::wheels && !component.extra.empty() && !is_archive)
-    return pip + " \"cuda-toolkit[" + component.extra + "]==" + version + ".*\"";
   return "conda create -y -p ~/cuda-" + version + from + "cuda-nvcc cuda-cudart-dev " + package +
          " && export CUDAOP_CUDA_ROOT=~/cuda-" + version;
 }
@@ -60,11 +60,15 @@ std::string name_after(std::string_view line, const Strings& markers) {
 
 }  // namespace
 
-std::optional<std::string> missing_component(const std::string& messages, const Toolkit& toolkit,
-                                             const std::string& pip) {
+std::optional<MissingComponent> missing_component(const std::string& messages,
+                                                  const Toolkit& toolkit) {
   for (const auto line : pieces(messages, "\r\n")) {
     const std::string header = name_after(line, {"fatal error: "});
-    const std::string library = name_after(line, {"cannot find -l", "unable to find library -l"});
+    // CMake gives a target that it lacks a line of its own.
+    const std::string library =
+        starts_with(trim(line), "CUDA::")
+            ? name_after(line, {"CUDA::"})
+            : name_after(line, {"cannot find -l", "unable to find library -l"});
     for (const auto& component : components()) {
       const auto begins = [](const std::string& name, const Strings& starts) {
         return std::ranges::any_of(starts, [&](const std::string& start) {
@@ -73,11 +77,16 @@ std::optional<std::string> missing_component(const std::string& messages, const 
       };
       const bool linked = begins(library, component.libraries);
       if (!linked && !begins(header, component.headers)) continue;
-      return "the toolkit lacks " + (linked ? "lib" + library : header) +
-             "\nfix: " + install_component(component, ends_with(library, "_static"), toolkit, pip);
+      return MissingComponent{linked ? "lib" + library : header,
+                              install_component(component, ends_with(library, "_static"), toolkit)};
     }
   }
   return std::nullopt;
+}
+
+std::optional<std::string> package_of_component(const std::string& name) {
+  const auto found = std::ranges::find(components(), name, &Component::name);
+  return found == components().end() ? std::nullopt : std::optional(found->conda);
 }
 
 }  // namespace cudaop::core

@@ -2,11 +2,21 @@
 
 #include "model/machine.hpp"
 
+// The libraries and headers that a toolkit may lack.
+
 namespace cudaop::core {
 
-/// If a compiler's or linker's messages say that a header or library of CUDA's is missing: which,
-/// and the command that installs it. `pip` is how one for wheels starts.
-std::optional<std::string> missing_component(const std::string& messages, const Toolkit& toolkit,
-                                             const std::string& pip);
+struct MissingComponent {
+  /// As "curand.h" or "libcuda".
+  std::string file;
+  std::string fix;
+};
+
+/// The first of CUDA's headers and libraries that a compiler, a linker or CMake says is missing.
+std::optional<MissingComponent> missing_component(const std::string& messages,
+                                                  const Toolkit& toolkit);
+
+/// conda-forge's package for a component such as "curand", if there is such a component.
+std::optional<std::string> package_of_component(const std::string& name);
 
 }  // namespace cudaop::core

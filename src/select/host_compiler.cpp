@@ -72,9 +72,8 @@ std::optional<Problem> toolkit_objection(const CompilerCandidate& candidate, con
     return Problem{"glibc " + major_minor(machine.glibc) +
                        " clashes with the math header of CUDA " + major_minor(toolkit.version) +
                        "; another gcc will not help",
-                   // conda-forge's compilers bring C library headers of their own.
-                   install_toolkit(
-                       toolkit.version.major == 12 ? toolkit.version : Version{13, 2, 0}, machine)};
+                   // That compiler brings C library headers of its own.
+                   fetch_command(compiler_download)};
   }
   if (trial != nullptr) {
     return Problem{"a trial compile with " + nvcc + " failed: " + first_error_line(trial->output),
@@ -117,8 +116,8 @@ std::vector<const CompilerCandidate*> ranked_compilers(const Machine& machine, b
       ranked.begin(), ranked.end(),
       [](const auto* candidate) { return candidate->standing == Standing::hint; });
   std::stable_sort(installed, ranked.end(), [](const auto* a, const auto* b) {
-    return std::tie(a->thing.family, b->thing.version) <
-           std::tie(b->thing.family, a->thing.version);
+    return std::tie(a->is_last_resort, a->thing.family, b->thing.version) <
+           std::tie(b->is_last_resort, b->thing.family, a->thing.version);
   });
   return ranked;
 }
@@ -151,9 +150,11 @@ CompilerChoice select_host_compiler(const Request& request, const Toolkit* toolk
     if (!problem) {
       choice.compiler = candidate->thing;
       choice.only_for_nvcc = candidate->only_for_nvcc;
-      choice.reason = candidate->standing == Standing::found ? "the newest installed one that fits"
-                      : candidate->is_default                ? candidate->origin.name
-                                                             : "from " + candidate->origin.name;
+      choice.reason = candidate->is_last_resort ? "from cudaop fetch"
+                      : candidate->standing == Standing::found
+                          ? "the newest installed one that fits"
+                      : candidate->is_default ? candidate->origin.name
+                                              : "from " + candidate->origin.name;
       for (const auto& line : passed_over) {
         choice.warnings.push_back("passed over the host compiler " + line + "; using " +
                                   describe(choice.compiler));
@@ -182,7 +183,7 @@ CompilerChoice select_host_compiler(const Request& request, const Toolkit* toolk
   if (fix.empty()) {
     fix = machine.cross
               ? "install a g++ for " + machine.cpu + ", and name it with CUDAOP_HOST_COMPILER"
-              : "install g++ (apt install g++)";
+              : fetch_command(compiler_download);
   }
   choice.problem = {reason, fix};
   return choice;

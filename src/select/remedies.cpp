@@ -20,13 +20,10 @@ std::string pin_wheels(const Version& version, const Machine& machine) {
   return command;
 }
 
-std::string install_toolkit(const Version& version, const Machine& machine) {
-  if (version.major >= 13) return pin_wheels(version, machine);
-  const std::string name = major_minor(version);
-  if (version.major < 12)
-    return "install CUDA " + name + " with NVIDIA's installer, and set CUDA_HOME to it";
-  return "conda create -y -p ~/cuda-" + name + " -c conda-forge cuda-version=" + name +
-         " cuda-nvcc cuda-cudart-dev && export CUDA_HOME=~/cuda-" + name;
+std::string install_toolkit(const Version& version) {
+  if (version.major >= 12) return fetch_command(toolkit_download(version));
+  return "install CUDA " + major_minor(version) +
+         " with NVIDIA's installer, and set CUDA_HOME to it";
 }
 
 std::string complete_conda_toolkit(const Path& prefix, const Version& version) {
@@ -35,8 +32,9 @@ std::string complete_conda_toolkit(const Path& prefix, const Version& version) {
          " cuda-nvcc cuda-cudart-dev cuda-cccl";
 }
 
-std::string install_gcc(int major) {
-  const std::string name = std::to_string(major);
+std::string install_gcc(int newest) {
+  if (newest >= downloaded_gcc) return fetch_command(compiler_download);
+  const std::string name = std::to_string(newest);
   return "conda create -y -p ~/gcc-" + name + " -c conda-forge gxx_linux-64=" + name +
          " && export PATH=$PATH:~/gcc-" + name + "/bin  # or your distribution's g++-" + name;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/machine.hpp"
+#include "model/downloads.hpp"
 
 // The commands that errors offer. tests/toolkits/test_remedies.py runs each kind.
 
@@ -9,8 +9,7 @@ namespace cudaop::core {
 /// The newest CUDA that still compiles for Maxwell, Pascal and Volta.
 constexpr Version last_cuda_12{12, 9, 0};
 
-/// Installs a compiler of this CUDA version: NVIDIA's wheels where they hold one, else conda-forge.
-std::string install_toolkit(const Version& version, const Machine& machine);
+std::string install_toolkit(const Version& version);
 
 /// The requirements, as pip takes them, that make up the compiler of CUDA 13 or later.
 Strings compiler_wheels(const Version& version);
@@ -21,8 +20,8 @@ std::string pin_wheels(const Version& version, const Machine& machine);
 /// Adds whichever parts a conda environment lacks, and keeps its CUDA version.
 std::string complete_conda_toolkit(const Path& prefix, const Version& version);
 
-/// Installs a g++ of this major version.
-std::string install_gcc(int major);
+/// Installs a g++ whose major version is at most this.
+std::string install_gcc(int newest);
 
 /// The CUDA version to suggest: the framework's, else one that the driver and the GPUs can use.
 Version fitting_version(const Machine& machine);

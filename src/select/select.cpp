@@ -54,7 +54,8 @@ std::optional<Problem> assess(Verdict& verdict, const Request& request, const Ma
   return verdict.compiler.problem;
 }
 
-Error no_toolkit_error(const std::vector<Verdict>& verdicts, const Machine& machine) {
+[[noreturn]] void fail_for_want_of_toolkit(const std::vector<Verdict>& verdicts,
+                                           const Machine& machine) {
   std::string text =
       "no usable CUDA toolkit" + (machine.framework ? " for " + describe(*machine.framework) : "");
   const Verdict* nearest = nullptr;
@@ -69,14 +70,21 @@ Error no_toolkit_error(const std::vector<Verdict>& verdicts, const Machine& mach
     if (nearest == nullptr || promise(*nearest) < promise(verdict)) nearest = &verdict;
   }
   std::string fix = nearest != nullptr ? nearest->problem->fix : "";
+  const bool lacks_compiler = std::ranges::any_of(
+      verdicts, [](const Verdict& verdict) { return verdict.compiler.problem.has_value(); });
   if (nearest != nullptr && nearest->candidate->standing == Standing::order) {
     const std::string remove =
         "correct " + nearest->candidate->origin.name + ", or remove it to let CudaOp choose";
-    return {Failure::toolchain, text, fix.empty() ? remove : fix + "\n or: " + remove};
+    throw Lacking(text, fix.empty() ? remove : fix + "\n or: " + remove,
+                  lacks_compiler ? compiler_download : "");
   }
   text += "\n  looked in: " + join(machine.places_searched, ", ");
-  return {Failure::toolchain, text,
-          fix.empty() ? install_toolkit(fitting_version(machine), machine) : fix};
+  const std::string other_toolkit = install_toolkit(fitting_version(machine));
+  if (fix.empty()) fix = other_toolkit;
+  throw Lacking(text, fix,
+                lacks_compiler
+                    ? compiler_download
+                    : download_in(fix).value_or(download_in(other_toolkit).value_or("")));
 }
 
 std::string reason_for_toolkit(const Candidate<Toolkit>& chosen, const Machine& machine) {
@@ -163,7 +171,7 @@ Selection with_cuda(const std::vector<Verdict>& verdicts, const Verdict& winner,
 Selection without_cuda(const std::string& reason, const Request& request, const Machine& machine) {
   const CompilerChoice compiler = select_host_compiler(request, nullptr, machine);
   if (compiler.problem)
-    throw Error(Failure::toolchain, compiler.problem->reason, compiler.problem->fix);
+    throw Lacking(compiler.problem->reason, compiler.problem->fix, compiler_download);
   Selection selection;
   selection.toolchain.host = compiler.compiler;
   selection.toolkit_reason = reason;
@@ -218,7 +226,7 @@ Selection select_compilers(const Request& request, const Machine& machine) {
   const bool neither = !any_nvcc && machine.driver.gpus.empty();
   if (ordered ||
       !(request.need == CudaNeed::if_found || (request.need == CudaNeed::optional && neither))) {
-    throw no_toolkit_error(verdicts, machine);
+    fail_for_want_of_toolkit(verdicts, machine);
   }
   Selection selection = without_cuda(
       neither ? "there is neither a CUDA toolkit nor a GPU" : "there is no usable CUDA toolkit",
@@ -255,7 +263,7 @@ void check_python_side(const Request& request, const Machine& machine) {
     throw Error(
         Failure::toolchain,
         machine.python->executable.string() + " has no Python.h, which a Python module needs",
-        "install its development headers (apt install python3-dev)");
+        fetch_command(python_download(*machine.python)));
   }
   if (request.abi3 && !machine.python->has_abi3(*request.abi3)) {
     throw Error(Failure::toolchain,

@@ -1,9 +1,19 @@
 #pragma once
 
+#include "base/error.hpp"
 #include "model/request.hpp"
 #include "model/toolchain.hpp"
 
 namespace cudaop::core {
+
+/// No toolkit or no host compiler fits.
+struct Lacking : Error {
+  Lacking(const std::string& cause, const std::string& fix, std::string name)
+      : Error(Failure::toolchain, cause, fix), download(std::move(name)) {}
+
+  /// The download that would help, unless an order rules it out. May be empty.
+  std::string download;
+};
 
 /// Applies the policy of docs/selection.md. A pure function: it sees only its arguments.
 /// Throws an Error that lists every candidate and a remedy if nothing fits.

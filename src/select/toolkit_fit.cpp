@@ -56,9 +56,8 @@ std::optional<Problem> toolkit_defect(const Toolkit& toolkit, const Request& req
     return Problem{
         old_wheels ? "has no nvcc: NVIDIA's CUDA 12 wheels hold no compiler, only ptxas"
                    : "has no nvcc",
-        install_toolkit(
-            for_framework || !toolkit.version.known() ? fitting_version(machine) : toolkit.version,
-            machine)};
+        install_toolkit(for_framework || !toolkit.version.known() ? fitting_version(machine)
+                                                                  : toolkit.version)};
   }
   if (toolkit.nvcc->path.string().find_first_of("$`\"\\") != std::string::npos) {
     return Problem{"nvcc would hand the $, `, \" or \\ in its own path to a shell",
@@ -101,7 +100,7 @@ std::optional<Problem> framework_mismatch(const Toolkit& toolkit, const Machine&
   return Problem{"version " + major_minor(toolkit.version) + ", but " + to_string(framework->kind) +
                      " was built for " + major_minor(framework->cuda) + " and needs " +
                      std::to_string(framework->cuda.major) + ".x",
-                 install_toolkit(framework->cuda, machine)};
+                 install_toolkit(framework->cuda)};
 }
 
 std::optional<Problem> driver_mismatch(const Toolkit& toolkit, const Machine& machine) {
@@ -113,7 +112,7 @@ std::optional<Problem> driver_mismatch(const Toolkit& toolkit, const Machine& ma
   return Problem{"version " + major_minor(toolkit.version) +
                      ", but the driver supports only CUDA " + major_minor(driver.version),
                  fitting.major <= driver.version.major
-                     ? install_toolkit(fitting, machine)
+                     ? install_toolkit(fitting)
                      : "update the driver, or install the framework's build for CUDA " +
                            std::to_string(driver.version.major)};
 }

@@ -1,55 +1,22 @@
 #include "toolchain/fetch.hpp"
 
+#include <list>
+
 #include "base/cache_folder.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "cache/lock.hpp"
-#include "discover/search.hpp"
+#include "discover/fetched.hpp"
+#include "discover/python.hpp"
+#include "select/download_table.hpp"
 #include "select/remedies.hpp"
+#include "toolchain/python_commands.hpp"
 
 namespace cudaop::core {
 namespace {
 
-void install_with(const Strings& command, const std::string& what, const Context& context) {
-  context.log.detail(shell_line(command));
-  const Outcome outcome = run(context.process(command));
-  if (outcome.ok()) return;
-  throw Error(Failure::toolchain,
-              "cannot download " + what + ": " + name_of(command[0]) + " " + outcome.ending() +
-                  "\n" + std::string(trim(outcome.out + outcome.err)),
-              "check the version and the network, and run the command again");
-}
-
-void install_from_conda(const Path& prefix, const Strings& packages, const std::string& what,
-                        const Context& context) {
-  for (const char* name : {"micromamba", "mamba", "conda"}) {
-    const auto program = find_program(name, context.environment.paths("PATH"));
-    if (!program) continue;
-    Strings command = {program->string(),     "create", "-q",         "-y", "-p", prefix.string(),
-                       "--override-channels", "-c",     "conda-forge"};
-    append(command, packages);
-    return install_with(command, what, context);
-  }
-  throw Error(Failure::toolchain,
-              what + " comes from conda-forge, but there is no program to fetch it",
-              "put micromamba, mamba or conda on PATH");
-}
-
-/// These environments cannot be moved once they are made, so a mark says that one is whole.
-Path made_once(const std::string& name, const std::string& what, const Context& context,
-               const std::function<void(const Path&)>& make) {
-  Path folder = downloads_folder(context) / name;
-  const Path mark = folder / ".complete";
-  if (is_file(mark)) return folder;
-  const FileLock lock(folder.string() + ".lock", "downloading " + what, context);
-  if (is_file(mark)) return folder;
-  context.log.note("downloading " + what + " into " + folder.string());
-  remove_tree(folder);
-  make(folder);
-  close_to_others(folder);
-  write_file(mark, "");
-  return folder;
-}
+std::string conda_triple() { return native_cpu() + "-conda-linux-gnu"; }
+Path lock_of(const Path& download) { return download.string() + ".lock"; }
 
 /// Makes g++ link against the libraries in `old`, and take from its own static libstdc++ only what
 /// those lack. A process then still has one libstdc++, which torch and its ops must share.
@@ -65,6 +32,103 @@ void link_against_older_runtime(const Path& own, const Path& old) {
   replace_file(own / "specs", specs + "\n*link:\n+ --exclude-libs=libstdc++.a\n\n");
 }
 
+/// The folder `programs` has them under their plain names, and none of those of their dependencies.
+void link_programs(const Download& download, const Path& folder) {
+  for (const auto& name : download.programs) {
+    const std::string file = is_file(folder / "bin" / name) ? name : conda_triple() + "-" + name;
+    replace_link(folder / "programs" / name, "../bin/" + file);
+  }
+}
+
+Path python_for_downloading(const Path& named, const Context& context) {
+  if (!named.empty()) return named;
+  try {
+    Request request;
+    apply_settings(request, {}, context.environment);
+    return find_python(request, Search(context)).executable;
+  } catch (const Error& error) {
+    throw Error(Failure::toolchain, "downloading needs Python, but " + error.cause(),
+                "install Python with pip, or name one with CUDAOP_PYTHON");
+  }
+}
+
+/// A mirror of conda-forge, or else its own name.
+std::string conda_channel(const Environment& environment) {
+  const auto alias = environment.get("CONDA_CHANNEL_ALIAS");
+  return environment.get("CUDAOP_CONDA_MIRROR")
+      .value_or(alias ? *alias + "/conda-forge" : "conda-forge");
+}
+
+bool fetch_from_conda(std::vector<Download> downloads, const Path& python, const Context& context) {
+  const auto is_there = [&](const Download& one) {
+    return fetched(one.folder, context).has_value();
+  };
+  std::erase_if(downloads, is_there);
+  if (downloads.empty()) return false;
+
+  // In one order, so that two processes cannot wait for each other.
+  std::ranges::sort(downloads, {}, &Download::folder);
+  const Path parent = downloads_folder(context);
+  std::list<FileLock> locks;
+  for (const auto& one : downloads)
+    locks.emplace_back(lock_of(parent / one.folder), "downloading " + one.what, context);
+  std::erase_if(downloads, is_there);
+  if (downloads.empty()) return true;
+
+  Json wanted;
+  for (const auto& one : downloads) {
+    remove_tree(parent / one.folder);
+    Json environments;
+    for (const auto& [packages, with_dependencies, subfolder] : one.environments) {
+      environments.push_back({{"prefix", parent / one.folder / subfolder},
+                              {"packages", packages},
+                              {"with_dependencies", with_dependencies}});
+    }
+    wanted.push_back({{"what", one.what},
+                      {"packages", parent / (one.folder + ".partial")},
+                      {"environments", environments}});
+  }
+  run_python_command(python_for_downloading(python, context), "download",
+                     {{"wanted", wanted}, {"channel", conda_channel(context.environment)}},
+                     context);
+
+  for (const auto& one : downloads) {
+    const Path folder = parent / one.folder;
+    if (one.folder == compiler_folder) {
+      link_against_older_runtime(entries_newest_first(folder / "lib/gcc" / conda_triple()).at(0),
+                                 folder / "runtime");
+    }
+    link_programs(one, folder);
+    close_to_others(folder);
+    write_file(completion_mark(folder), "");
+    remove_tree(parent / (one.folder + ".partial"));
+  }
+  return true;
+}
+
+Path fetch_compiler_wheels(const Version& version, const Path& python, const Context& context) {
+  const Path folder = downloads_folder(context) / ("wheels-" + major_minor(version));
+  const std::string what = "CUDA " + major_minor(version);
+  const FileLock lock(lock_of(folder), "downloading " + what, context);
+  if (!is_file(completion_mark(folder))) {
+    remove_tree(folder);
+    run_python_command(python, "download-wheels",
+                       {{"what", what}, {"folder", folder}, {"wheels", compiler_wheels(version)}},
+                       context);
+    close_to_others(folder);
+    write_file(completion_mark(folder), "");
+  }
+  return folder / "nvidia" / ("cu" + std::to_string(version.major));
+}
+
+std::int64_t bytes_below(const Path& path) {
+  const FileStatus status = link_status(path.c_str()).value_or(FileStatus{});
+  if (!status.folder) return status.size;
+  std::int64_t bytes = 0;
+  for (const auto& name : list_folder(path)) bytes += bytes_below(path / name);
+  return bytes;
+}
+
 }  // namespace
 
 Path downloads_folder(const Context& context) {
@@ -75,7 +139,7 @@ Path downloads_folder(const Context& context) {
                 "cannot keep toolchains in " + context.cache_folder.string() + ": " + *trouble,
                 "set CUDAOP_CACHE_DIR to a folder of your own");
   }
-  Path folder = context.cache_folder / "downloads";
+  Path folder = folder_of_downloads(context);
   make_folders(folder);
   return folder;
 }
@@ -84,49 +148,59 @@ Path compiler_for_glibc(const std::string& version, const Context& context) {
   if (version != "2.28")
     throw Error(Failure::input, "--glibc cannot be " + quote(version),
                 "use 2.28, that of manylinux_2_28");
-  return context.cache_folder / "downloads/glibc-2.28/bin" /
-         (native_cpu() + "-conda-linux-gnu-g++");
+  return folder_of_downloads(context) / compiler_folder / "bin" / (conda_triple() + "-g++");
 }
 
-void fetch_compiler_for_glibc(const Context& context) {
-  // g++ 12 suits every CUDA from 12.0, and manylinux_2_28 allows the libstdc++ of gcc 7.
-  const std::string what = "g++ 12 with the glibc 2.28 sysroot";
-  const std::string triple = native_cpu() + "-conda-linux-gnu";
-  made_once("glibc-2.28", what, context, [&](const Path& folder) {
-    const std::string platform = native_cpu() == "x86_64" ? "linux-64" : "linux-" + native_cpu();
-    install_from_conda(folder, {"gxx_impl_" + platform + "=12", "sysroot_" + platform + "=2.28"},
-                       what, context);
-    install_from_conda(folder / "runtime", {"--no-deps", "libstdcxx-ng=7.3", "libgcc-ng=7.3"}, what,
-                       context);
-    link_against_older_runtime(entries_newest_first(folder / "lib/gcc" / triple).at(0),
-                               folder / "runtime");
-  });
+bool fetch(const Strings& names, const Path& python, const Context& context) {
+  Strings unique = names;
+  sort_unique(unique);
+  std::vector<Download> downloads;
+  for (const auto& name : unique) downloads.push_back(download_named(name, native_cpu()));
+  return fetch_from_conda(downloads, python, context);
 }
 
 Path fetch_toolkit(const Version& version, bool with_libraries, const Path& python,
                    const Context& context) {
   const std::string name = major_minor(version);
-  const std::string what = "CUDA " + name;
   if (version.major < 12) {
-    throw Error(Failure::input, "neither wheels nor conda-forge hold the compiler of " + what,
+    throw Error(Failure::input, "neither wheels nor conda-forge hold the compiler of CUDA " + name,
                 "use CUDA 12.0 or later");
   }
-  if (version.major >= 13 && !with_libraries) {
-    const Path root = made_once("wheels-" + name, what, context, [&](const Path& folder) {
-      Strings command = {python.string(), "-m",           "pip", "install", "-q",
-                         "--target",      folder.string()};
-      append(command, compiler_wheels(version));
-      install_with(command, what, context);
-    });
-    return root / "nvidia" / ("cu" + std::to_string(version.major));
+  if (version.major >= 13 && !with_libraries)
+    return fetch_compiler_wheels(version, python, context);
+
+  const Download toolkit{(with_libraries ? "conda-libraries-" : "conda-") + name,
+                         "CUDA " + name,
+                         {{{"cuda-version=" + name, "cuda-nvcc", "cuda-cccl",
+                            with_libraries ? "cuda-libraries-dev" : "cuda-cudart-dev"}}}};
+  fetch_from_conda({toolkit}, python, context);
+  return folder_of_downloads(context) / toolkit.folder;
+}
+
+std::vector<StoredDownload> list_downloads(const Context& context) {
+  const Path parent = folder_of_downloads(context);
+  std::vector<StoredDownload> stored;
+  for (const auto& name : list_folder(parent)) {
+    if (is_folder(parent / name)) stored.push_back({parent / name, bytes_below(parent / name)});
   }
-  return made_once((with_libraries ? "conda-libraries-" : "conda-") + name, what, context,
-                   [&](const Path& folder) {
-                     install_from_conda(folder,
-                                        {"cuda-version=" + name, "cuda-nvcc", "cuda-cccl",
-                                         with_libraries ? "cuda-libraries-dev" : "cuda-cudart-dev"},
-                                        what, context);
-                   });
+  return stored;
+}
+
+Pruned clear_downloads(const Context& context) {
+  Pruned pruned;
+  for (const auto& [folder, bytes] : list_downloads(context)) {
+    const bool is_partial = folder.extension() == ".partial";
+    const FileLock lock(lock_of(is_partial ? Path(folder).replace_extension() : folder), context);
+    if (lock.state() == FileLock::State::busy) {
+      ++pruned.in_use;
+      continue;
+    }
+    remove_tree(completion_mark(folder));
+    remove_tree(folder);
+    ++pruned.removed;
+    pruned.bytes += bytes;
+  }
+  return pruned;
 }
 
 }  // namespace cudaop::core

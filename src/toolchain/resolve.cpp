@@ -5,6 +5,7 @@
 #include "command/parse_command.hpp"
 #include "command/parse_options.hpp"
 #include "command/render.hpp"
+#include "discover/discover.hpp"
 #include "discover/facts.hpp"
 #include "discover/host_compilers.hpp"
 #include "model/machine_json.hpp"
@@ -148,6 +149,26 @@ Selection resolve(const Request& request, Machine& machine, const Search& search
   }
 }
 
+Machine discover_with_any_framework(Request& request, const Search& search) {
+  for (const auto kind : {FrameworkKind::torch, FrameworkKind::jax}) {
+    request.framework = kind;
+    Machine machine = discover(request, search);
+    // A package that is built beside a JAX for the CPU has nothing to do with it.
+    if (machine.framework && (kind == FrameworkKind::torch || machine.framework->cuda.known()))
+      return machine;
+  }
+  request.framework = FrameworkKind::none;
+  return discover(request, search);
+}
+
+Strings ToolchainOptions::words() const {
+  Strings words;
+  for (const auto& setting : settings) words.push_back(setting.name + "=" + setting.value);
+  if (!glibc.empty()) words.push_back("--glibc=" + glibc);
+  if (!framework.empty()) words.push_back("--framework=" + framework);
+  return words;
+}
+
 Request request_for(const Recipe& recipe, Settings given, const Environment& environment) {
   Request request;
   request.framework = recipe.framework;
@@ -174,7 +195,7 @@ Request ToolchainOptions::request(Recipe& recipe, const Context& context) const 
   validate(recipe);
   Settings all = settings;
   if (!glibc.empty()) all.push_back({"--glibc", compiler_for_glibc(glibc, context).string()});
-  if (!glibc.empty() && !may_be_bundled) fetch_compiler_for_glibc(context);
+  if (!glibc.empty() && !may_be_bundled) fetch({compiler_download}, {}, context);
   Request request = request_for(recipe, all, context.environment);
   for (const auto& setting : settings) {
     if (setting.name == "--arch") recipe.architectures = setting.value;

@@ -17,6 +17,9 @@ Selection resolve(const Request& request, Machine& machine, const Search& search
 /// Whether the selection rests on a presumed verdict.
 bool awaits_trial(const Selection& selection, const Machine& machine);
 
+/// Puts the installed framework into the request: torch, else a JAX for CUDA, else none.
+Machine discover_with_any_framework(Request& request, const Search& search);
+
 /// What a recipe asks of selection. Its architectures and cudart become orders beside `given`.
 Request request_for(const Recipe& recipe, Settings given, const Environment& environment);
 
@@ -24,6 +27,8 @@ Request request_for(const Recipe& recipe, Settings given, const Environment& env
 struct ToolchainOptions {
   /// Puts the options that describe the op into `recipe`, and returns what both ask of selection.
   Request request(Recipe& recipe, const Context& context) const;
+  /// Those of `add_compiler_options`, for another start of the tool.
+  Strings words() const;
 
   Settings settings;
   std::string glibc;

@@ -10,8 +10,6 @@
 namespace cudaop::core {
 namespace {
 
-const Policy as_the_compiler = {.waits_for_others = false, .stands_in = true};
-
 /// Returns only if the compiler cannot be started, with the status that a shell would give.
 Outcome become_compiler(const Strings& command, const Verdict& why, const Log& log) {
   log.detail("not cached: " + why.sentence());
@@ -35,7 +33,8 @@ Compile identified(Compile compile, Edits<Compile> edits, const Context& context
 
 }  // namespace
 
-Done stand_in(const CommandLine& line, Edits<Compile> edits, const Context& context) {
+Done stand_in(const CommandLine& line, Edits<Compile> edits, const Context& context,
+              OnMiss on_miss) {
   fast_compile_level(context.environment);  // A wrong one is an error, and no reason not to cache.
   auto found = step_in(line);
   if (const auto* other = std::get_if<Verdict>(&found))
@@ -45,9 +44,11 @@ Done stand_in(const CommandLine& line, Edits<Compile> edits, const Context& cont
   const Step step = compile != nullptr
                         ? Step(identified(std::move(*compile), std::move(edits), context))
                         : std::get<Link>(found);
+  const Policy policy = {
+      .only_looks_up = on_miss == OnMiss::give_up, .waits_for_others = false, .stands_in = true};
   Done done;
-  const auto trouble = trouble_with([&] { done = Engine(as_the_compiler, context).run(step); });
-  if (done.outcome.end != Outcome::End::not_started) return done;
+  const auto trouble = trouble_with([&] { done = Engine(policy, context).run(step); });
+  if (done.outcome.end != Outcome::End::not_started || policy.only_looks_up) return done;
   const Verdict why =
       trouble.value_or(Verdict{Reason::trouble, "the compiler " + done.outcome.ending()});
   return {become_compiler(render(line), why, context.log), why};

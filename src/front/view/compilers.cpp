@@ -1,5 +1,7 @@
 #include "front/view/compilers.hpp"
 
+#include <mutex>
+
 #include "arch/arch_list.hpp"
 #include "base/error.hpp"
 #include "check/diagnose.hpp"
@@ -10,6 +12,7 @@
 #include "front/view/choices.hpp"
 #include "front/view/edits.hpp"
 #include "front/view/journal.hpp"
+#include "front/view/mending.hpp"
 #include "plan/given.hpp"
 
 namespace cudaop::core {
@@ -121,6 +124,32 @@ Paths outputs_of(const CommandLine& line) {
   return outputs;
 }
 
+/// CMake, Meson and Autoconf try what the compiler can do. That is no part of the build, and may be
+/// meant to fail.
+bool checks_the_compiler(const CommandLine& line, const Context& context) {
+  const std::string places =
+      context.working_folder.string() + " " + join(values_of(line.options(), Meaning::input), " ");
+  return contains(context.working_folder.string(), "/CMakeFiles/") ||
+         contains(places, "/meson-private/") || contains(places, "conftest.");
+}
+
+Done do_step(const CommandLine& line, const Compile* compile, const View& view,
+             const Context& context) {
+  if (compile == nullptr) return stand_in_for_any_folder(line, context);
+  const std::string name = name_of(compile->source);
+  tell(Event::arrived, name, view, context);
+  // The first of its tools is run once the budget has room for it.
+  std::once_flag once;
+  Context watched = context;
+  watched.run = [&](const Process& process) {
+    std::call_once(once, [&] { tell(Event::started, name, view, context); });
+    return context.run(process);
+  };
+  Done done = compile_with_mends(line, compile->source, view, watched);
+  tell(Event::ended, name, view, context);
+  return done;
+}
+
 Path cuda_source_of(const CommandLine& line) {
   if (line.tool != Tool::nvcc) return {};
   for (const Path input : values_of(line.options(), Meaning::input)) {
@@ -144,8 +173,7 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
   line = edited(line, edits_for(line, view, notes, context), context.log);
   for (const auto& note : notes) tell(Event::note, note, view, context);
   check_framework(line.options(), view, context);
-  // CMake's checks of a compiler are no part of the build.
-  const bool is_check = contains(context.working_folder.string(), "/CMakeFiles/");
+  const bool is_check = checks_the_compiler(line, context);
   // nvcc sets this for the programs that it runs, and an nvcc of CudaOp's runs outside the view.
   if (context.environment.get("_NVVM_BRANCH_") && !context.outer_view.empty() && !is_check)
     count_in_journal(Event::bypassed, line, context);
@@ -159,13 +187,14 @@ Outcome serve_view_command(const View& view, const Strings& words, Context conte
     for (const auto& output : outputs_of(line))
       note_output(output, how, view, context.environment, source);
   };
+  const auto step = step_in(line);
   // A command that is no step replaces this process.
-  if (std::holds_alternative<Verdict>(step_in(line)) && (compiles || line.has(Meaning::output))) {
+  if (std::holds_alternative<Verdict>(step) && (compiles || line.has(Meaning::output))) {
     note_outputs();
     if (compiles && !is_check) count_in_journal(Event::compiled, line, context);
   }
 
-  const Done done = stand_in_for_any_folder(line, context);
+  const Done done = do_step(line, is_check ? nullptr : std::get_if<Compile>(&step), view, context);
   if (!done.outcome.ok()) {
     const auto cause = diagnose(done.outcome, compiles ? Stage::compile : Stage::link,
                                 Audience::installer, &view.toolchain.cuda->toolkit);

@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "discover/discover.hpp"
+#include "discover/fetched.hpp"
 #include "discover/frameworks.hpp"
 #include "front/view/choices.hpp"
 #include "model/view.hpp"
@@ -16,18 +17,6 @@ namespace cudaop::core {
 namespace {
 
 using Variables = std::map<std::string, std::string>;
-
-Machine discover_with_any_framework(Request& request, const Search& search) {
-  for (const auto kind : {FrameworkKind::torch, FrameworkKind::jax}) {
-    request.framework = kind;
-    Machine machine = discover(request, search);
-    // A package that is built beside a JAX for the CPU has nothing to do with it.
-    if (machine.framework && (kind == FrameworkKind::torch || machine.framework->cuda.known()))
-      return machine;
-  }
-  request.framework = FrameworkKind::none;
-  return discover(request, search);
-}
 
 /// CC, else the C compiler that belongs to the C++ one.
 Strings c_compiler_beside(const HostCompiler& host, const Search& search) {
@@ -102,7 +91,8 @@ std::string leading_with(Strings first, const std::string& variable, const Path&
   return join(first, ":");
 }
 
-void add_places(Variables& variables, const View& view, const Environment& environment) {
+void add_places(Variables& variables, const View& view, const Context& context) {
+  const Environment& environment = context.environment;
   const auto [c, cxx] = compiler_names(view.toolchain.host);
   const std::string root = view.folder.string();
   variables = {{view_variable, root},
@@ -121,6 +111,9 @@ void add_places(Variables& variables, const View& view, const Environment& envir
   }
   const Path views = view.folder.parent_path();
   variables["PATH"] = leading_with({view.bin().string()}, "PATH", views, environment);
+  for (const auto& folder : fetched_programs(context)) {
+    if (!has(environment.paths("PATH"), folder)) variables["PATH"] += ":" + folder.string();
+  }
   // CMake writes no run path for a folder that the linker searches by itself.
   Strings libraries = {root + "/lib64", root + "/lib64/stubs"};
   if (is_within(view.nvcc[0], views.string()))
@@ -157,6 +150,23 @@ std::string torch_spelling(const Targets& targets, const Framework& torch) {
   return join(names, ";");
 }
 
+/// These would ask the GPU.
+void add_lists_of_jit_builders(Variables& variables, const Targets& targets,
+                               const Environment& environment) {
+  Strings plain;
+  Strings specific;
+  for (const Arch arch : architectures_of(targets)) {
+    add_once(plain, dotted(arch));
+    // FlashInfer's kernels for these use the instructions of that GPU alone.
+    add_once(specific,
+             dotted(arch.major() >= 9 && arch.suffix == 0 ? Arch{arch.number, 'a'} : arch));
+  }
+  for (const auto& [name, list] :
+       {std::pair("TVM_FFI_CUDA_ARCH_LIST", plain), {"FLASHINFER_CUDA_ARCH_LIST", specific}}) {
+    if (!environment.get(name)) variables[name] = join(list, " ");
+  }
+}
+
 void add_targets(BuildEnvironment& build, const Request& request, const Machine& machine,
                  const Environment& environment) {
   Variables& variables = build.variables;
@@ -175,10 +185,11 @@ void add_targets(BuildEnvironment& build, const Request& request, const Machine&
       if (!environment.get(name)) variables[name] = "1";
     }
   }
+  const bool no_gpu = machine.driver.gpus.empty();
+  if (ordered || no_gpu) add_lists_of_jit_builders(variables, targets, environment);
   if (request.framework != FrameworkKind::torch) return;
   // Some packages take this variable for leave to narrow their list, so it is set only where torch
   // would fail or disobey without it.
-  const bool no_gpu = machine.driver.gpus.empty();
   if (ordered || no_gpu || environment.get("TORCH_CUDA_ARCH_LIST"))
     variables["TORCH_CUDA_ARCH_LIST"] =
         torch_spelling(targets, *build.selection.toolchain.framework);
@@ -208,21 +219,13 @@ std::optional<Path> python_of_command(const Strings& command, const Environment&
   return find_program("python3", folders);
 }
 
-BuildEnvironment prepare(Request request, bool find_framework, const Strings& command,
-                         const Context& context) {
+BuildEnvironment prepare(Request request, bool find_framework, const Context& context) {
   const Search search(context);
   BuildEnvironment build;
-  if (request.cuda_off) {
-    build.notes = {"stepping aside, because of " + request.cuda_off->said()};
-    return build;
-  }
   Machine machine =
       find_framework ? discover_with_any_framework(request, search) : discover(request, search);
-  if (machine.framework && machine.framework->kind == FrameworkKind::torch &&
-      !machine.framework->cuda.known()) {
-    const bool rocm = is_file(machine.framework->root / "lib/libtorch_hip.so");
-    build.notes = {"stepping aside, since torch " + to_string(machine.framework->version) +
-                   " is built for " + (rocm ? "ROCm" : "the CPU alone")};
+  if (const auto reason = reason_to_step_aside(request, machine)) {
+    build.notes = {"stepping aside, " + *reason};
     return build;
   }
   put_frameworks_hint_first(request);
@@ -235,27 +238,32 @@ BuildEnvironment prepare(Request request, bool find_framework, const Strings& co
   warn_of_fast_compile(context);
   // C must be compiled for the same system as C++.
   Context for_view = context;
-  if (!request.compiler_orders.empty() && request.compiler_orders[0].name == "--glibc")
+  if (lies_in_any(build.selection.toolchain.host.path, {folder_of_downloads(context)}))
     for_view.environment.variables.erase("CC");
   const View view = make_view(build.selection.toolchain, machine.driver, Search(for_view));
-  add_places(build.variables, view, context.environment);
+  add_places(build.variables, view, context);
   keep_out_other_caches(build.variables, context.environment);
   make_setuptools_compile(build.variables, view, context.environment);
   add_targets(build, request, machine, context.environment);
-
-  Environment inside = context.environment;
-  inside.variables[view_targets_variable] = build.variables[view_targets_variable];
-  Paths folders = {real_path(".")};
-  for (const auto& word : command) {
-    if (is_folder(word)) folders.push_back(real_path(word));
-  }
-  outdate_other_choices(view, inside, folders);
-  // `cudaop.activate()` gives its search path, and its variables end with its process.
-  if (command.empty() && request.python_path.empty()) note_shell(view, inside);
+  build.view = view;
   return build;
 }
 
 }  // namespace
+
+std::optional<std::string> reason_to_step_aside(const Request& request, const Machine& machine) {
+  if (request.cuda_off) return "because of " + request.cuda_off->said();
+  const auto& framework = machine.framework;
+  if (!framework || framework->kind != FrameworkKind::torch || framework->cuda.known())
+    return std::nullopt;
+  const bool rocm = is_file(framework->root / "lib/libtorch_hip.so");
+  return "since torch " + to_string(framework->version) + " is built for " +
+         (rocm ? "ROCm" : "the CPU alone");
+}
+
+BuildEnvironment environment_for_clean_build(const Request& request, const Context& context) {
+  return prepare(request, /*find_framework=*/false, context);
+}
 
 BuildEnvironment prepare_build_environment(const ToolchainOptions& options, const Strings& command,
                                            const Context& context) {
@@ -264,9 +272,19 @@ BuildEnvironment prepare_build_environment(const ToolchainOptions& options, cons
   if (const auto python = python_of_command(command, context.environment);
       python && !request.python)
     request.python = Setting{"--python", python->string()};
-  BuildEnvironment build =
-      prepare(request, /*find_framework=*/options.framework.empty(), command, context);
+  BuildEnvironment build = prepare(request, /*find_framework=*/options.framework.empty(), context);
   for (const auto& note : build.notes) context.log.note(note);
+  if (!build.view) return build;
+
+  Environment inside = context.environment;
+  inside.variables[view_targets_variable] = build.variables[view_targets_variable];
+  Paths folders = {real_path(".")};
+  for (const auto& word : command) {
+    if (is_folder(word)) folders.push_back(real_path(word));
+  }
+  outdate_other_choices(*build.view, inside, folders);
+  // `cudaop.activate()` gives its search path, and its variables end with its process.
+  if (command.empty() && request.python_path.empty()) note_shell(*build.view, inside);
   return build;
 }
 

@@ -78,6 +78,11 @@ Journal read_journal(const Path& file) {
     if (event == Event::bypassed) journal.bypassed = true;
     if (event == Event::note) add_once(journal.notes, entry.substr(1));
     if (event == Event::cause) journal.cause = entry.substr(1);
+    journal.failed += event == Event::failed ? 1 : 0;
+    journal.unfinished += event == Event::arrived ? 1 : event == Event::ended ? -1 : 0;
+    if (event == Event::started) journal.running.push_back(entry.substr(1));
+    if (event == Event::ended && has(journal.running, entry.substr(1)))
+      journal.running.erase(std::ranges::find(journal.running, entry.substr(1)));
   }
   return journal;
 }

@@ -26,15 +26,18 @@ bool builds_in_isolation(const Strings& command, const Environment& environment)
 
 void summarise(const Toolchain& toolchain, const Journal& journal, const Log& log) {
   for (const auto& note : journal.notes) log.note(note);
-  const Toolkit& toolkit = toolchain.cuda->toolkit;
-  log.note("CUDA " + major_minor(toolkit.version) + " at " + toolkit.root.string() + ", " +
-           describe(toolchain.host) +
-           (toolchain.framework ? ", for " + describe(*toolchain.framework) : ""));
-  log.note("files compiled: " + std::to_string(journal.compiled) +
-           ", from the cache: " + std::to_string(journal.hits));
+  log.note(describe_in_one_line(toolchain));
+  log.note(journal.counts());
 }
 
 }  // namespace
+
+std::string describe_in_one_line(const Toolchain& toolchain) {
+  const Toolkit& toolkit = toolchain.cuda->toolkit;
+  return "CUDA " + major_minor(toolkit.version) + " at " + toolkit.root.string() + ", " +
+         describe(toolchain.host) +
+         (toolchain.framework ? ", for " + describe(*toolchain.framework) : "");
+}
 
 Outcome run_in_view(const ToolchainOptions& options, const Strings& command,
                     const Context& context) {

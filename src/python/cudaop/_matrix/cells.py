@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from .. import _tool
+from .._commands.programs import say
 from .._errors import CompileError, Error
 from .table import read_table
 from .wheel import JoinedWheel
-from .workshop import Workshop, say
+from .workshop import Workshop
 
 
 def _label(torch: str | None, cuda: str) -> str:
@@ -131,10 +132,13 @@ class _Builds:
             )
 
 
-def build_matrix(project: Path, output: Path, tool: Path, downloads: Path) -> Path:
+def build_matrix(order: dict[str, str]) -> None:
+    project, output, tool, downloads = (
+        Path(order[key]).resolve() for key in ("project", "output", "tool", "downloads")
+    )
     table = read_table(project)
     with tempfile.TemporaryDirectory(prefix="cudaop-") as scratch:
         builds = _Builds(Workshop(project, table, tool, downloads, Path(scratch)))
         builds.attempt_all()
         builds.check_whole()
-        return builds.wheel.write(output)
+        print(builds.wheel.write(output))

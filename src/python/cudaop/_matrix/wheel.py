@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import _tool
+from .._commands.programs import say
 from .._errors import CompileError, InputError
 from .table import numbers
-from .workshop import Workshop, say
+from .workshop import Workshop
 
 _MANIFEST = ".cudaop.json"
 

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import json
 import os
 import runpy
-import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
-from typing import Callable, Mapping
+from typing import Mapping
 
 from .. import _tool
+from .._commands.programs import made_once
 from .._errors import CompileError
 from .table import Table
 
@@ -31,10 +30,6 @@ _OVERRULING = (
     *("CUDAOP_ARCHITECTURES", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", "PYTORCH_NVCC"),
     *("PYTHONPATH", "CONDA_PREFIX", "CudaOp_DIR"),
 )
-
-
-def say(text: str) -> None:
-    print(f"cudaop: {text}", file=sys.stderr, flush=True)
 
 
 def _digest(*words: str) -> str:
@@ -67,7 +62,7 @@ class Workshop:
             "CUDA_VISIBLE_DEVICES": "",
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         }
-        self._made_once(folder, "the build requirements", self._make_environment)
+        made_once(folder, "the build requirements", self._make_environment)
         needs = scratch / "needs.json"
         self.run("requirements", self.python, "-c", _ASK_BACKEND, project, needs)
         if more := json.loads(needs.read_text()):
@@ -105,7 +100,7 @@ class Workshop:
         options = ["--no-compile", *([f"--index-url={index}"] if index else [])]
         abi = str(sysconfig.get_config_var("SOABI"))
         folder = self.downloads / f"torch-{version}-{_digest(abi, index)}"
-        self._made_once(
+        made_once(
             folder,
             f"torch {version}",
             lambda: self._install(f"torch{version}", *options, "--target", folder, wanted),
@@ -118,13 +113,3 @@ class Workshop:
     def _make_environment(self) -> None:
         self.run("requirements", sys.executable, "-m", "venv", self.python.parents[1])
         self._install("requirements", *_OWN_TOOLS, *self.table.build_requirements)
-
-    @staticmethod
-    def _made_once(folder: Path, what: str, make: Callable[[], None]) -> None:
-        with open(f"{folder}.lock", "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not (folder / ".complete").exists():
-                say(f"downloading {what} into {folder}")
-                shutil.rmtree(folder, ignore_errors=True)
-                make()
-                (folder / ".complete").touch()

@@ -1,0 +1,52 @@
+#include "front/install/packages.hpp"
+
+#include "front/install/package_toolchain.hpp"
+#include "select/architectures.hpp"
+#include "toolchain/python_commands.hpp"
+
+namespace cudaop::core {
+namespace {
+
+/// These are what the others must fit, and cannot be built from their sources here.
+bool is_foundation(const std::string& given) {
+  const std::string name = replace_all(lower_case(given), "_", "-");
+  return name == "torch" || name == "cudaop" || starts_with(name, "nvidia-") ||
+         starts_with(name, "jax") || ends_with(name, "triton");
+}
+
+}  // namespace
+
+PackageJudge::PackageJudge(const ToolchainOptions& options, const Context& context)
+    : context_(context) {
+  Request request;
+  const Machine machine = discover_for_packages(request, options, context);
+  python_ = machine.python->executable;
+  here_ = surroundings_on(machine, Search(context));
+  here_.gpus = gpus_to_serve(request, machine.driver);
+}
+
+std::string PackageJudge::misfit(const std::string& name, const Paths& libraries,
+                                 PackageState state) const {
+  if (is_foundation(name)) return "";
+  return misfit_of(read_extensions(libraries), state, here_).value_or(Misfit()).reason;
+}
+
+std::vector<PackageJudge::Verdict> PackageJudge::installed() const {
+  std::vector<Verdict> verdicts;
+  for (const auto& package :
+       run_python_command(python_, "list-packages", Json::object(), context_)) {
+    const std::string name = package.at("name");
+    if (is_foundation(name)) continue;
+    const auto extensions = read_extensions(package.at("libraries").get<Paths>());
+    const auto counts = [](const Extension& one) {
+      return one.uses_torch || !one.device_code.empty();
+    };
+    if (std::ranges::none_of(extensions, counts)) continue;
+    const auto misfit = misfit_of(extensions, PackageState::installed, here_);
+    verdicts.push_back(
+        {name, package.at("version"), misfit.value_or(Misfit()).reason, package.at("rebuild")});
+  }
+  return verdicts;
+}
+
+}  // namespace cudaop::core

@@ -1,0 +1,1 @@
+"""What the tool has Python do: all that concerns pip, wheels and conda's packages."""

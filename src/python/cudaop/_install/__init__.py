@@ -1,0 +1,1 @@
+"""`cudaop install`. The tool decides how a package is built, and whether the result fits."""
