@@ -4,6 +4,7 @@
 #include "discover/python.hpp"
 #include "front/install/build_package.hpp"
 #include "front/install/packages.hpp"
+#include "select/architectures.hpp"
 #include "toolchain/fetch.hpp"
 #include "toolchain/python_commands.hpp"
 
@@ -37,7 +38,9 @@ void install(InstallOptions& options, const Context& context) {
     settings[setting.substr(0, equals)] = setting.substr(equals + 1);
   }
   Recipe recipe{.name = "package", .with_cuda = true};
-  const Python python = find_python(options.toolchain.request(recipe, context), Search(context));
+  const Request request = options.toolchain.request(recipe, context);
+  check_architecture_orders(request.arch_orders);
+  const Python python = find_python(request, Search(context));
   Strings words = options.toolchain.words();
   if (context.log.level == Log::Level::verbose) words.emplace_back("--verbose");
   downloads_folder(context);

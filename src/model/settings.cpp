@@ -86,6 +86,7 @@ const std::vector<KnownSetting>& known_settings() {
       {"CUDAOP_CACHE_SIZE", Role::other, Given::in_environment},
       {"CUDAOP_EXECUTABLE", Role::other, Given::in_environment},
       {"CUDAOP_LAUNCHER", Role::other, Given::in_environment},
+      {"CUDAOP_CONDA_MIRROR", Role::other, Given::in_environment},
       {"CUDAOP_LOCK_TIMEOUT", Role::other, Given::in_environment},
       {"CUDAOP_NO_CACHE", Role::other, Given::in_environment},
       {"CUDAOP_NO_COMPILE", Role::other, Given::in_environment},

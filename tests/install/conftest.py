@@ -15,7 +15,7 @@ SETUP = """
 @pytest.fixture
 def torch_box(box):
     """Only torch's wheels and NVIDIA's compiler wheels, with no GPU and no list of architectures."""
-    torch, nvcc = resources.torch_python(), resources.nvcc_wheels("13.0")
+    torch, nvcc = resources.torch_python(), resources.nvcc_wheels(resources.ITS_CUDA)
     tools = resources.venv("setuptools", "setuptools>=77,<80")
     box.hide_toolkits()
     (box / "bin/gcc").symlink_to("/usr/bin/gcc")
@@ -47,3 +47,24 @@ def package(box):
         return box / folder
 
     return write
+
+
+@pytest.fixture
+def user(box):
+    """One who has only Python, g++, torch and NVIDIA's compiler wheels, and a cache of their own."""
+    pythons = (
+        resources.torch_python(resources.NEWEST_TORCH),
+        resources.nvcc_wheels(resources.ITS_CUDA),
+        resources.venv("wheel-tools", "build", "wheel"),
+    )
+    box.hide_toolkits()
+    box.own_cache()
+    (box / "bin/gcc").symlink_to("/usr/bin/gcc")
+    del box.env["CUDAARCHS"]
+    box.run(sys.executable, "-m", "venv", "--without-pip", "env")
+    box.site = resources.site_packages(box / "env/bin/python")
+    box.write(box.site / "more.pth", "\n".join(str(resources.site_packages(p)) for p in pythons))
+    box.on_path(box / "env/bin")
+    box.env["TMPDIR"] = box / "tmp"
+    (box / "tmp").mkdir()
+    return box

@@ -96,8 +96,7 @@ def test_without_ninja(torch_box, package):
 def test_what_to_type_after_a_failure(torch_box, package):
     folder = package("package", {"k.cu": "#include <nvjpeg.h>"})
     text = install(torch_box, folder, options=["--arch=8.0"], status=1)
-    assert "the toolkit lacks nvjpeg.h fix: " in text
-    assert 'bin/python -m pip install "cuda-toolkit[nvjpeg]==13.0.*"' in text
+    assert "the toolkit lacks nvjpeg.h fix: cudaop fetch nvjpeg-for-13." in text
     torch_box.write(
         folder / "pyproject.toml",
         '[build-system]\nrequires = []\nbuild-backend = "setuptools.build_meta"',

@@ -37,7 +37,7 @@ def replaced(script, command, other):
 
 def without_the_long_waits(box, script):
     """Takes CudaOp's wheel and the large downloads from the other tests."""
-    pythons = resources.torch_python(), resources.nvcc_wheels("13.0")
+    pythons = resources.torch_python(), resources.nvcc_wheels(resources.ITS_CUDA)
     folders = box.write("more.pth", "\n".join(str(resources.site_packages(p)) for p in pythons))
     wheel, folders = map(shlex.quote, map(str, (resources.cudaop_wheel(box), folders)))
     ready = f"mkdir dist; cp {wheel} dist; cp {folders} .venv/lib/python3*/site-packages"
@@ -47,14 +47,12 @@ def without_the_long_waits(box, script):
 @pytest.fixture
 def clone(box):
     """A clone in which the README was followed, on a machine with no toolkit and no CudaOp."""
-    conda = resources.conda_program()
     script, _ = script_and_output((ROOT / "README.md").read_text())
     script = replaced(script, "tests/run", "")
     if LEVEL != "full":
         script = without_the_long_waits(box, script)
     box.hide_toolkits()
     box.link("bin/python3", sys.executable)
-    box.link(f"bin/{conda.rsplit('/', 1)[1]}", conda)
     box.env["PATH"] = box.env["PATH"].replace(f"{TOOL.parent}:", "")
     del box.env["CMAKE_PREFIX_PATH"]
 

@@ -49,9 +49,7 @@ def test_bad_tables(box, table, message):
 
 
 def matrix_command(box):
-    conda = resources.conda_program()
     box.hide_toolkits()
-    box.link(f"bin/{conda.rsplit('/', 1)[1]}", conda)
     return TOOL, "matrix", "demo", "--python", sys.executable
 
 

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import pytest
-from support import resources
 from support.box import INPUT, KERNEL
 
 # Each of these needs a newer glibc or libstdc++ when Debian 12's g++ builds it.
@@ -46,7 +45,6 @@ def test_inspect_names_the_oldest_system(box):
 
 @pytest.mark.standard
 def test_an_op_runs_on_the_old_loader(box):
-    resources.conda_program()
     box.write("op.cpp", MODERN)
     box.write("kernel.cu", KERNEL)
     library = box.build("op", "op.cpp", "kernel.cu", "--glibc=2.28", "--package", "-o", "pkg/")

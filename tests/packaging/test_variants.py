@@ -202,7 +202,7 @@ def test_from_cxx(box):
 
 @pytest.mark.standard
 def test_a_torch_op_finds_its_wheels_by_origin(box):
-    python = resources.torch_python("2.11")
+    python = resources.torch_python(resources.NEWEST_TORCH)
     box.write(
         "op.cu",
         KERNEL

@@ -4,7 +4,7 @@ import pytest
 from support.small_ops import with_torch
 
 pytestmark = pytest.mark.standard
-NEWEST = pytest.param("2.16", marks=pytest.mark.full)
+OLDER = pytest.param("2.11", marks=pytest.mark.full)
 
 
 def test_functions_that_no_call_can_tell_apart(box):
@@ -74,7 +74,7 @@ def test_an_edit_leaves_no_old_code(box):
     )
 
 
-@pytest.mark.parametrize("version", [None, NEWEST])
+@pytest.mark.parametrize("version", [None, OLDER])
 def test_compiled_code_follows_an_edit(box, version):
     script = """
         import threading, torch._inductor.config

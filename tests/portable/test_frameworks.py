@@ -11,12 +11,12 @@ TORCH_SCRIPTS = ["torch_calls", "torch_gradients", "torch_examples", "torch_orac
 @pytest.mark.parametrize(
     "version, way",
     [
-        ("2.11", "installed"),
+        ("2.16", "installed"),
         *(
             pytest.param(version, way, marks=pytest.mark.full)
             for version in ("2.9", "2.11", "2.16")
             for way in ("installed", "alone", "functions")
-            if (version, way) != ("2.11", "installed")
+            if (version, way) != ("2.16", "installed")
         ),
     ],
 )

@@ -19,7 +19,7 @@ def test_plain_nvcc_compiles_the_gpu_side(box):
 
 
 @pytest.mark.standard
-@pytest.mark.parametrize("version", ["2.11", pytest.param("2.16", marks=pytest.mark.full)])
+@pytest.mark.parametrize("version", ["2.16", pytest.param("2.11", marks=pytest.mark.full)])
 def test_our_declarations_are_torchs(box, version):
     source = """
     #include <torch/csrc/stable/c/shim.h>

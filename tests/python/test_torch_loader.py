@@ -14,7 +14,7 @@ pytestmark = pytest.mark.standard
 
 OURS, STOCK = "cudaop.torch", "torch.utils.cpp_extension"
 OLDEST, NEWEST = "2.8", "2.16"
-VERSIONS = [None, *(pytest.param(one, marks=pytest.mark.full) for one in (OLDEST, NEWEST))]
+VERSIONS = [None, *(pytest.param(one, marks=pytest.mark.full) for one in (OLDEST, "2.11"))]
 
 HEAD = """
 import ctypes, importlib, json, os, subprocess, sys
@@ -96,7 +96,9 @@ def test_arguments(box, version):
         """
     for ours, theirs in run(box, OURS, script, version)[0].values():
         assert ours[: len(theirs)] == theirs
-        assert version != NEWEST or ours == theirs
+        assert (
+            version or resources.torch_python() != resources.torch_python(NEWEST) or ours == theirs
+        )
 
 
 def test_flags_and_the_build_directory(box):

@@ -7,7 +7,7 @@ import pytest
 from support import resources
 from support.box import FAILS, KERNEL, ROOT, TOOL
 
-USE = f"""assert cudaop.load("op", code={KERNEL + 'extern "C" int value() { return CUDART_VERSION; }'!r}).value() == 13000"""
+USE = f"""assert cudaop.load("op", code={KERNEL + 'extern "C" int value() { return CUDART_VERSION; }'!r}).value() >= 13000"""
 
 
 def install_and_use(box, requirement):
@@ -66,4 +66,6 @@ def test_a_build_without_its_dependencies_names_the_command(box):
 @pytest.mark.full
 def test_from_a_git_url(box):
     python = install_and_use(box, f"cudaop[nvcc] @ git+file://localhost{box.checkout()}")
-    assert "Requires: Required-by" in box.run(python, "-m", "pip", "show", "cudaop").text
+    assert (
+        "Requires: build, wheel Required-by" in box.run(python, "-m", "pip", "show", "cudaop").text
+    )

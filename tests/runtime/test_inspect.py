@@ -57,7 +57,10 @@ def test_agrees_with_cuobjdump(box, toolkit):
 
 @pytest.mark.standard
 def test_libtorch_cuda(box):
-    library = resources.site_packages(resources.torch_python("2.11")) / "torch/lib/libtorch_cuda.so"
+    library = (
+        resources.site_packages(resources.torch_python(resources.NEWEST_TORCH))
+        / "torch/lib/libtorch_cuda.so"
+    )
     answer = box.json("inspect", library)
     assert our_counts(answer) == cuobjdump_counts(box, library)
     assert answer["cudart"] == "shared"

@@ -97,7 +97,7 @@ def test_with_nothing_but_torchs_wheels(box):
         raises(cudaop.CompileError, "the code has no kernel 'other'", cudaop.kernel, code, "other")
         raises(cudaop.CompileError, "cause: NVRTC has CUDA's headers but not", cudaop.kernel, "#include <vector>", "k")
         """,
-        resources.torch_python("2.11"),
+        resources.torch_python(resources.NEWEST_TORCH),
     )
 
 

@@ -13,6 +13,7 @@ from support.box import ROOT, made_once
 
 FOLDER = Path(os.environ.get("CUDAOP_TEST_RESOURCES", ROOT / "build/resources")).resolve()
 CONDA_VERSIONS = ["12.0", "12.4", "12.8", "12.9", "13.2"]
+NEWEST_TORCH, ITS_CUDA = "2.16", "13.2"
 NVCC_WHEELS = ["cuda-nvcc", "nvvm", "cuda-crt", "cuda-runtime"]
 
 
@@ -70,7 +71,7 @@ def torch_python(version=None):
     """An interpreter with a CUDA build of torch: this one if it has it."""
     if version is None and importlib.util.find_spec("torch"):
         return Path(sys.executable)
-    version = version or "2.11"
+    version = version or NEWEST_TORCH
     return venv(f"torch-{version}", f"torch=={version}.*", "numpy")
 
 

@@ -1,8 +1,9 @@
-"""Each remedy that names pip or conda packages is run as printed, and must mend the fault."""
+"""Each remedy that names a download is run as printed, and must mend the fault."""
 
 import os
 import re
 import shutil
+import sys
 
 import pytest
 from support import resources, setups
@@ -14,6 +15,8 @@ def follow_remedy(box, *options):
     box.write("op.cu", setups.SOURCE)
     error = box.cudaop("probe", *options, status=TOOLCHAIN).stderr
     fix = re.search("^fix: (.*)$", error, flags=re.M).group(1)
+    box.own_cache()
+    box.env["CUDAOP_PYTHON"] = shutil.which("python3", path=box.env["PATH"]) or sys.executable
     if "conda" in fix:
         # The home folder changes, but the package manager keeps its settings and downloads.
         box.write(

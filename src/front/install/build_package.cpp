@@ -109,7 +109,7 @@ class PackageBuild {
     variables[journal_variable] = journal_.string();
     write_file(journal_, "");
     write_file(log_, "");
-    BuildProgress progress(journal_, log_, context_.log);
+    BuildProgress progress(journal_, log_, [this](const Strings& notes) { say(notes); });
     return run_python_command(tools_.machine.python->executable, "build-wheel",
                               {{"source", order_.source},
                                {"work", order_.work},

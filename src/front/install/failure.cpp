@@ -36,7 +36,7 @@ Error build_failure(const std::string& label, const std::string& first_error, st
   if (cause.empty() && contains(first_error, "No module named 'torch'")) {
     cause = "the package needs torch, which is not installed\nfix: pip install torch";
   } else if (cause.empty() && contains(first_error, "No module named '")) {
-    const std::string module = split(*line_after(first_error, "No module named"), " '.").at(0);
+    const std::string module(*line_after(first_error, "No module named "));
     cause =
         "the package's build needs a module that it does not declare\nfix: install the package "
         "that has " +

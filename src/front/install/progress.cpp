@@ -47,8 +47,8 @@ std::string describe_progress(const Journal& journal, NinjaSteps steps, std::int
   return running > 0 ? text + ": " + join(journal.running, " ") : text;
 }
 
-BuildProgress::BuildProgress(Path journal, Path output, const Log& log)
-    : journal_(std::move(journal)), output_(std::move(output)), log_(log) {}
+BuildProgress::BuildProgress(Path journal, Path output, std::function<void(const Strings&)> say)
+    : journal_(std::move(journal)), output_(std::move(output)), say_(std::move(say)) {}
 
 BuildProgress::~BuildProgress() { clear_line(); }
 
@@ -67,17 +67,20 @@ void BuildProgress::update() {
     started_ = now;
     return;
   }
+  if (journal.compiled != compiled_)
+    seconds_ = std::chrono::duration_cast<seconds>(now - started_).count();
+  compiled_ = journal.compiled;
+  clear_line();
+  say_(journal.notes);
   if (!width && now - shown_ < seconds(line_.empty() ? 5 : 30)) return;
 
-  const auto elapsed = std::chrono::duration_cast<seconds>(now - started_).count();
-  std::string line = describe_progress(journal, last_ninja_steps(end_of_file(output_)), elapsed);
+  std::string line =
+      "cudaop: " + describe_progress(journal, last_ninja_steps(end_of_file(output_)), seconds_);
   std::erase_if(line, [](unsigned char c) { return c < ' '; });
-  clear_line();
-  if (width) {
-    Log::relay(("cudaop: " + line).substr(0, static_cast<std::size_t>(std::max(*width, 20) - 1)));
-  } else {
-    log_.note(line.substr(0, 160));
-  }
+  // Some CI services end a job that is silent for ten minutes.
+  if (!width && line == line_ && now - shown_ < seconds(300)) return;
+  Log::relay(width ? line.substr(0, static_cast<std::size_t>(std::max(*width, 20) - 1))
+                   : line.substr(0, 160) + "\n");
   line_ = line;
   shown_ = now;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 #include "front/view/journal.hpp"
 
@@ -13,15 +14,16 @@ struct NinjaSteps {
 };
 NinjaSteps last_ninja_steps(std::string_view output);
 
-/// "12 files done, 2 running (a.cu, b.cu), 58 waiting, about 9 min left". The time is told once a
-/// few files have been compiled in `seconds`.
+/// "12 files done, 2 running, 58 waiting, about 9 min left: a.cu b.cu". The time is told once a few
+/// files have been compiled, the last of them `seconds` after the start.
 std::string describe_progress(const Journal& journal, NinjaSteps steps, std::int64_t seconds);
 
 /// Shows how far a build is: on a terminal in one line that is rewritten, and else in a line now
 /// and then.
 class BuildProgress {
  public:
-  BuildProgress(Path journal, Path output, const Log& log);
+  /// `say` gets the notes that the build's compilers have made so far.
+  BuildProgress(Path journal, Path output, std::function<void(const Strings&)> say);
   ~BuildProgress();
   BuildProgress(const BuildProgress&) = delete;
   BuildProgress& operator=(const BuildProgress&) = delete;
@@ -35,11 +37,14 @@ class BuildProgress {
 
   Path journal_;
   Path output_;
-  const Log& log_;
+  std::function<void(const Strings&)> say_;
   Clock::time_point looked_ = Clock::now();
   Clock::time_point shown_ = Clock::now();
   /// Until the first compile starts, this moves along with the clock.
   Clock::time_point started_ = Clock::now();
+  /// How many files were compiled at the last look, and how long they took.
+  std::size_t compiled_ = 0;
+  std::int64_t seconds_ = 0;
   std::string line_;
 };
 

@@ -35,6 +35,12 @@ def _import_own_package() -> None:
     spec.loader.exec_module(sys.modules["cudaop"])
 
 
+def _interrupt(number: int, _frame: object) -> None:
+    # A terminal's signal comes a second time, from the tool, and must not stop the clearing up.
+    signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt(number)
+
+
 def main() -> int:
     _import_own_package()
     from cudaop._errors import BY_EXIT_STATUS, Error
@@ -43,16 +49,18 @@ def main() -> int:
     order = json.loads(Path(sys.argv[2]).read_bytes())
     os.environ["CUDAOP_EXECUTABLE"] = order["tool"]
     os.environ["_CUDAOP_DOWNLOADS"] = order["downloads"]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
     try:
         answer = getattr(importlib.import_module(f"cudaop.{module}"), function)(order)
         Path(order["answer"]).write_text(json.dumps(answer))
     except (Error, OSError) as error:
         Path(order["error"]).write_bytes(str(error).encode(errors="replace"))
         return next((key for key, kind in BY_EXIT_STATUS.items() if isinstance(error, kind)), 1)
-    except KeyboardInterrupt:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt as interrupt:
+        signal.signal(interrupt.args[0], signal.SIG_DFL)
+        signal.raise_signal(interrupt.args[0])
     return 0
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import warnings
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
@@ -22,6 +23,7 @@ def build_wheel(order: dict[str, Any]) -> dict[str, Any]:
     from .layer import Layer
     from .wheels import unpack
 
+    warnings.simplefilter("ignore")  # Those of the backend are for the package's author.
     work, source = Path(order["work"]), Path(order["source"])
     kind: Any = "editable" if order["editable"] else "wheel"
     layer = Layer(work / "layer")
