@@ -44,7 +44,8 @@ std::optional<std::string> why_not_loadable(const Extension& extension,
   for (const auto& name : needed.missing) {
     if (is_for_torch && (name == "libc10_cuda.so" || name == "libtorch_cuda.so"))
       return "needs a torch with CUDA";
-    if (is_cudas_library(name)) return "needs " + name + ", which is of another CUDA";
+    if (is_cudas_library(name))
+      return "needs " + name + ", which is not here, and may be of another CUDA";
   }
   Symbols open = wanted_symbols(extension.file);
   // Any other symbol may come from a library that the package's own code loads first.
@@ -90,6 +91,7 @@ std::optional<Misfit> lack_of_code(const std::vector<Extension>& package, Arch g
 
 Surroundings surroundings_on(const Machine& machine, const Search& search) {
   Surroundings here{.system_folders = search.loader_path(), .driver = machine.driver.version};
+  append(here.system_folders, {"/usr/lib/" + native_cpu() + "-linux-gnu", "/lib64"});
   for (const auto& packages : machine.python ? machine.python->search_path : Paths()) {
     for (const auto& wheel : entries_newest_first(packages / "nvidia"))
       here.wheel_folders.push_back(wheel / "lib");

@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -63,7 +64,12 @@ def user(box):
     del box.env["CUDAARCHS"]
     box.run(sys.executable, "-m", "venv", "--without-pip", "env")
     box.site = resources.site_packages(box / "env/bin/python")
-    box.write(box.site / "more.pth", "\n".join(str(resources.site_packages(p)) for p in pythons))
+    # Of the setuptools in these, only torch's is to be seen, which has no pkg_resources.
+    for python in pythons[1:]:
+        for entry in resources.site_packages(python).iterdir():
+            if not re.match("setuptools|pkg_resources|_?distutils|pip", entry.name):
+                box.link(f"more/{entry.name}", entry)
+    box.write(box.site / "more.pth", f"{resources.site_packages(pythons[0])}\n{box / 'more'}")
     box.on_path(box / "env/bin")
     box.env["TMPDIR"] = box / "tmp"
     (box / "tmp").mkdir()

@@ -24,14 +24,14 @@ OLD_SETUP = """
     assert torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)
     flags = {"cxx": ["-std=c++17"], "nvcc": ["-std=c++14"]}
     op = CUDAExtension("old", ["module.cpp", "k.cu"], extra_compile_args=flags,
-                       libraries=["curand"], extra_link_args=["-Wl,--as-needed", "-lcuda"])
+                       libraries=["nvjpeg"], extra_link_args=["-Wl,--as-needed", "-lcuda"])
     setup(name="old", version="1", ext_modules=[op], cmdclass={"build_ext": BuildExtension})
     """
 OLD_KERNELS = """
     #include <cub/util_macro.cuh>
-    #include <curand.h>
+    #include <nvjpeg.h>
     __global__ void fill(int* out) { *out = 1; }
-    extern "C" int value() { int version = 0; curandGetVersion(&version); return version / 1000; }
+    extern "C" int value() { int major = 0; nvjpegGetProperty(MAJOR_VERSION, &major); return major; }
     """
 
 
@@ -42,10 +42,10 @@ def test_a_package_with_every_sign_of_age(user):
     text = user.cudaop("install", "--arch=9.0", "./old").text
     for said in ("OLD_FORCE_BUILD=TRUE", "setuptools<81", "is shown those of --arch", "need C++20"):
         assert text.count(said) == 1
-    assert "downloading libcurand-dev" in text
+    assert "downloading libnvjpeg-dev" in text
     assert "downloading cuda-driver-dev" in text
     shutil.rmtree(user / "cache")
-    assert value_of(user, "old", "import torch;") == 10
+    assert value_of(user, "old", "import torch;") == 13
     assert user.targets(next(user.site.glob("old.*.so"))) == ["90-real"]
 
 

@@ -48,7 +48,7 @@ def without_the_long_waits(box, script):
 def clone(box):
     """A clone in which the README was followed, on a machine with no toolkit and no CudaOp."""
     script, _ = script_and_output((ROOT / "README.md").read_text())
-    script = replaced(script, "tests/run", "")
+    script = replaced(script, "tests/run", "").replace("cudaop install flash-attn\n", "")
     if LEVEL != "full":
         script = without_the_long_waits(box, script)
     box.hide_toolkits()

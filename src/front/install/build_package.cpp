@@ -36,9 +36,13 @@ class PackageBuild {
                                          : ""));
     while (apply_mend(Mend::When::build_starts, files_.build_files)) {
     }
+    std::size_t compiled_earlier = 0;
     for (;;) {
       const Json built = try_once();
-      const Journal journal = read_journal(journal_);
+      Journal journal = read_journal(journal_);
+      // What an earlier try has compiled is now a hit.
+      journal.hits -= std::min(journal.hits, compiled_earlier);
+      compiled_earlier = journal.compiled += compiled_earlier;
       const std::string output = read_file(log_).value_or("");
       if (context_.log.level == Log::Level::verbose) Log::relay(output);
       say(journal.notes);

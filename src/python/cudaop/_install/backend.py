@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import subprocess
@@ -12,6 +13,15 @@ from typing import Any, Mapping, Sequence
 from .._commands.pip import make_importable
 from .._commands.programs import run
 from .._errors import InputError
+
+
+def _undo_earlier_tries(source: Path, listing: Path) -> None:
+    """Ninja would keep their objects, whatever a mend has changed since."""
+    paths = [str(path) for path in source.rglob("*")]
+    if not listing.exists():
+        listing.write_text(json.dumps(paths))
+    for path in sorted({*paths} - {*json.loads(listing.read_text())}, reverse=True):
+        (os.rmdir if os.path.isdir(path) and not os.path.islink(path) else os.unlink)(path)
 
 
 def build_wheel(order: dict[str, Any]) -> dict[str, Any]:
@@ -26,6 +36,8 @@ def build_wheel(order: dict[str, Any]) -> dict[str, Any]:
     warnings.simplefilter("ignore")  # Those of the backend are for the package's author.
     work, source = Path(order["work"]), Path(order["source"])
     kind: Any = "editable" if order["editable"] else "wheel"
+    if not order["editable"]:
+        _undo_earlier_tries(source, work / "sources.json")
     layer = Layer(work / "layer")
     for name in ("dist", "tmp"):
         shutil.rmtree(work / name, ignore_errors=True)

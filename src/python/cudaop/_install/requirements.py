@@ -185,6 +185,8 @@ def _lines_of(file: Path) -> list[str]:
         raise InputError(f"cannot read {file}: {error}", "name a requirements file") from None
     if len(data) > _LARGEST_FILE:
         raise InputError(f"{file} is larger than 10 MiB", "name a requirements file")
+    if "\0" in text:
+        raise InputError(f"{file} is not text", "name a requirements file")
     lines = [re.sub(r"(^|\s)#.*", "", line) for line in text.splitlines()]
     joined = "\n".join(lines).replace("\\\n", "")
     joined = re.sub(r"\$\{([A-Z0-9_]+)\}", lambda it: os.environ.get(it[1], it[0]), joined)
