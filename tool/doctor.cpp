@@ -141,21 +141,27 @@ void examine_packages(const ToolchainOptions& options, const Context& context) {
         (gpus.empty() ? "no GPU (name some with --arch)" : "GPUs of " + join(gpus, " ")) + "\n");
   Strings fitting;
   Strings others;
-  Strings rebuild = {"cudaop", "install", "--no-deps"};
-  append(rebuild, options.words());
+  Strings rebuild;
   for (const auto& package : judge.installed()) {
     const std::string label = package.name + " " + package.version;
     if (package.misfit.empty()) {
       fitting.push_back(label);
       continue;
     }
-    others.push_back(label + ": " + package.misfit);
+    others.push_back(
+        label + ": " + package.misfit +
+        (package.rebuild.empty()
+             ? "\n  it came as a wheel file, so give its sources to `cudaop install` yourself"
+             : ""));
     append(rebuild, package.rebuild);
   }
   section("Packages that fit", fitting);
   section("Packages that do not fit", others);
-  if (!others.empty())
-    throw Error(Failure::incompatible, "some packages must be built again", shell_line(rebuild));
+  if (others.empty()) return;
+  Strings command = {"cudaop", "install", "--no-deps"};
+  append(command, options.words());
+  append(command, rebuild.empty() ? Strings{"SOURCES"} : rebuild);
+  throw Error(Failure::incompatible, "some packages must be built again", shell_line(command));
 }
 
 void examine_machine(const ToolchainOptions& options, const Context& context) {

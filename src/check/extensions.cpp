@@ -16,8 +16,10 @@ bool is_torchs_symbol(const std::string& symbol) {
       });
 }
 
+/// Also under the name that auditwheel gives it, as "libcurand-1a2b3c.so.10".
 bool is_cudas_library(const std::string& name) {
-  return name != "libcuda.so.1" && is_toolkit_library(name.substr(3, name.find('.') - 3));
+  return starts_with(name, "lib") && name != "libcuda.so.1" &&
+         is_toolkit_library(name.substr(3, name.find_first_of(".-") - 3));
 }
 
 Paths folders_for(const std::vector<Extension>& package, const Surroundings& here) {
@@ -120,7 +122,8 @@ std::vector<Extension> read_extensions(const Paths& files) {
       const bool uses_torch =
           has(needed, "libc10.so") || has(needed, "libtorch_cpu.so") || has(needed, "libtorch.so");
       extensions.push_back(
-          {file, uses_torch, is_file(file.string() + manifest_ending), read_fatbins(library)});
+          {file, uses_torch, is_file(file.string() + manifest_ending),
+           is_cudas_library(name_of(file)) ? FatbinGroups() : read_fatbins(library)});
     } catch (const Error&) {
       // A linker script, or a library for another kind of machine.
     }

@@ -29,6 +29,7 @@ struct Extension {
   bool uses_torch = false;
   /// CudaOp has packaged it, so its own loader picks a variant and checks it.
   bool has_manifest = false;
+  /// None for a copy of one of NVIDIA's libraries, which says nothing of the package's kernels.
   FatbinGroups device_code;
 };
 

@@ -51,7 +51,7 @@ def environment(box, nvcc, host):
 def torch_load(box, nvcc):
     flags = [f"-isystem {box / 'sys'}", "-DWARN"]
     options = {"extra_cflags": ["-Wall", *flags], "extra_cuda_cflags": ["-O2", *flags]}
-    env = environment(box, nvcc, "gcc")
+    env = {**environment(box, nvcc, "gcc"), "TORCH_NO_COMPILER_WRAPPER": "1"}
     return builders.torch_load(box, resources.torch_python(), ["op.cpp", "op.cu"], options, **env)
 
 
@@ -59,7 +59,7 @@ def torch_setup(box):
     python = resources.torch_python()
     flags = ["-isystem", str(box / "sys"), '-DTEXT="a b"']
     options = {"cxx": flags, "nvcc": [*flags[:2], "--threads", "2", "-U__CUDA_NO_HALF_OPERATORS__"]}
-    env = environment(box, "nvcc", "gcc")
+    env = {**environment(box, "nvcc", "gcc"), "TORCH_NO_COMPILER_WRAPPER": "1"}
     # Unlike `load`, this refuses a toolkit whose major version is not torch's.
     env["CUDA_HOME"] = box.probe("--framework=torch", "--python", python)["cuda"]["root"]
     return builders.torch_setup(box, python, ["bind.cpp", "op.cu"], options, **env)

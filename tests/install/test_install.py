@@ -25,6 +25,9 @@ def test_a_folder_is_built_clean_and_left_alone(user):
     user.run("python", "setup.py", "build", "build_ext", "--inplace", cwd=folder)
     user.write(folder / "v.h", '#include "../around.h"')
     user.write("around.h", "#define V 2")
+    user.link(folder / "link", folder / "v.h")
+    setup = folder / "setup.py"
+    setup.write_text("open('link', 'a').write(' ')\n" + setup.read_text())
     before = contents(folder)
     assert "installed op 1" in user.cudaop("install", folder).text
     assert value_of(user, "op") == 2
@@ -63,14 +66,34 @@ def test_names_dependencies_and_build_requirements(user):
     assert "op 1 is installed and fits" in user.cudaop("install", "--no-deps", "op").text
 
 
+def test_published_wheels(user):
+    first = publish_wheel(user, "common", "1", files={"space/old.py": ""})
+    publish_wheel(user, "common", "2", files={"space/new.py": ""})
+    publish_wheel(user, "picky", requires=["common<2"], files={"space/picky.py": ""})
+    user.cudaop("install", "--target=site", "picky")
+    user.cudaop("install", "--target=site", "common>=1", "common<3")
+    assert sorted(file.name for file in user.folder.glob("site/space/*.py")) == [
+        "new.py",
+        "picky.py",
+    ]
+    assert [it.name for it in user.folder.glob("site/common*")] == ["common-2.dist-info"]
+
+    user.cudaop("install", first, "picky")
+    assert first.as_uri() in user.run("python", "-m", "pip", "freeze").text
+    assert "picky needs common<2, and now has 2" in user.cudaop("install", "-U", "common").text
+    assert not list(user.site.glob("common-1*"))
+
+
 def test_what_is_refused(user):
     wheel = publish_wheel(user, "wants", requires=["torch>=99"])
     publish_wheel(user, "torch", "99")
     user.write("empty/README")
+    user.write("meson/pyproject.toml", 'build-system.build-backend = "mesonpy"')
     user.write("pinned.txt", f"wants==1 --hash=sha256:{'0' * 64}")
     for arguments, status, said in [
         ([], INPUT, "nothing to install"),
         (["./empty"], INPUT, "has no setup.py or pyproject.toml"),
+        (["-e", "./meson"], INPUT, "builds at every import"),
         (["a b"], INPUT, "is not a requirement"),
         (["-r", "none.txt"], INPUT, "cannot read none.txt"),
         (["--arch=eighty", "wants"], INPUT, "is not an architecture"),

@@ -45,6 +45,8 @@ def test_a_package_with_every_sign_of_age(user):
     assert "downloading libnvjpeg-dev" in text
     assert "downloading cuda-driver-dev" in text
     shutil.rmtree(user / "cache")
+    # The copy of nvJPEG has code for that GPU, but the package has none.
+    user.cudaop("doctor", "--packages", "--arch=8.0", status=INCOMPATIBLE)
     assert value_of(user, "old", "import torch;") == 13
     assert user.targets(next(user.site.glob("old.*.so"))) == ["90-real"]
 
@@ -84,6 +86,11 @@ def test_what_would_not_work_is_not_installed(user):
 
     left_out = plain_package(user, "left_out", {"k.cu": KERNEL}, "# CUDAExtension")
     assert "it came out with no kernels" in refusal(left_out, COMPILE)
+    tolerant = nvcc_package(user, "tolerant", KERNEL, "-arch=sm_90")
+    user.write(tolerant / "bad.cu", "wrong")
+    setup = tolerant / "setup.py"
+    setup.write_text("import os; os.system('nvcc -c bad.cu')\n" + setup.read_text())
+    assert "bad.cu(1): error" in refusal(tolerant, COMPILE)
     unresolved = nvcc_package(user, "unresolved", KERNEL + "int gone(); int x = gone();")
     assert "uses gone, which nothing defines" in refusal(unresolved, INCOMPATIBLE)
     other_gpu = nvcc_package(
@@ -107,7 +114,12 @@ def for_another_torch(box, name):
 
 
 def test_the_doctor_lists_misfits_and_its_fix_mends_them(user):
-    user.run("python", "-m", "pip", "install", for_another_torch(user, "stale"))
+    wheel = for_another_torch(user, "stale")
+    user.run("python", "-m", "pip", "install", wheel)
+    text = user.cudaop("doctor", "--packages", status=INCOMPATIBLE).text
+    assert "it came as a wheel file" in text
+    assert "stale==1" not in text
+    user.run("python", "-m", "pip", "install", "--force-reinstall", "stale")
     publish_sources(user, plain_package(user, "stale", {"a.cpp": VALUE}))
     user.cudaop("install", "--arch=9.0", nvcc_package(user, "hopper", KERNEL, "-arch=sm_90"))
     text = user.cudaop("doctor", "--packages", "--arch=9.0", status=INCOMPATIBLE).text

@@ -38,7 +38,7 @@ def test_a_package_with_its_own_list_and_builder(torch_box, package):
     first = package(
         "a package",
         SOURCES,
-        before="import subprocess; assert 'release 13.0,' in subprocess.check_output([CUDA_HOME + '/bin/nvcc', '-V'], text=True)\n"
+        before="import subprocess; assert 'release 13.2,' in subprocess.check_output([CUDA_HOME + '/bin/nvcc', '-V'], text=True)\n"
         "    class Own(BuildExtension): pass",
         nvcc="['-O3', '--threads', '4'] + [w for n in (70, 80, 90) for w in ('-gencode', f'arch=compute_{n},code=sm_{n}')]",
         builder="Own",

@@ -8,7 +8,7 @@ def test_h1_default_too_new(machine):
     default = machine.compiler("bin/g++", 14)
     text = machine.refusal()
     assert "it is g++ 14.1.0, but nvcc 12.4 accepts g++ 13 at most" in text
-    assert "gxx_linux-64=13" in text
+    assert "fix: cudaop fetch g++" in text
     machine.compiler("bin/g++-12", 12)
     newest = machine.compiler("bin/g++-13", 13)
     answer = machine.probe()

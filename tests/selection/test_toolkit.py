@@ -140,11 +140,11 @@ def test_t21_stub_driver(machine):
 def test_t22_no_toolkit(machine):
     text = machine.refusal()
     assert "looked in: CUDA_HOME, CUDA_PATH" in text
-    assert 'fix: pip install "nvidia-cuda-nvcc==13.0.*"' in text
+    assert "fix: cudaop fetch cuda-13.0" in text
     machine.gpus(86, driver="12.4")
-    assert "cuda-version=12.4 cuda-nvcc" in machine.refusal()
+    assert "cudaop fetch cuda-12.4" in machine.refusal()
     machine.torch("12.8")
-    assert "cuda-version=12.8 cuda-nvcc" in machine.refusal("--framework=torch")
+    assert "cudaop fetch cuda-12.8" in machine.refusal("--framework=torch")
 
 
 @pytest.mark.parametrize(
@@ -298,4 +298,4 @@ def test_doctor_lists_the_losers_and_the_remedy(machine):
         "torch 2.11.0",
     ):
         assert part in page
-    assert '-m pip install "nvidia-cuda-nvcc==13.0.*"' in page.split("To mend")[1]
+    assert "cudaop fetch cuda-13.0" in page.split("To mend")[1]

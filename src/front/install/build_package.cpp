@@ -21,10 +21,11 @@ bool any_ends_with(const Paths& files, const Strings& suffixes) {
 
 class PackageBuild {
  public:
-  PackageBuild(const PackageOrder& order, const ToolchainOptions& options, const Context& context)
+  PackageBuild(const PackageOrder& order, const PackageFiles& files,
+               const ToolchainOptions& options, const Context& context)
       : order_(order),
         context_(context),
-        files_(read_package_files(order.source)),
+        files_(files),
         tools_(toolchain_for_package(files_, options, context)) {}
 
   BuiltPackage run() {
@@ -51,7 +52,8 @@ class PackageBuild {
       // The linker drops torch's libraries from one that calls none of them.
       for (auto& one : extensions) one.uses_torch |= files_.mentions({"cpp_extension"});
       // A setup.py may go on after its extension has failed.
-      const bool failed = files.empty() || lacks_kernels(extensions, files);
+      const bool failed =
+          files.empty() || lost_a_cuda_source(journal) || lacks_kernels(extensions, files);
       if (!failed) {
         if (tools_.build.view) context_.log.note(journal.counts());
         return checked(built.at("wheel"), built.at("tree"), extensions);
@@ -124,6 +126,13 @@ class PackageBuild {
                               inside, [&] { progress.update(); });
   }
 
+  /// Those outside the package are trials of what nvcc can do.
+  bool lost_a_cuda_source(const Journal& journal) const {
+    return std::ranges::any_of(journal.failed_sources, [&](const Path& source) {
+      return source.extension() == ".cu" && lies_in_any(source, {order_.source}) && is_file(source);
+    });
+  }
+
   bool lacks_kernels(const std::vector<Extension>& extensions, const Paths& files) const {
     const bool compiles_when_used =
         !files_.mentions({"CUDAExtension"}) &&
@@ -138,7 +147,7 @@ class PackageBuild {
     const Path kept = context_.temporary_folder / ("cudaop-install-" + random_name() + ".log");
     keep_private({kept});
     write_file(kept, output);
-    if (gave_wheel && journal.failed == 0) {
+    if (gave_wheel && !lost_a_cuda_source(journal)) {
       throw build_failure(
           order_.label, "it came out with no kernels",
           "its build left out the CUDA sources\nfix: " +
@@ -178,7 +187,7 @@ class PackageBuild {
 
   const PackageOrder& order_;
   const Context& context_;
-  const PackageFiles files_;
+  const PackageFiles& files_;
   PackageToolchain tools_;
   const Path journal_ = order_.work / "journal";
   const Path log_ = order_.work / "log";
@@ -192,7 +201,16 @@ class PackageBuild {
 
 BuiltPackage build_package(const PackageOrder& order, const ToolchainOptions& options,
                            const Context& context) {
-  return PackageBuild(order, options, context).run();
+  const PackageFiles files = read_package_files(order.source);
+  if (order.editable && files.mentions({"mesonpy"})) {
+    throw Error(Failure::input,
+                "an editable install of meson-python builds at every import, so it needs its tools "
+                "in your environment",
+                "install them, run `eval \"$(cudaop env)\"`, and then: pip install "
+                "--no-build-isolation -e " +
+                    shell_quote(order.source.string()));
+  }
+  return PackageBuild(order, files, options, context).run();
 }
 
 }  // namespace cudaop::core

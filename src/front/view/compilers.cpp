@@ -147,6 +147,8 @@ Done do_step(const CommandLine& line, const Compile* compile, const View& view,
   };
   Done done = compile_with_mends(line, compile->source, view, watched);
   tell(Event::ended, name, view, context);
+  if (!done.outcome.ok())
+    tell(Event::ended_badly, absolute_path(compile->source).string(), view, context);
   return done;
 }
 

@@ -1,5 +1,6 @@
 #include "front/view/environment.hpp"
 
+#include "arch/arch_list.hpp"
 #include "base/cache_folder.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -132,7 +133,8 @@ void make_setuptools_compile(Variables& variables, const View& view,
                              const Environment& environment) {
   const Path file = view.folder.parent_path() / "setuptools.cfg";
   update_file(file, "[build_ext]\nforce = 1\n\n[build_clib]\nforce = 1\n");
-  if (!environment.get("DIST_EXTRA_CONFIG")) variables["DIST_EXTRA_CONFIG"] = file.string();
+  if (environment.get("DIST_EXTRA_CONFIG").value_or(file.string()) == file)
+    variables["DIST_EXTRA_CONFIG"] = file.string();
 }
 
 /// torch has no word for PTX without machine code, and refuses an architecture that is not in its
@@ -150,9 +152,8 @@ std::string torch_spelling(const Targets& targets, const Framework& torch) {
   return join(names, ";");
 }
 
-/// These would ask the GPU.
-void add_lists_of_jit_builders(Variables& variables, const Targets& targets,
-                               const Environment& environment) {
+/// Without them, these JIT builders would ask the GPU.
+Variables lists_for_jit_builders(const Targets& targets) {
   Strings plain;
   Strings specific;
   for (const Arch arch : architectures_of(targets)) {
@@ -161,10 +162,8 @@ void add_lists_of_jit_builders(Variables& variables, const Targets& targets,
     add_once(specific,
              dotted(arch.major() >= 9 && arch.suffix == 0 ? Arch{arch.number, 'a'} : arch));
   }
-  for (const auto& [name, list] :
-       {std::pair("TVM_FFI_CUDA_ARCH_LIST", plain), {"FLASHINFER_CUDA_ARCH_LIST", specific}}) {
-    if (!environment.get(name)) variables[name] = join(list, " ");
-  }
+  return {{"TVM_FFI_CUDA_ARCH_LIST", join(plain, " ")},
+          {"FLASHINFER_CUDA_ARCH_LIST", join(specific, " ")}};
 }
 
 void add_targets(BuildEnvironment& build, const Request& request, const Machine& machine,
@@ -186,7 +185,12 @@ void add_targets(BuildEnvironment& build, const Request& request, const Machine&
     }
   }
   const bool no_gpu = machine.driver.gpus.empty();
-  if (ordered || no_gpu) add_lists_of_jit_builders(variables, targets, environment);
+  const Variables earlier =
+      lists_for_jit_builders(parse_arch_list(view_targets(environment).list).targets);
+  for (const auto& [name, list] : lists_for_jit_builders(targets)) {
+    const auto given = environment.get(name);
+    if (ordered || given == earlier.at(name) || (no_gpu && !given)) variables[name] = list;
+  }
   if (request.framework != FrameworkKind::torch) return;
   // Some packages take this variable for leave to narrow their list, so it is set only where torch
   // would fail or disobey without it.

@@ -43,7 +43,7 @@ bool is_news(const std::string& text, const View& view) {
 bool write_to_journal(Event event, const std::string& text, const Context& context) {
   const std::string journal = context.environment.get(journal_variable).value_or("");
   const Descriptor file(::open(journal.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-  return file && file.write_all(std::to_string(static_cast<int>(event)) + text + '\0');
+  return file && file.write_all(static_cast<char>('0' + static_cast<int>(event)) + text + '\0');
 }
 
 }  // namespace
@@ -78,7 +78,7 @@ Journal read_journal(const Path& file) {
     if (event == Event::bypassed) journal.bypassed = true;
     if (event == Event::note) add_once(journal.notes, entry.substr(1));
     if (event == Event::cause) journal.cause = entry.substr(1);
-    journal.failed += event == Event::failed ? 1 : 0;
+    if (event == Event::ended_badly) journal.failed_sources.emplace_back(entry.substr(1));
     journal.unfinished += event == Event::arrived ? 1 : event == Event::ended ? -1 : 0;
     if (event == Event::started) journal.running.push_back(entry.substr(1));
     if (event == Event::ended && has(journal.running, entry.substr(1)))

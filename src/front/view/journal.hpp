@@ -11,6 +11,7 @@ namespace cudaop::core {
 
 /// `uncounted`: a link, or a check of the compiler.
 /// `arrived`, `started`, `ended`: a compile is asked for, gets its turn, and is over.
+/// `ended_badly`: it has also failed. This one has the source's whole path.
 /// `bypassed`: an nvcc that is not the view's has called the view's host compiler.
 enum class Event {
   compiled,
@@ -22,7 +23,8 @@ enum class Event {
   cause,
   arrived,
   started,
-  ended
+  ended,
+  ended_badly
 };
 
 // These never fail.
@@ -36,7 +38,6 @@ void tell_of_error(const std::string& text, const Context& context);
 struct Journal {
   std::size_t compiled = 0;
   std::size_t hits = 0;
-  int failed = 0;
   /// Whether any command was nvcc's, also a link or one that failed.
   bool with_cuda = false;
   bool bypassed = false;
@@ -46,6 +47,7 @@ struct Journal {
   /// The compiles that were asked for and are not over, and the sources of those that run.
   int unfinished = 0;
   Strings running;
+  Paths failed_sources;
 
   std::string counts() const {
     return "files compiled: " + std::to_string(compiled) +

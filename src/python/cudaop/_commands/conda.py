@@ -108,5 +108,7 @@ def download(order: dict[str, Any]) -> None:
         detail = re.sub(r"://[^/@\s]+@", "://", str(error).strip()).replace("\n", "\n    ")
         raise ToolchainError(
             f"cannot download {what} from conda-forge:\n    {detail}",
-            "check the network and HTTPS_PROXY, or name a mirror with CUDAOP_CONDA_MIRROR",
+            "name a version that conda-forge has"
+            if type(error).__name__ == "SolverError"
+            else "check the network and HTTPS_PROXY, or name a mirror with CUDAOP_CONDA_MIRROR",
         ) from None

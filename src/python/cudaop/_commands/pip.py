@@ -35,7 +35,9 @@ class PipError(ToolchainError):
         shown = "".join(f"\n    {line[:300]}" for line in lines[start:][:12])
         super().__init__(
             f"cannot {doing}:{shown}",
-            "check the name and the version, and pip's index and proxy (pip config list)",
+            "check where the file comes from, and then the hash"
+            if "DO NOT MATCH THE HASHES" in output
+            else "check the name and the version, and pip's index and proxy (pip config list)",
         )
         self.output = output
 

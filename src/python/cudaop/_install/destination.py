@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib.metadata
 import json
 import os
 import re
@@ -11,7 +13,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from packaging.utils import parse_wheel_filename
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from .._commands.pip import ELSEWHERE, PipError, pip
 from .._commands.programs import run
@@ -55,6 +58,45 @@ def download_wheels(requirements: list[str], scratch: Path) -> list[Path]:
     return sorted(folder.iterdir())
 
 
+def broken_by(wheels: list[Path]) -> list[str]:
+    """The needs of other installed packages that these versions do not meet."""
+    new = dict(parse_wheel_filename(wheel.name)[:2] for wheel in wheels)
+    lines = []
+    for package in importlib.metadata.distributions():
+        for text in package.requires or []:
+            with contextlib.suppress(ValueError):  # Metadata from before today's standards.
+                need, name = Requirement(text), package.metadata["Name"]
+                version = new.get(canonicalize_name(need.name))
+                applies = not need.marker or need.marker.evaluate({"extra": ""})
+                if (
+                    version
+                    and applies
+                    and canonicalize_name(name) not in new
+                    and not need.specifier.contains(version, prereleases=True)
+                ):
+                    lines.append(f"{name} needs {need.name}{need.specifier}, and now has {version}")
+    return lines
+
+
+def _move_into_target(staged: Path, target: Path) -> None:
+    """pip would keep an earlier version's files, or delete a folder that other packages share."""
+    for new in importlib.metadata.distributions(path=[str(staged)]):
+        for old in list(
+            importlib.metadata.distributions(name=new.metadata["Name"], path=[str(target)])
+        ):
+            for file in old.files or []:
+                if ".." not in file.parts and not file.is_absolute():
+                    (target / file).unlink(missing_ok=True)
+                if file.parts[0].endswith(".dist-info"):
+                    shutil.rmtree(target / file.parts[0], ignore_errors=True)
+
+    def replace(source: str, place: str) -> None:
+        Path(place).unlink(missing_ok=True)  # Some process may have it loaded.
+        shutil.copy2(source, place)
+
+    shutil.copytree(staged, target, copy_function=replace, dirs_exist_ok=True)
+
+
 def install_wheels(wheels: list[Path], target: str, scratch: Path) -> None:
     """They go by their names, since a wheel's temporary path would be noted as its origin."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
@@ -62,7 +104,7 @@ def install_wheels(wheels: list[Path], target: str, scratch: Path) -> None:
         wheel.rename(folder / wheel.name)
     names = ["{}==={}".format(*parse_wheel_filename(wheel.name)) for wheel in wheels]
     options = ["--no-index", "--no-deps", "--force-reinstall", "--no-cache-dir"]
-    options += ["--upgrade", f"--target={target}"] if target else []
+    options += [f"--target={scratch / 'staged'}"] if target else []
     only_these = {"PIP_FIND_LINKS": folder.as_uri(), "UV_FIND_LINKS": folder.as_uri()}
     if uv := _uv():
         command = [uv, "pip", "install", "--no-config", "--link-mode=copy", "-p", sys.executable]
@@ -76,3 +118,5 @@ def install_wheels(wheels: list[Path], target: str, scratch: Path) -> None:
             pip("install the wheels", "install", *options, *names, variables=variables)
         except PipError as error:
             raise Error(error.cause, "make the folder writable, or use --target DIR") from None
+    if target:
+        _move_into_target(scratch / "staged", Path(target))

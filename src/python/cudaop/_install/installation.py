@@ -90,15 +90,20 @@ class Installation:
             }
             built = self._ask_tool("install-build", question)
             wheels.vendor(built["vendoring"])
-            if origin or built["vendoring"]["run_paths"]:
-                return wheels.pack(Path(built["tree"]), origin, self.scratch)
-            return Path(shutil.move(built["wheel"], self.scratch))
+            wheel = Path(built["wheel"])
+            if built["vendoring"]["run_paths"]:
+                wheel = wheels.pack(Path(built["tree"]), work)
+            return wheels.note_origin(Path(shutil.copy(wheel, self.scratch)), origin)
 
-    def _keep(self, wheel: Path, extras: str) -> None:
+    def _keep(self, wheel: Path, wanted: Wanted) -> None:
+        if wanted.name not in ("", _name_of(wheel)):
+            raise InputError(
+                f"{wanted} is {_name_of(wheel)}, not {wanted.name}", "correct the name"
+            )
         if _name_of(wheel) in self.ready:
             raise InputError(f"{_name_of(wheel)} is asked for twice", "name it once")
         self.ready[_name_of(wheel)] = wheel
-        self.for_resolver.append(f"{_name_of(wheel)}{extras} @ {wheel.as_uri()}")
+        self.for_resolver.append(f"{_name_of(wheel)}{wanted.extras} @ {wheel.as_uri()}")
 
     def _build_in_place_of(self, wheel: Path, misfit: str, wanted: Wanted) -> None:
         name, version = parse_wheel_filename(wheel.name)[:2]
@@ -111,7 +116,7 @@ class Installation:
                 f"{wheel.name} does not fit, and the index has no sources of it: {misfit}",
                 "name its repository in place of it, as in: cudaop install git+URL",
             ) from None
-        self._keep(self._build(same, source), wanted.extras)
+        self._keep(self._build(same, source), wanted)
 
     def _is_there_already(self, wanted: Wanted) -> bool:
         version = version_of(wanted.name)
@@ -135,22 +140,24 @@ class Installation:
         return not misfit
 
     def add(self, wanted: Wanted) -> None:
-        is_named = not wanted.folder and not wanted.url
         as_given = f"{wanted.name}{wanted.extras}{wanted.versions}"
-        if is_named and self._is_there_already(wanted):
+        if wanted.is_named and self._is_there_already(wanted):
             return self.for_resolver.append(as_given)
         found = wanted.folder or sources.download(wanted, self.scratch, self.constraints)
         if found.is_dir():
-            return self._keep(self._build(wanted, found), wanted.extras)
+            return self._keep(self._build(wanted, found), wanted)
         if misfit := self._misfit_of_wheel(found):
-            if not is_named:
+            if not wanted.is_named:
                 raise IncompatibleError(
-                    f"{found.name} does not fit: {misfit}", f"cudaop install {_name_of(found)}"
+                    f"{found.name} does not fit: {misfit}",
+                    "name the package's sources in place of it",
                 )
             return self._build_in_place_of(found, misfit, wanted)
+        if not wanted.is_named:
+            return self._keep(wheels.note_origin(found, sources.origin_of(wanted, found)), wanted)
         only_this = self.order["no_deps"] or self.order["target"] or self.order["upgrade"]
-        if only_this or not is_named or wanted.hashes or version_of(wanted.name):
-            return self._keep(found, wanted.extras)
+        if only_this or wanted.hashes or version_of(wanted.name):
+            return self._keep(found, wanted)
         # Another package may need an older version, so the resolver has the last word.
         self.checked["{}=={}".format(*parse_wheel_filename(found.name))] = found
         return self.for_resolver.append(as_given)
@@ -165,7 +172,7 @@ class Installation:
             if lacking and lacking.name != "torch" and lacking.name not in self.ready:
                 options = [*self.constraints, f"--no-binary={lacking.name}"]
                 source = sources.download(lacking, self.scratch, options)
-                self._keep(self._build(lacking, source), "")
+                self._keep(self._build(lacking, source), lacking)
                 return None
             if "torch===0" in error.output:
                 raise torch_is_missing() from None
@@ -204,5 +211,8 @@ class Installation:
             dependencies = self._try_dependencies()
         if everything := [*self.ready.values(), *(dependencies or [])]:
             names = ["{} {}".format(*parse_wheel_filename(wheel.name)) for wheel in everything]
+            broken = [] if self.order["target"] else destination.broken_by(everything)
             destination.install_wheels(everything, self.order["target"], self.scratch)
             say("installed " + ", ".join(names))
+            for line in broken:
+                say(f"warning: {line}")

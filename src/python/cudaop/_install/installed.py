@@ -44,7 +44,7 @@ def address_of(origin: dict[str, Any]) -> str:
 
 
 def describe(package: importlib.metadata.Distribution) -> dict[str, Any]:
-    """`rebuild` is what `cudaop install` takes to build the same again."""
+    """`rebuild` is what `cudaop install` takes to build the same again, if that is known."""
     name, version = package.metadata["Name"], package.version
     libraries = [package.locate_file(it) for it in package.files or [] if _LIBRARY.search(it.name)]
     origin = json.loads(package.read_text("direct_url.json") or "{}")
@@ -54,7 +54,9 @@ def describe(package: importlib.metadata.Distribution) -> dict[str, Any]:
         libraries += libraries_in_project(Path(path))
     elif "dir_info" in origin:
         rebuild = [path]
-    elif origin and not path.endswith(".whl"):
+    elif path.endswith(".whl"):
+        rebuild = []  # A package of that name on the index may be somebody else's.
+    elif origin:
         rebuild = [address_of(origin)]
     else:
         rebuild = [f"{name}=={version.split('+')[0]}"]

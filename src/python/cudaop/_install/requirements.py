@@ -46,6 +46,11 @@ class Wanted:
     editable: bool = False
     hashes: tuple[str, ...] = ()
 
+    @property
+    def is_named(self) -> bool:
+        """Whether it comes from the index."""
+        return not self.folder and not self.url
+
     def __str__(self) -> str:
         """For people, and so without a password."""
         return str(self.folder or without_password(self.url) or f"{self.name}{self.versions}")
@@ -117,8 +122,15 @@ class Requirements:
 
     def add(self, text: str, editable: bool = False, hashes: tuple[str, ...] = ()) -> None:
         wanted = parse(text, editable, hashes)
-        if wanted and wanted not in self.wanted:
-            self.wanted.append(wanted)
+        if not wanted or wanted in self.wanted:
+            return
+        for place, other in enumerate(self.wanted):
+            if wanted.is_named and other.is_named and other.name == wanted.name:
+                extras = (other.extras + wanted.extras).replace("][", ",")
+                versions, hashes = other.versions & wanted.versions, other.hashes + hashes
+                self.wanted[place] = Wanted(other.name, versions, extras=extras, hashes=hashes)
+                return
+        self.wanted.append(wanted)
 
     def read(self, file: Path, within: tuple[Path, ...] = ()) -> None:
         if file.resolve() in within:

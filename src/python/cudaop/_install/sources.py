@@ -106,7 +106,9 @@ def _copy_tree(source: Path, copy: Path, within: str, left_out: set[Path]) -> No
         if path in left_out or _LEFT_OVER.fullmatch(within + entry.name):
             continue
         if entry.is_symlink():
-            place.symlink_to(os.readlink(path))
+            text, top = os.readlink(path), [source, *source.parents][within.count("/")]
+            stays_within = os.path.isabs(text) and top in Path(os.path.realpath(path)).parents
+            place.symlink_to(os.path.relpath(path.resolve(), source) if stays_within else text)
         elif not os.access(path, os.R_OK):
             place.symlink_to(path)
         elif entry.is_dir():

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +34,18 @@ def unpack(wheel: Path, parent: Path) -> Path:
     return _wheel_tool("unpack", wheel, parent)
 
 
-def pack(tree: Path, origin: dict[str, Any] | None, parent: Path) -> Path:
-    if origin:
-        [metadata] = tree.glob("*.dist-info")
-        (metadata / "direct_url.json").write_text(json.dumps(origin))
+def pack(tree: Path, parent: Path) -> Path:
     return _wheel_tool("pack", tree, parent)
+
+
+def note_origin(wheel: Path, origin: dict[str, Any] | None) -> Path:
+    """The installer copies the note along with the rest of the metadata."""
+    with zipfile.ZipFile(wheel, "a") as archive:
+        names = archive.namelist()
+        metadata = next(it for it in names if re.fullmatch(r"[^/]+\.dist-info/METADATA", it))
+        if origin:
+            archive.writestr(metadata.replace("/METADATA", "/direct_url.json"), json.dumps(origin))
+    return wheel
 
 
 def vendor(plan: dict[str, Any]) -> None:
