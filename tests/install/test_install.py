@@ -66,6 +66,14 @@ def test_names_dependencies_and_build_requirements(user):
     assert "op 1 is installed and fits" in user.cudaop("install", "--no-deps", "op").text
 
 
+def test_cmake_finds_the_packages_of_the_environment(user):
+    user.write(user.site / "helper/share/cmake/Helper/HelperConfig.cmake")
+    configure = "import subprocess; subprocess.run(['cmake', '-B', 'build'], check=True)"
+    lists = "cmake_minimum_required(VERSION 3.25)\nproject(op NONE)\nfind_package(Helper REQUIRED)"
+    folder = plain_package(user, "op", {"CMakeLists.txt": lists}, before=configure)
+    assert "installed op 1" in user.cudaop("install", "--no-deps", folder).text
+
+
 def test_published_wheels(user):
     first = publish_wheel(user, "common", "1", files={"space/old.py": ""})
     publish_wheel(user, "common", "2", files={"space/new.py": ""})

@@ -154,7 +154,7 @@ Done do_step(const CommandLine& line, const Compile* compile, const View& view,
 
 Path cuda_source_of(const CommandLine& line) {
   if (line.tool != Tool::nvcc) return {};
-  for (const Path input : values_of(line.options(), Meaning::input)) {
+  for (const auto& input : values_of(line.options(), Meaning::input)) {
     if (line.has(Meaning::product) || language_of(input) == Language::cuda) return input;
   }
   return {};

@@ -42,7 +42,7 @@ def build_wheel(order: dict[str, Any]) -> dict[str, Any]:
     for name in ("dist", "tmp"):
         shutil.rmtree(work / name, ignore_errors=True)
         (work / name).mkdir()
-    variables = {"PATH": layer.search_path(), "PYTHONUNBUFFERED": "1", "TMPDIR": str(work / "tmp")}
+    variables = {**layer.variables(), "PYTHONUNBUFFERED": "1", "TMPDIR": str(work / "tmp")}
 
     with open(order["log"], "wb") as log:
 

@@ -6,6 +6,7 @@ import importlib.metadata
 import json
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Any, Iterator
 from urllib.parse import unquote, urlsplit
@@ -13,11 +14,14 @@ from urllib.parse import unquote, urlsplit
 _LIBRARY = re.compile(r"\.so(\.\d+)*$")
 
 
+def installed(name: str | None = None) -> list[importlib.metadata.Distribution]:
+    """Without those that CudaOp has downloaded for its own use."""
+    path = [it for it in sys.path if not it.startswith(os.environ["_CUDAOP_DOWNLOADS"])]
+    return list(importlib.metadata.distributions(path=path, name=name))
+
+
 def version_of(name: str) -> str | None:
-    try:
-        return importlib.metadata.version(name)
-    except importlib.metadata.PackageNotFoundError:
-        return None
+    return next((package.version for package in installed(name)), None)
 
 
 def is_environment(folder: Path) -> bool:
@@ -71,7 +75,7 @@ def describe(package: importlib.metadata.Distribution) -> dict[str, Any]:
 def list_packages(_order: dict[str, Any]) -> list[dict[str, Any]]:
     """Of two with one name, the one that an import would find."""
     first: dict[str, importlib.metadata.Distribution] = {}
-    for package in importlib.metadata.distributions():
+    for package in installed():
         if package.read_text("METADATA") or package.read_text("PKG-INFO"):
             first.setdefault(re.sub(r"[-_.]+", "-", package.metadata["Name"]).lower(), package)
     return [describe(package) for _, package in sorted(first.items())]

@@ -32,6 +32,10 @@ def torch_is_missing() -> InputError:
     )
 
 
+def _users_folders() -> list[str]:
+    return [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
+
+
 class Layer:
     """A virtual environment that also sees this one's packages. It lasts through a build's tries."""
 
@@ -46,17 +50,20 @@ class Layer:
         venv.EnvBuilder(symlinks=True).create(self.folder)
         [packages] = self.folder.glob("lib/*/site-packages")
         (packages / "cudaop").symlink_to(Path(__file__).parents[1])
-        own = [*[site.getusersitepackages()] * bool(site.ENABLE_USER_SITE), *site.getsitepackages()]
-        lines = [f"import site; site.addsitedir({folder!a})" for folder in own]
+        lines = [f"import site; site.addsitedir({folder!a})" for folder in _users_folders()]
         (packages / "cudaop.pth").write_text("\n".join([*lines, "import cudaop._install.in_build"]))
         self._given.touch()
 
-    def search_path(self) -> str:
-        """PATH, with the layer's programs and the environment's behind CudaOp's compilers."""
+    def variables(self) -> dict[str, str]:
+        """They lead to the layer's programs, and to the environment's programs and CMake packages."""
         folders = os.get_exec_path()
-        at = int("CUDAOP_VIEW" in os.environ)
-        folders[at:at] = [str(self.python.parent), os.path.dirname(sys.executable)]
-        return os.pathsep.join(folders)
+        behind_the_view = int("CUDAOP_VIEW" in os.environ)
+        folders[behind_the_view:behind_the_view] = [
+            str(self.python.parent),
+            os.path.dirname(sys.executable),
+        ]
+        prefixes = filter(None, [os.environ.get("CMAKE_PREFIX_PATH"), *_users_folders()])
+        return {"PATH": os.pathsep.join(folders), "CMAKE_PREFIX_PATH": os.pathsep.join(prefixes)}
 
     def provide(self, requirements: Iterable[str]) -> None:
         """Those that the user's environment satisfies cost no download."""
