@@ -68,6 +68,9 @@ const std::vector<KnownFailure>& installers_failures() {
       {{"error", "AT_CHECK"},
        "the package uses AT_CHECK, and the newest torch that has it is 1.4\nfix: look for a newer "
        "release of the package, or write TORCH_CHECK in its place"},
+      {{"error", "float lerp(float, float, float)"},
+       "the package's lerp clashes with that of C++20, and the newest torch that needs no C++20 is "
+       "2.13\nfix: use that torch, or rename the package's lerp"},
       {{"fatal error: cutlass/"}, submodules},
       {{"fatal error: glm/"}, submodules},
   });
