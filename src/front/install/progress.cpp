@@ -79,7 +79,7 @@ void BuildProgress::update() {
   std::erase_if(line, [](unsigned char c) { return c < ' '; });
   // Some CI services end a job that is silent for ten minutes.
   if (!width && line == line_ && now - shown_ < seconds(300)) return;
-  Log::relay(width ? line.substr(0, static_cast<std::size_t>(std::max(*width, 20) - 1))
+  Log::relay(width ? line.substr(0, static_cast<std::size_t>((*width > 0 ? *width : 80) - 1))
                    : line.substr(0, 160) + "\n");
   line_ = line;
   shown_ = now;
