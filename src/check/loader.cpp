@@ -16,6 +16,12 @@ bool comes_from_the_process(std::string_view name) {
 
 }  // namespace
 
+std::optional<Path> find_library_in(const std::string& name, const Paths& folders) {
+  const auto found =
+      std::ranges::find_if(folders, [&](const Path& folder) { return is_file(folder / name); });
+  return found == folders.end() ? std::nullopt : std::optional(*found / name);
+}
+
 NeededLibraries needed_libraries(const Path& library, const Paths& folders) {
   NeededLibraries needed;
   Paths queue = {library};
@@ -25,10 +31,8 @@ NeededLibraries needed_libraries(const Path& library, const Paths& folders) {
     append(places, folders);
     for (const auto& name : info.needed) {
       if (needed.found.contains(name)) continue;
-      const auto place =
-          std::ranges::find_if(places, [&](const Path& folder) { return is_file(folder / name); });
-      if (place != places.end()) {
-        queue.push_back(needed.found[name] = *place / name);
+      if (const auto file = find_library_in(name, places)) {
+        queue.push_back(needed.found[name] = *file);
       } else if (i == 0) {
         needed.missing.push_back(name);
       }

@@ -15,6 +15,9 @@ struct NeededLibraries {
   Strings missing;
 };
 
+/// The file of that name in the first folder that has one.
+std::optional<Path> find_library_in(const std::string& name, const Paths& folders);
+
 /// Each library is looked for on the run path of the one that needs it, and then in `folders`.
 NeededLibraries needed_libraries(const Path& library, const Paths& folders);
 

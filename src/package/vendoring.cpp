@@ -5,12 +5,6 @@
 namespace cudaop::core {
 namespace {
 
-std::optional<Path> first_with(const std::string& name, const Paths& folders) {
-  const auto found =
-      std::ranges::find_if(folders, [&](const Path& folder) { return is_file(folder / name); });
-  return found == folders.end() ? std::nullopt : std::optional(*found / name);
-}
-
 /// A process has one of each, which is the system's.
 bool is_never_copied(const std::string& name) {
   return name == "libcuda.so.1" || name == "libnvidia-ml.so.1" || name == "libstdc++.so.6" ||
@@ -37,9 +31,10 @@ class Planner {
     Strings entries = kept;
     for (const auto& name : info.needed) {
       if (is_never_copied(name) || (uses_torch && here_.loaded_by_torch.contains(name)) ||
-          first_with(name, lasting))
+          find_library_in(name, lasting))
         continue;
-      if (const auto file = first_with(name, others)) add_once(entries, entry_for(*file, place));
+      if (const auto file = find_library_in(name, others))
+        add_once(entries, entry_for(*file, place));
     }
     if (entries != kept) vendoring.run_paths[place.string()] = entries;
   }

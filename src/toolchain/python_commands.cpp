@@ -30,11 +30,8 @@ Json run_python_command(const Path& python, const std::string& name, Json order,
   if (while_running) process.while_running = [&](int /*id*/) { while_running(); };
   const Outcome outcome = run(process);
   if (const auto text = read_file(answer); text && outcome.ok()) return Json::parse(*text);
-  if (const auto text = read_file(error)) {
-    const auto fix = std::min(text->rfind("\nfix: "), text->size());
-    throw Error(static_cast<Failure>(outcome.code), text->substr(0, fix),
-                std::string(text->substr(std::min(fix + 6, text->size()))));
-  }
+  if (const auto text = read_file(error))
+    throw error_from_text(static_cast<Failure>(outcome.code), *text);
   if (outcome.end == Outcome::End::signalled) throw Interrupted(outcome.code);
   throw Error(Failure::toolchain, python.string() + " " + outcome.ending(),
               "name a Python of version 3.8 or later with --python");

@@ -43,7 +43,8 @@ class PackageBuild {
       Journal journal = read_journal(journal_);
       // What an earlier try has compiled is now a hit.
       journal.hits -= std::min(journal.hits, compiled_earlier);
-      compiled_earlier = journal.compiled += compiled_earlier;
+      journal.compiled += compiled_earlier;
+      compiled_earlier = journal.compiled;
       const std::string output = read_file(log_).value_or("");
       if (context_.log.level == Log::Level::verbose) Log::relay(output);
       say(journal.notes);

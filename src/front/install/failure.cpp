@@ -46,11 +46,10 @@ Error build_failure(const std::string& label, const std::string& first_error, st
         "none that CudaOp knows\nfix: see which torch and CUDA the package is for, or look for a "
         "newer release of it";
   }
-  const auto fix = std::min(cause.rfind("\nfix: "), cause.size());
-  return {Failure::compile,
-          label + " did not build, and nothing was installed. The whole output is in " +
-              log.string() + "\n" + first_error.substr(0, 500) + "\ncause: " + cause.substr(0, fix),
-          cause.substr(std::min(fix + 6, cause.size()))};
+  return error_from_text(
+      Failure::compile, label +
+                            " did not build, and nothing was installed. The whole output is in " +
+                            log.string() + "\n" + first_error.substr(0, 500) + "\ncause: " + cause);
 }
 
 }  // namespace cudaop::core

@@ -89,8 +89,8 @@ def _command() -> list[object]:
     return [sys.executable, own_package("pip", "pip>=23", "2 MB") / "pip"]
 
 
-def pip(doing: str, *arguments: object, variables: Mapping[str, str] | None = None) -> str:
-    """Returns its output. `doing` is for the error."""
+def pip(doing: str, *arguments: object, variables: Mapping[str, str] | None = None) -> None:
+    """`doing` is for the error."""
     from_uv = {ours: os.environ[its] for its, ours in _FROM_UV.items() if its in os.environ}
     settings = {name: value for name, value in from_uv.items() if name not in os.environ}
     status, output = run([*_command(), *arguments], {**settings, **_QUIET, **(variables or {})})
@@ -99,7 +99,6 @@ def pip(doing: str, *arguments: object, variables: Mapping[str, str] | None = No
             say(f"pip: {line}")
     if status != 0:
         raise PipError(doing, output)
-    return output
 
 
 def unavailable_in(error: PipError) -> str | None:

@@ -60,11 +60,11 @@ def without_password(url: str) -> str:
     return re.sub(r"(https?://)[^/@]+@", r"\1", url)
 
 
-def _at(place: str, base: Path, **known: object) -> Wanted:
+def _at(place: str, **known: object) -> Wanted:
     address = urlsplit(place) if _URL.match(place) else None
     if address and (address.scheme != "file" or address.fragment):
         return Wanted(url=place, **known)  # type: ignore[arg-type]
-    path = Path(os.path.abspath(base / (unquote(address.path) if address else place)))
+    path = Path(os.path.abspath(unquote(address.path) if address else place))
     if os.path.isfile(path) and path.name.endswith(_ARCHIVES):
         return Wanted(url=path.as_uri(), **known)  # type: ignore[arg-type]
     if not any(os.path.isfile(path / name) for name in ("setup.py", "pyproject.toml")):
@@ -88,7 +88,7 @@ def parse(text: str, editable: bool = False, hashes: tuple[str, ...] = ()) -> Wa
     is_named_url = re.match(r"[\w.-]+\s*(\[.*\])?\s*@\s*[a-z+]+:", text)
     try:
         if not is_named_url and (is_path or editable):
-            wanted = _at(place, Path(), extras=extras, editable=editable, hashes=hashes)
+            wanted = _at(place, extras=extras, editable=editable, hashes=hashes)
         else:
             given = Requirement(text)
             if given.marker and not given.marker.evaluate({"extra": ""}):
@@ -97,9 +97,7 @@ def parse(text: str, editable: bool = False, hashes: tuple[str, ...] = ()) -> Wa
             name = canonicalize_name(given.name)
             if not given.url:
                 return Wanted(name, given.specifier, extras=extras, hashes=hashes)
-            wanted = _at(
-                given.url, Path(), name=name, extras=extras, editable=editable, hashes=hashes
-            )
+            wanted = _at(given.url, name=name, extras=extras, editable=editable, hashes=hashes)
     except InputError:
         raise
     except (InvalidRequirement, ValueError) as error:
