@@ -65,6 +65,13 @@ std::optional<std::string> why_not_loadable(const Extension& extension,
                       " has no such " + name;
 }
 
+/// Builds of one library for several versions of CUDA or torch differ from the first digit of their
+/// names on, as "libop_cuda128.so" and "libop_cuda130.so" do.
+std::string family_of(const Extension& extension) {
+  const std::string name = name_of(extension.file);
+  return name.substr(0, name.find_first_of("0123456789"));
+}
+
 /// Such a library is an option for those who have such a GPU.
 bool is_only_for_other_gpus(const Extension& extension, Arch gpu) {
   return std::ranges::all_of(all_targets(extension.device_code), [&](const Target& target) {
@@ -133,14 +140,18 @@ std::vector<Extension> read_extensions(const Paths& files) {
 
 std::optional<Misfit> misfit_of(const std::vector<Extension>& package, PackageState state,
                                 const Surroundings& here) {
-  std::optional<Misfit> first;
-  bool any_kernels_load = false;
+  std::vector<std::pair<std::string, Misfit>> broken_by_family;
+  Strings families_that_load;
   for (const auto& extension : package) {
-    const auto reason = why_not_loadable(extension, package, state, here);
-    if (!reason) any_kernels_load = any_kernels_load || !extension.device_code.empty();
-    if (reason && !first) first = {name_of(extension.file) + " " + *reason};
+    if (const auto reason = why_not_loadable(extension, package, state, here))
+      broken_by_family.emplace_back(family_of(extension),
+                                    Misfit{name_of(extension.file) + " " + *reason});
+    else
+      families_that_load.push_back(family_of(extension));
   }
-  if (first && (state == PackageState::built || !any_kernels_load)) return first;
+  for (const auto& [family, misfit] : broken_by_family) {
+    if (state == PackageState::built || !has(families_that_load, family)) return misfit;
+  }
   for (const Arch gpu : here.gpus) {
     if (auto misfit = lack_of_code(package, gpu, state, here.driver)) return misfit;
   }

@@ -113,6 +113,20 @@ def for_another_torch(box, name):
     return publish_wheel(box, name, files={f"{name}.so": (box / "gone.so").read_bytes()})
 
 
+def test_a_stale_extension_is_excused_only_by_another_build_of_itself(user):
+    for_another_torch(user, "unused")
+    user.write("k.cu", KERNEL)
+    user.cudaop("run", "--arch=9.0", "nvcc", "-shared", "-Xcompiler=-fPIC", "k.cu", "-o", "good.so")
+    good, stale = ((user / name).read_bytes() for name in ("good.so", "gone.so"))
+    wheels = [
+        publish_wheel(user, "both", files={"op_torch28.so": stale, "op_torch216.so": good}),
+        publish_wheel(user, "jaxed", files={"backward.so": stale, "forward.so": good}),
+    ]
+    user.run("python", "-m", "pip", "install", *wheels)
+    text = user.cudaop("doctor", "--packages", "--arch=9.0", status=INCOMPATIBLE).text
+    assert "Packages that fit both 1 Packages that do not fit jaxed 1: backward.so was" in text
+
+
 def test_the_doctor_lists_misfits_and_its_fix_mends_them(user):
     wheel = for_another_torch(user, "stale")
     user.run("python", "-m", "pip", "install", wheel)

@@ -11,7 +11,7 @@ namespace {
 bool is_foundation(const std::string& given) {
   const std::string name = replace_all(lower_case(given), "_", "-");
   return name == "torch" || name == "cudaop" || starts_with(name, "nvidia-") ||
-         starts_with(name, "jax") || ends_with(name, "triton");
+         name == "jaxlib" || starts_with(name, "jax-cuda") || ends_with(name, "triton");
 }
 
 }  // namespace
