@@ -80,8 +80,9 @@ def contents(box, line, path):
         return UNREPEATABLE.search(data) is None and normalised(box, data.decode(errors="replace"))
     if path.suffix == ".fatbin":
         return gpu_code(box, line, path, data)
-    if path.suffix == ".gcno" and not by_nvcc:
-        return digest(data[:8] + data[12:])
+    if path.suffix == ".gcno":
+        # nvcc's also holds checksums of temporary names.
+        return bool(data) if by_nvcc else digest(data[:8] + data[12:])
     if by_nvcc and b"tmpxft_" in data and not data.startswith(b"\x7fELF"):
         return normalised(box, data.decode(errors="replace"))
     if data.startswith(b"\x7fELF") or path.suffix in (".o", ".dia", ".ltoir", ".optixir"):

@@ -116,7 +116,8 @@ def for_another_torch(box, name):
 def test_a_stale_extension_is_excused_only_by_another_build_of_itself(user):
     for_another_torch(user, "unused")
     user.write("k.cu", KERNEL)
-    user.cudaop("run", "--arch=9.0", "nvcc", "-shared", "-Xcompiler=-fPIC", "k.cu", "-o", "good.so")
+    nvcc = ["nvcc", "-shared", "-Xcompiler=-fPIC", "k.cu", "-o", "good.so"]
+    user.cudaop("run", "--arch=9.0", "--", *nvcc)
     good, stale = ((user / name).read_bytes() for name in ("good.so", "gone.so"))
     wheels = [
         publish_wheel(user, "both", files={"op_torch28.so": stale, "op_torch216.so": good}),
