@@ -14,6 +14,9 @@ target_compile_definitions(cudaop_base PUBLIC CUDAOP_BUILT_IN_PINS="${pinned}")
 target_compile_features(cudaop_base PUBLIC cxx_std_20)
 
 cudaop_layer(arch cudaop_base)
+cudaop_layer(trim cudaop_base)
+# It reads millions of tokens while a compile waits, and is the one layer that gains from this.
+target_compile_options(cudaop_trim PRIVATE $<$<CONFIG:Release>:-O2>)
 cudaop_layer(inspect cudaop_arch)
 target_link_libraries(cudaop_inspect PRIVATE "${CUDAOP_ZSTD_LIBRARY}" "${CUDAOP_LZ4_LIBRARY}")
 target_include_directories(
@@ -27,7 +30,7 @@ cudaop_layer(discover cudaop_command cudaop_inspect)
 cudaop_layer(select cudaop_command)
 cudaop_layer(plan cudaop_command)
 cudaop_layer(cache cudaop_command)
-cudaop_layer(run cudaop_discover cudaop_plan cudaop_cache)
+cudaop_layer(run cudaop_discover cudaop_plan cudaop_cache cudaop_trim)
 cudaop_layer(check cudaop_run cudaop_select)
 cudaop_layer(package cudaop_check)
 cudaop_layer(toolchain cudaop_discover cudaop_select cudaop_plan cudaop_cache)

@@ -65,6 +65,9 @@ void print_statistics(const Cache& cache, bool as_json) {
                           {"uncached_reasons", all.counts[counted::uncached]},
                           {"pass_hits", all.count(counted::pass_hit)},
                           {"pass_misses", all.count(counted::pass_miss)},
+                          {"trimmed", all.count(counted::trimmed)},
+                          {"untrimmed", all.count(counted::untrimmed)},
+                          {"untrimmed_reasons", all.counts[counted::untrimmed]},
                           {"seconds_saved", seconds(all.saved_milliseconds)},
                           {"slowest", compiles_by(all, &Cost::milliseconds)},
                           {"largest", compiles_by(all, &Cost::bytes)}}));
@@ -78,6 +81,12 @@ void print_statistics(const Cache& cache, bool as_json) {
     text += row("", std::to_string(number) + ": " + reason);
   text += row(count(counted::pass_hit),
               "of nvcc's passes reused, " + count(counted::pass_miss) + " run");
+  if (all.count(counted::trimmed) + all.count(counted::untrimmed) > 0) {
+    text += row(count(counted::trimmed), "compiled with torch's headers trimmed, " +
+                                             count(counted::untrimmed) + " with them whole");
+    for (const auto& [reason, number] : all.counts[counted::untrimmed])
+      text += row("", std::to_string(number) + ": " + reason);
+  }
   text += row(with_unit(seconds(all.saved_milliseconds), 1, "s"), "of the compilers' time saved");
   if (!all.heaviest.empty()) text += "\nSlowest\n";
   for (const auto& [name, cost] : all.ranked(&Cost::milliseconds))

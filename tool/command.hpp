@@ -72,6 +72,7 @@ void add_seal(Command tool);
 void add_cache(Command tool);
 void add_check(Command tool);
 void add_options(Command tool);
+void add_trim(Command tool);
 void add_cmake_steps(Command tool);
 
 /// `cudaop compile`, whose `words` are the compiler's and so must not meet CLI11. Ends the process

@@ -23,6 +23,8 @@ constexpr const char* miss = "miss";
 constexpr const char* uncached = "uncached";
 constexpr const char* pass_hit = "pass hit";
 constexpr const char* pass_miss = "pass miss";
+constexpr const char* trimmed = "trimmed";
+constexpr const char* untrimmed = "untrimmed";
 }  // namespace counted
 
 // These never fail, and do nothing without a cache.

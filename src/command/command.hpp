@@ -80,6 +80,8 @@ struct Compile {
   Paths movable_dirs;
   /// The options that make it so.
   Options path_options;
+  /// torch's include folders, if what the source does not need of them may be left out.
+  Paths trimmed_dirs;
 
   bool operator==(const Compile&) const = default;
 };

@@ -12,6 +12,7 @@
 #include "front/view/journal.hpp"
 #include "op/fast_compile.hpp"
 #include "op/plan_op.hpp"
+#include "op/trim_edit.hpp"
 #include "plan/given.hpp"
 #include "select/architectures.hpp"
 
@@ -71,6 +72,7 @@ Compile plan_for_nvcc(Compile compile, const ConfiguredOp& op, const Context& co
                   .lasting_output = absolute_path(compile.output)};
   Edits<Compile> edits = edits_for_cuda_source(op, unit, warnings);
   edits.push_back(fast_compile(op.toolchain.cuda->toolkit.version, context));
+  edits.push_back(trim_torchs_headers(op.toolchain, context.environment));
   compile = edited(compile, edits, context.log);
   for (const auto& warning : warnings) context.log.warning(warning);
   identify_surroundings(compile, op.toolchain.host.path, Search(context));
@@ -93,7 +95,9 @@ std::optional<Verdict> plan_for_host(Compile& compile, Toolchain toolchain,
       return Verdict{Reason::precompiled_header, "its forced include"};
     toolchain.host = compiler.thing;
   }
-  compile = edited(compile, edits_for_host_source(toolchain), context.log);
+  Edits<Compile> edits = edits_for_host_source(toolchain);
+  edits.push_back(trim_torchs_headers(toolchain, context.environment));
+  compile = edited(compile, edits, context.log);
   identify_surroundings(compile, toolchain.host.path, search);
   return std::nullopt;
 }

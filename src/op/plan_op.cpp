@@ -8,6 +8,7 @@
 #include "command/render.hpp"
 #include "discover/command_tools.hpp"
 #include "op/fast_compile.hpp"
+#include "op/trim_edit.hpp"
 #include "package/own_files.hpp"
 #include "package/recipe_paths.hpp"
 #include "plan/usage.hpp"
@@ -66,6 +67,7 @@ Compile plan_source(const Recipe& recipe, const Toolchain& toolchain, const Sour
   if (for_nvcc)
     compile =
         edited(compile, {fast_compile(toolchain.cuda->toolkit.version, context)}, context.log);
+  compile = edited(compile, {trim_torchs_headers(toolchain, context.environment)}, context.log);
   identify_surroundings(compile, (for_nvcc ? toolchain.host : toolchain.cxx_compiler()).path,
                         Search(context));
   return compile;

@@ -1,5 +1,6 @@
 #include "run/execute.hpp"
 
+#include "cache/statistics.hpp"
 #include "command/depfile.hpp"
 #include "command/nvcc_text.hpp"
 #include "command/render.hpp"
@@ -7,6 +8,7 @@
 #include "run/nvcc_split.hpp"
 #include "run/nvrtc_compile.hpp"
 #include "run/read_files.hpp"
+#include "run/trimming.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -42,7 +44,8 @@ struct Executor {
         compile.spelling ? Invocation{compile, how.launcher} : place(compile);
     const Compile& placed = invocation.compile;
     Strings command = render(invocation);
-    if (how.lists_inputs) append(command, listing_options(placed, how));
+    const Strings added = how.lists_inputs ? listing_options(placed, how) : Strings();
+    append(command, added);
     // A launcher may start a server, which would keep the folder's name after the folder is gone.
     Process process = compile.spelling ? process_for(command)
                                        : planned_process(command, how.launcher.empty()
@@ -51,7 +54,7 @@ struct Executor {
     process.folder = invocation.folder;
     const Stamps named = stamps_of(existing_named_files(compile.options));
 
-    Executed executed = run_passes(placed, compile.source, process);
+    Executed executed = run_compile(placed, compile.source, process, added);
     executed.output = placed.output;
     if (!executed.outcome.ok() || !how.lists_inputs) return executed;
 
@@ -169,6 +172,24 @@ struct Executor {
     return as_job(std::move(process), file, job);
   }
 
+  /// With torch's headers trimmed where that can be done, else as written.
+  Executed run_compile(const Compile& placed, const Path& source, const Process& process,
+                       const Strings& added) const {
+    if (placed.trimmed_dirs.empty()) return run_passes(placed, source, process);
+    CostHistory history(source, how.cache);
+    TrimmedCompile trimmed = run_trimmed(placed, process, added, how, history, context);
+    if (trimmed.executed) {
+      count_run(how.cache, counted::trimmed, {});
+      return std::move(*trimmed.executed);
+    }
+    if (!trimmed.reason.empty())
+      context.log.detail(name_of(source) + " gets torch's headers whole: " + trimmed.reason);
+    Executed executed = run_passes(placed, source, process);
+    if (executed.outcome.ok() && !trimmed.reason.empty())
+      count_run(how.cache, counted::untrimmed, trimmed.reason);
+    return executed;
+  }
+
   /// As a job for each of nvcc's passes where that can be done, else as one job.
   Executed run_passes(const Compile& placed, const Path& source, const Process& process) const {
     if (!how.launcher.empty()) {
@@ -179,7 +200,8 @@ struct Executor {
           {name_of(source), "launcher", elsewhere ? small_job_bytes : bytes_to_compile(placed)});
     }
     CostHistory history(source, how.cache);
-    if (auto split = run_split(placed, process, how.scratch, history, how.cache, context))
+    if (auto split = run_split(placed, process, how.scratch, history, how.cache,
+                               /*trimming=*/nullptr, context))
       return std::move(*split);
     return as_job(process, source, {name_of(source), "compiler", bytes_to_compile(placed)});
   }
@@ -189,9 +211,11 @@ struct Executor {
 
 Executed execute(const Step& step, const Execution& how, const Context& context) {
   Executed executed = std::visit(Executor{how, context}, step);
-  std::erase_if(executed.read.files, [&](const Path& file) {
+  const auto is_temporary = [&](const Path& file) {
     return !how.scratch.empty() && lies_in_any(file, {how.scratch});
-  });
+  };
+  std::erase_if(executed.read.files, is_temporary);
+  if (executed.read.embedded) std::erase_if(*executed.read.embedded, is_temporary);
   return executed;
 }
 

@@ -5,6 +5,7 @@
 #include "run/claim.hpp"
 #include "run/process_tree.hpp"
 #include "run/shared_budget.hpp"
+#include "run/trace.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -62,6 +63,7 @@ Attempt attempt(Process process, const Job& job, const Claim& wanted, std::int64
   Attempt result;
   const Outcome& outcome = result.job.outcome = context.run(process);
   result.job.cost = {milliseconds_since_boot() - started, tree.peak()};
+  trace_job(job, result.job, context);
   result.ran_out = claim && !unwanted && !outcome.ok() &&
                    (stopped || was_killed(outcome) || lacked_processes(outcome));
   if (claim) claim->report(tree.peak(), result.ran_out);
@@ -87,6 +89,14 @@ FinishedJob run_job(Process process, const Job& job, CostHistory& history, const
   }
   if (last.job.outcome.ok()) history.remember(job.pass, last.job.cost);
   return std::move(last.job);
+}
+
+bool add_job(FinishedJob& whole, const FinishedJob& next) {
+  Outcome& outcome = whole.outcome;
+  outcome = {next.outcome.end, next.outcome.code, outcome.out + next.outcome.out,
+             outcome.err + next.outcome.err};
+  whole.cost.add(next.cost);
+  return outcome.ok();
 }
 
 bool was_killed(const Outcome& outcome) {

@@ -28,6 +28,9 @@ struct FinishedJob {
 /// memory or finds no process to be had, it runs once more, alone.
 FinishedJob run_job(Process process, const Job& job, CostHistory& history, const Context& context);
 
+/// Adds a job that came after those of `whole`, and tells whether it has succeeded.
+bool add_job(FinishedJob& whole, const FinishedJob& next);
+
 /// What a job that was never measured is taken to last.
 constexpr std::int64_t unmeasured_milliseconds = 30'000;
 

@@ -31,13 +31,21 @@ class ListingReader {
     if (program == "fatbinary" || (has(words, "-c") && joined_)) {
       joined_ = true;
       finished = program != "fatbinary";
-      listing.lines.push_back({line, std::nullopt, finished ? "host compiler" : program});
+      listing.lines.push_back(
+          {line, std::nullopt, finished ? "host compiler" : program,
+           finished ? NvccListing::Role::host_compiler : NvccListing::Role::other});
+      for (const auto& word : words) {
+        if (const auto file = line_after(word, "--embedded-fatbin="))
+          listing.embedded_fatbin = std::string(*file);
+      }
       return true;
     }
     NvccListing::Line pass{line, std::nullopt, program};
     std::optional<std::size_t>& chain = pass.chain;
     if (program == "cudafe++" || program == "cicc" || program == "ptxas") {
       chain = chain_of_input(words);
+      if (program == "cudafe++")
+        listing.generated_host_code = value_after(words, "--gen_c_file_name");
       for (const auto& word : words) {
         if (starts_with(word, "compute_") || starts_with(word, "-arch=")) pass.pass += " " + word;
       }
@@ -49,7 +57,8 @@ class ListingReader {
       listing.preprocessed.emplace_back(value_after(words, "-o"));
     }
     if (!chain || joined_) return false;
-    chain_of_output_[value_after(words, "-o")] = *chain;
+    pass.output = value_after(words, "-o");
+    chain_of_output_[pass.output.string()] = *chain;
     listing.lines.push_back(pass);
     return true;
   }

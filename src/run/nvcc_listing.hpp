@@ -10,7 +10,7 @@ namespace cudaop::core {
 /// What `nvcc --dryrun` says that one compile consists of.
 struct NvccListing {
   /// One front end writes the module id, and the others read it.
-  enum class Role { other, preprocessor, writes_id, reads_id, assembler };
+  enum class Role { other, preprocessor, writes_id, reads_id, assembler, host_compiler };
 
   struct Line {
     /// A shell command, as nvcc would run it.
@@ -21,6 +21,8 @@ struct NvccListing {
     /// Its program's name, and the architecture if it has one: "cicc compute_90".
     std::string pass = {};
     Role role = Role::other;
+    /// What follows its -o, for a line of a chain.
+    Path output = {};
   };
 
   std::map<std::string, std::string> environment;
@@ -30,6 +32,9 @@ struct NvccListing {
   Paths preprocessed;
   /// How many lines come before that; none without a depfile.
   std::optional<std::size_t> lines_before_depfile;
+  /// The host compiler's input, and the file that brings the GPU's code into it.
+  Path generated_host_code;
+  Path embedded_fatbin;
   Path module_id;
   std::size_t chain_of_module_id = 0;
 };

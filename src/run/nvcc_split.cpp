@@ -6,8 +6,10 @@
 #include "base/parallel.hpp"
 #include "command/depfile.hpp"
 #include "run/claim.hpp"
+#include "run/host_pass.hpp"
 #include "run/module_id.hpp"
 #include "run/pass_cache.hpp"
+#include "run/trimming.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -15,11 +17,12 @@ namespace {
 class SplitCompile {
  public:
   SplitCompile(const Compile& compile, Process nvcc, NvccListing listing, CostHistory& history,
-               const Cache* cache, const Context& context)
+               const Cache* cache, Trimming* trimming, const Context& context)
       : compile_(compile),
         listing_(std::move(listing)),
         history_(history),
         cache_(can_cache_passes(compile) ? cache : nullptr),
+        trimming_(trimming),
         context_(context),
         module_id_(listing_.module_id),
         finished_(listing_.lines.size()),
@@ -55,14 +58,12 @@ class SplitCompile {
     if (!first_failure()) run_chain(std::nullopt);
 
     // nvcc would have stopped at the first failure in its own order.
-    Executed executed{.outcome = {Outcome::End::exited}, .read = {{files.begin(), files.end()}}};
-    Outcome& whole = executed.outcome;
+    FinishedJob all{{Outcome::End::exited}, {}};
     for (const auto& job : finished_) {
-      if (!job || !whole.ok()) continue;
-      whole = {job->outcome.end, job->outcome.code, whole.out + job->outcome.out,
-               whole.err + job->outcome.err};
-      executed.cost.add(job->cost);
+      if (job && !add_job(all, *job)) break;
     }
+    Executed executed{all.outcome, all.cost, {{files.begin(), files.end()}}};
+    Outcome& whole = executed.outcome;
     // Killed even when it ran alone. The status and the word are those of nvcc's shell.
     if (whole.end == Outcome::End::signalled && whole.code == SIGKILL)
       whole = {Outcome::End::exited, 128 + SIGKILL, whole.out, whole.err + "Killed\n"};
@@ -78,7 +79,7 @@ class SplitCompile {
   void run_chain(std::optional<std::size_t> chain) {
     for (std::size_t i = 0; i < listing_.lines.size(); ++i) {
       if (listing_.lines[i].chain != chain) continue;
-      finished_[i] = obtain(i);
+      finished_[i] = trimming_ != nullptr ? obtain_trimmed(i) : obtain(i);
       if (listing_.lines[i].role == Role::writes_id) {
         module_id_.look_for_it();
         module_id_.writer_has_ended();
@@ -87,11 +88,35 @@ class SplitCompile {
     }
   }
 
+  std::optional<FinishedJob> obtain_trimmed(std::size_t index) {
+    const NvccListing::Line& line = listing_.lines[index];
+    if (line.role == Role::host_compiler) return compile_for_host(line);
+    auto job = obtain(index);
+    if (!job || !job->outcome.ok()) return job;
+    if (line.role == Role::preprocessor) add_job(*job, trimming_->trim(line.output));
+    if (starts_with(line.pass, "cicc")) add_job(*job, Trimming::check_device_code(line.output));
+    return job;
+  }
+
+  std::optional<FinishedJob> compile_for_host(const NvccListing::Line& line) {
+    const Path& generated = listing_.generated_host_code;
+    const std::size_t files = line.command.rfind(" \"" + generated.string() + "\" -o ");
+    if (files == std::string::npos) return FinishedJob{};
+    FinishedJob job = trimming_->guard_launches(generated);
+    if (!job.outcome.ok()) return job;
+    const HostPass pass{
+        compile_, shell_,  line.command.substr(0, files), generated.parent_path(), history_,
+        cache_,   context_};
+    return pass.compile_generated(generated, listing_.embedded_fatbin,
+                                  module_id_.value().value_or(""));
+  }
+
   /// Nothing for a front end that gets no module id, because an earlier pass has failed.
   std::optional<FinishedJob> obtain(std::size_t index) {
     const NvccListing::Line& line = listing_.lines[index];
     std::optional<CachedPass> cached;
-    if (cache_ != nullptr && line.role != Role::other && line.role != Role::preprocessor)
+    if (cache_ != nullptr && line.role != Role::other && line.role != Role::preprocessor &&
+        line.role != Role::host_compiler)
       cached.emplace(compile_, listing_, line, *cache_);
     const bool reads_id = line.role == Role::reads_id;
     const auto id = [&] { return reads_id ? module_id_.value().value_or("") : ""; };
@@ -167,6 +192,7 @@ class SplitCompile {
   NvccListing listing_;
   CostHistory& history_;
   const Cache* cache_;
+  Trimming* trimming_;
   const Context& context_;
   ModuleId module_id_;
   std::vector<std::optional<FinishedJob>> finished_;
@@ -193,10 +219,10 @@ std::optional<NvccListing> list_passes(Process nvcc, const Path& scratch, const 
 }  // namespace
 
 std::optional<Executed> run_split(const Compile& compile, Process nvcc, const Path& scratch,
-                                  CostHistory& history, const Cache* cache,
+                                  CostHistory& history, const Cache* cache, Trimming* trimming,
                                   const Context& context) {
   if (!can_split(compile) || context.environment.flag("CUDAOP_NO_SPLIT") ||
-      (job_limit(context) < 2 && cache == nullptr))
+      (job_limit(context) < 2 && cache == nullptr && trimming == nullptr))
     return std::nullopt;
   nvcc.environment.variables["TMPDIR"] = scratch.string();
   auto listing = list_passes(nvcc, scratch, context);
@@ -211,7 +237,7 @@ std::optional<Executed> run_split(const Compile& compile, Process nvcc, const Pa
                        std::to_string(threads) + " cores");
   }
   auto executed =
-      SplitCompile(compile, std::move(nvcc), std::move(*listing), history, cache, context)
+      SplitCompile(compile, std::move(nvcc), std::move(*listing), history, cache, trimming, context)
           .run_on(threads);
   if (!executed)
     context.log.detail("the passes may not give nvcc's own result, so it runs as it is");

@@ -87,6 +87,17 @@ CachedPass::CachedPass(const Compile& compile, const NvccListing& listing,
   key_ = hash_list(fields);
 }
 
+CachedPass::CachedPass(const Compile& compile, const std::string& pass, Strings fields,
+                       const Path& output, const Cache& cache)
+    : compile_(compile),
+      cache_(cache),
+      label_(name_of(compile.source) + " (" + pass + ")"),
+      scratch_(output.parent_path().string() + "/"),
+      outputs_({output}) {
+  fields.push_back(hash_tool_variables(Tool::host, {}, cache.context().environment));
+  key_ = hash_list(fields);
+}
+
 bool CachedPass::is_known() const {
   return !list_folder(cache_.shelf(Shelf::passes) / key_).empty();
 }

@@ -18,6 +18,9 @@ class CachedPass {
   /// To be made when the pass's input is there, and its outputs are not.
   CachedPass(const Compile& compile, const NvccListing& listing, const NvccListing::Line& line,
              const Cache& cache);
+  /// For any other pass, with all that its one output depends on.
+  CachedPass(const Compile& compile, const std::string& pass, Strings fields, const Path& output,
+             const Cache& cache);
 
   /// Whether it was run before, with any module id.
   bool is_known() const;

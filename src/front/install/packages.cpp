@@ -10,8 +10,8 @@ namespace {
 /// These are what the others must fit, and cannot be built from their sources here.
 bool is_foundation(const std::string& given) {
   const std::string name = replace_all(lower_case(given), "_", "-");
-  return name == "torch" || name == "cudaop" || starts_with(name, "nvidia-") ||
-         name == "jaxlib" || starts_with(name, "jax-cuda") || ends_with(name, "triton");
+  return name == "torch" || name == "cudaop" || starts_with(name, "nvidia-") || name == "jaxlib" ||
+         starts_with(name, "jax-cuda") || ends_with(name, "triton");
 }
 
 }  // namespace

@@ -58,14 +58,15 @@ void restore_folder(const Path& object, const std::string& neutral, const Path& 
 
 }  // namespace
 
-Done stand_in_for_any_folder(const CommandLine& line, const Context& context, OnMiss on_miss) {
+Done stand_in_for_any_folder(const CommandLine& line, Edits<Compile> edits, const Context& context,
+                             OnMiss on_miss) {
   const Path here = real_path(".");
   const auto package = package_around(here);
   const auto step = step_in(line);
   const Compile* given = std::get_if<Compile>(&step);
   if (!package || given == nullptr || given->doubt ||
       is_tied_to_its_folder(*given, *package, context))
-    return stand_in(line, {}, context, on_miss);
+    return stand_in(line, edits, context, on_miss);
 
   Context anywhere = context;
   anywhere.working_folder = neutral_name(here);
@@ -73,7 +74,8 @@ Done stand_in_for_any_folder(const CommandLine& line, const Context& context, On
     anywhere.environment.variables["PWD"] = anywhere.working_folder.string();
   const CommandLine relative =
       edited(line, {name_from_working_folder(*package, here)}, context.log);
-  Done done = stand_in(relative, {let_relative_paths_move()}, anywhere, on_miss);
+  edits.push_back(let_relative_paths_move());
+  Done done = stand_in(relative, edits, anywhere, on_miss);
   if (!done.outcome.ok()) return done;
   if (has_debug_information(*given))
     restore_folder(given->output, anywhere.working_folder.string(), here);

@@ -8,7 +8,7 @@ namespace cudaop::core {
 /// As `stand_in`, but such that the result also serves a copy of the package in another
 /// folder: the package's files are named from the working folder, whose own path is put into the
 /// debug information afterwards.
-Done stand_in_for_any_folder(const CommandLine& line, const Context& context,
+Done stand_in_for_any_folder(const CommandLine& line, Edits<Compile> edits, const Context& context,
                              OnMiss on_miss = OnMiss::compile);
 
 }  // namespace cudaop::core

@@ -135,7 +135,7 @@ bool checks_the_compiler(const CommandLine& line, const Context& context) {
 
 Done do_step(const CommandLine& line, const Compile* compile, const View& view,
              const Context& context) {
-  if (compile == nullptr) return stand_in_for_any_folder(line, context);
+  if (compile == nullptr) return stand_in_for_any_folder(line, {}, context);
   const std::string name = name_of(compile->source);
   tell(Event::arrived, name, view, context);
   // The first of its tools is run once the budget has room for it.

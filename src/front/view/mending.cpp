@@ -5,6 +5,7 @@
 #include "discover/fetched.hpp"
 #include "front/view/any_folder.hpp"
 #include "front/view/journal.hpp"
+#include "op/trim_edit.hpp"
 
 namespace cudaop::core {
 namespace {
@@ -40,6 +41,7 @@ Done compile_with_mends(const CommandLine& line, const Path& source, const View&
   const std::vector<Mend> table = mends(Mend::When::compile_fails, here);
   const auto attempt = [&](const CommandLine& command, OnMiss on_miss) {
     return stand_in_for_any_folder(edited(command, {fail_early(view.toolchain)}, context.log),
+                                   {trim_torchs_headers(view.toolchain, context.environment)},
                                    context, on_miss);
   };
   const auto say = [&](const Strings& applied) {

@@ -21,6 +21,8 @@ __all__ = ["load", "load_inline"]
 _versions: dict[str, dict[str, int]] = {}
 # The builds that had to be made again under their numbered names.
 _rebuilt: set[str] = set()
+# Generated bindings are compiled under this name, so that they serve a module of any name.
+_BINDINGS = "cudaop_bindings"
 
 
 class MissingSourceError(InputError, FileNotFoundError):
@@ -166,6 +168,7 @@ def _load(
     with_cuda: bool | None,
     is_python_module: bool,
     is_standalone: bool = False,
+    has_bindings: bool = False,
 ) -> Any:
     importlib.import_module("torch")
     files = [os.path.abspath(source) for source in words(sources)]
@@ -189,8 +192,10 @@ def _load(
     )
 
     def build(op: str) -> dict[str, Any]:
+        alias = f"-Wl,--defsym=PyInit_{op}=PyInit_{_BINDINGS}"
+        named = _tool.options(link_option=alias if has_bindings and op != _BINDINGS else None)
         with _tool.inline_sources(code) as inline:
-            arguments = [*options, *_tool.about_this_process(), *inline, "--", op, *files]
+            arguments = [*options, *named, *_tool.about_this_process(), *inline, "--", op, *files]
             return _tool.ask("build", arguments, _cache_setting(folder), working_folder)
 
     with _errors_as_torchs(files, is_python_module):
@@ -252,7 +257,7 @@ def _bindings(
         functions if isinstance(functions, Mapping) else {name: name for name in words(functions)}
     )
     tag = ", pybind11::mod_gil_not_used()" if gil_not_used else ""
-    lines = [f"PYBIND11_MODULE(TORCH_EXTENSION_NAME, m{tag}) {{"]
+    lines = [f"PYBIND11_MODULE({_BINDINGS}, m{tag}) {{"]
     for name, docstring in documented.items():
         function = f"torch::wrap_pybind_function({name})" if wrap_errors else name
         lines.append(f'  m.def("{name}", {function}, {_literal(docstring)});')
@@ -311,4 +316,5 @@ def load_inline(
         verbose,
         with_cuda,
         is_python_module,
+        has_bindings=bool(bindings),
     )
