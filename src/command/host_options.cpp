@@ -26,8 +26,10 @@ std::vector<OptionGroup> host_options() {
       {"-MP", Takes::nothing, Meaning::depfile_form},
 
       {"-I", Takes::joined_or_next, Meaning::include_dir},
-      {"-isystem -iquote -idirafter -cxx-isystem -isystem-after", Takes::joined_or_next,
+      {"-isystem -iquote -idirafter -cxx-isystem", Takes::joined_or_next,
        Meaning::other_include_dir},
+      // gcc reads this option of clang's as -isystem with a folder named "-after".
+      {"-isystem-after", Takes::joined_or_next, Meaning::other_include_dir, uncacheable},
       {"-include -imacros", Takes::joined_or_next, Meaning::forced_include},
       {"-D -U", Takes::joined_or_next, Meaning::macro},
       {"-l", Takes::joined_or_next, Meaning::library},

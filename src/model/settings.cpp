@@ -78,7 +78,7 @@ const std::vector<KnownSetting>& known_settings() {
       {"CUDAOP_NO_PCH", Role::other, Given::in_environment},
       {"CUDAOP_NO_SHORTCUT", Role::other, Given::in_environment},
       {"CUDAOP_NO_SPLIT", Role::other, Given::in_environment},
-      {"CUDAOP_NO_TRIM", Role::other, Given::in_environment},
+      {"CUDAOP_TRIM", Role::other, Given::in_environment},
       {"CUDAOP_TRACE", Role::other, Given::in_environment},
       {"CUDAOP_FAST_COMPILE", Role::other, Given::in_environment},
       {"CUDAOP_WITHIN_JOB", Role::other, Given::in_environment},

@@ -2,8 +2,43 @@
 
 namespace cudaop::core {
 
+namespace {
+
+/// Whether the text that is not trimmed may have a conversion such as
+/// `template <class T> operator T()`, which leads to classes that nobody names.
+bool may_convert_to_anything(const Tokens& tokens) {
+  std::size_t head = 0;
+  std::size_t end_of_head = 0;
+  std::string_view last_class;
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens.is_trimmable(at)) continue;
+    if (at >= end_of_head && (tokens[at] == "class" || tokens[at] == "struct"))
+      last_class = tokens[at + 1];
+    // torch's CUDA headers always bring this tag of Thrust's, which is never an operand.
+    if (last_class == "any_system_tag") continue;
+    if (tokens[at] == "template" && at >= end_of_head) {
+      head = at;
+      end_of_head = after_angle_brackets(tokens, at + 1).value_or(at + 1);
+    }
+    if (tokens[at] != "operator" || tokens[end_of_head] == "class" ||
+        tokens[end_of_head] == "struct")
+      continue;
+    for (std::size_t type = at + 1; tokens.word(type) != no_word; ++type) {
+      for (std::size_t parameter = head; parameter < end_of_head; ++parameter) {
+        if (tokens.word(parameter) == tokens.word(type) && tokens[type] != "const") return true;
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
 TypeIndex::TypeIndex(const Outline& outline, const Tokens& tokens, const NamespaceMap& namespaces)
-    : tokens_(tokens), namespaces_(namespaces), meanings_(tokens.word_count()) {
+    : tokens_(tokens),
+      namespaces_(namespaces),
+      meanings_(tokens.word_count()),
+      anything_converts_(may_convert_to_anything(tokens)) {
   std::vector<Namespaces> homes;
   for (const auto& item : outline.items) {
     const Namespaces& home = homes.emplace_back(namespaces.home_of(item));
@@ -172,8 +207,9 @@ std::vector<NamedType> TypeIndex::plain_types_in(TokenRange list, const Outline:
     } else if (std::exchange(is_plain, false) && !contains("({", tokens_[next]) &&
                !is_in(item.template_head, word)) {
       const Namespaces where = searched_for(at, searched);
-      const bool may_convert = conversions == Conversions::considered && !is_deduced(item, at) &&
-                               (meanings_[word].converting_type & where).any();
+      const bool may_convert =
+          conversions == Conversions::considered && !is_deduced(item, at) &&
+          (anything_converts_ || (meanings_[word].converting_type & where).any());
       if (is_only_type(word, where) && !may_convert) types.push_back({word, where});
     }
     at = next - 1;

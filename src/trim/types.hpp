@@ -57,6 +57,7 @@ class TypeIndex {
   const Tokens& tokens_;
   const NamespaceMap& namespaces_;
   std::vector<Meanings> meanings_;
+  bool anything_converts_;
 };
 
 }  // namespace cudaop::core

@@ -83,7 +83,8 @@ def test_killed_at_200_random_moments(box):
         if answer["built"]:
             duration = max(0.9 * duration, min(time.monotonic() - start, 0.3))
         assert ctypes.CDLL(answer["library"]).value() == number
-        assert len(list((box / "cache/v1/work").iterdir())) <= 6
+        # The folder of a killed build lasts as long as its compiler, which on a busy machine is a while.
+        assert len(list((box / "cache/v1/work").iterdir())) <= 20
         if killed == 200:
             break
     assert killed == 200

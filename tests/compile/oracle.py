@@ -21,12 +21,16 @@ EXCUSED = {
     ),
     "folders in which gcc would look for those helpers": r".*/\.",
     "parts of the toolkit, which the key holds": r".*/(nvcc\.profile|libdevice\.10\.bc)",
+    "the lists that come with clang's sanitizers": r".*/clang/[\d.]+/share/\w+_ignorelist\.txt",
+    "a precompiled header for nvcc's own temporary file": r".*\.cudafe1\.cpp\.gch",
+    "a compiler's bare name, which is tried as a path before PATH": r".*/work/(clang|g)(\+\+|cc)?",
     "the toolkit's headers for the code that nvcc generates, which come with nvcc": (
-        r".*/include/(crt/(host_runtime|func_macro|storage_class)|fatbinary_section|math_constants)\.h"
+        r".*/(include|out)/(crt/(host_runtime|func_macro|storage_class)|fatbinary_section|math_constants)\.h"
     ),
     "how clang finds gcc and the system, which shows in the folders that the key holds": (
-        r".*/crtbegin\.o|/etc/([\w-]*(release|version)|env\.d/gcc)|/opt/rocm.*|.*/\.hipVersion"
+        r".*/crtbegin\.o|/etc/([\w-]*(release|version)|env\.d/gcc.*)|/opt/(rocm|rh).*|.*/\.hipVersion"
         r"|/(usr|lib)/(.*/)?(lib(x?32|64)?|gcc(-cross)?|\w+(-\w+)*-(linux|gnu)[\w-]*|c\+\+/\d+)"
+        r"|/(include|lib(x?32|64)?)(/[\w-]+-linux-gnu)?|.*/clang/[\d.]+/lib/linux/\w+"
     ),
 }
 # clang looks for a toolkit, by PATH among other ways, though it uses none for C and C++.
@@ -115,5 +119,5 @@ def uncovered(box, line, record):
         if not record.covers(path)
         and not os.path.isdir(path)
         and not path.startswith(box.env["TMPDIR"])
-        and not re.fullmatch("|".join(excused), path)
+        and not re.fullmatch("|".join(excused), "/" + path.lstrip("/"))
     )

@@ -83,7 +83,8 @@ def contents(box, line, path):
     if path.suffix == ".gcno":
         # nvcc's also holds checksums of temporary names.
         return bool(data) if by_nvcc else digest(data[:8] + data[12:])
-    if by_nvcc and b"tmpxft_" in data and not data.startswith(b"\x7fELF"):
+    holds_timings = path.stem == "times"
+    if by_nvcc and b"tmpxft_" in data and not data.startswith(b"\x7fELF") and not holds_timings:
         return normalised(box, data.decode(errors="replace"))
     if data.startswith(b"\x7fELF") or path.suffix in (".o", ".dia", ".ltoir", ".optixir"):
         return digest(data)

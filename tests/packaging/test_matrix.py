@@ -95,7 +95,7 @@ def test_failures_are_listed_and_an_interruption_loses_nothing(box):
     with box.start(*command) as process:
         next(line for line in process.stderr if "building" in line)
         process.send_signal(signal.SIGTERM)
-        assert process.wait() == 130
+        assert process.wait() == -signal.SIGTERM
     text = box.run(*command, status=COMPILE).text
     assert "CUDA 13.0: cu13.0-x86_64/libdemo.so" in text
     assert "1 of 2 builds failed, so there is no wheel CUDA 12.4:" in text

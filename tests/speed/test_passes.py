@@ -56,7 +56,7 @@ def test_an_added_architecture(box, reads_list):
         "#define V 1\n#define HOST 1\n"
         + "constexpr int listed[] = {__CUDA_ARCH_LIST__};" * reads_list,
     )
-    box.build("op", "op.cu", "--arch=9.0")
+    box.build("op", "op.cu", "-o", "op.so", "--arch=9.0")
     assert ("cicc compute_90" in reused(box, "--arch=8.0 9.0")) != reads_list
 
 

@@ -1,7 +1,7 @@
 """Tries to make trimming change what a program means. g++ on the whole text shows what is right.
 
-Each case is a header that stands in for torch's, and statements that print. In most of them, a
-wrongly dropped declaration would give no error but another number.
+Each case is a header that stands in for torch's, statements that print, and perhaps
+declarations of the user's. In most, a wrong cut would give no error but another number.
 """
 
 import pytest
@@ -50,6 +50,12 @@ CASES = {
         "namespace t { struct A {}; struct B { B(A) {} }; struct V : B { using B::B; };"
         "inline int operator-(const V&) { return 2; } }",
         "say([](auto x) { if constexpr (requires { -x; }) return -x; else return 1; }(t::A()));",
+    ),
+    "an operator reached by the user's conversion to anything": (
+        "enum class Unnamed {}; inline int operator<<(Unnamed, int) { return 2; }",
+        "say(Any() << 1);",
+        "struct Any { template <class T> operator T() const { return T(); } };"
+        "enum class Mine {}; int operator<<(Mine, long) { return 1; }",
     ),
     "a member that a trait looks for": (
         "struct S { void mark() {} }; template <class T> constexpr bool marked = requires(T t) { t.mark(); };",
@@ -164,9 +170,11 @@ inline void say(long n) { std::printf("%ld\\n", n); }
 MARK = "cudaop_lost_the_body_of"
 
 
-def preprocess(box, header, statements):
+def preprocess(box, header, statements, declarations=""):
     box.write("include/torch/all.h", f"inline int never_named() {{ return 0; }}\n{header}\n")
-    box.write("op.cpp", f"{START}#include <torch/all.h>\nint main() {{ {statements} }}\n")
+    box.write(
+        "op.cpp", f"{START}#include <torch/all.h>\n{declarations}\nint main() {{ {statements} }}\n"
+    )
     box.run("g++", "-std=c++20", "-Iinclude", "-E", "op.cpp", "-o", "op.ii")
     return (box / "op.ii").read_text()
 

@@ -47,6 +47,11 @@ TORCH_LIBRARY(trimmed, m) { m.def("square", [](at::Tensor x) { return Square::ap
 SMALL = '#include <c10/util/irange.h>\n#include <c10/util/Half.h>\nextern "C" int value() { return VALUE; }\n'
 
 
+@pytest.fixture(autouse=True)
+def trimming(box):
+    box.env["CUDAOP_TRIM"] = "1"
+
+
 def build(box, *arguments, python=None, **options):
     torch = ["--framework=torch", "--python", python or resources.torch_python()]
     return box.build("op", *torch, *arguments, **options)
@@ -90,7 +95,7 @@ def test_what_is_compiled_as_written(box):
     box.own_cache()
     small = box.write("small.cpp", SMALL)
     assert box.call(build(box, small, "-DVALUE=1")) == 1
-    assert box.call(build(box, small, "-DVALUE=2", CUDAOP_NO_TRIM=1)) == 2
+    assert box.call(build(box, small, "-DVALUE=2", CUDAOP_TRIM=0)) == 2
     assert box.call(build(box, small, "-DVALUE=3", "--cxx-option=-flto")) == 3
     whole = box.write("whole.cpp", SMALL + "template struct c10::integer_range<int>;")
     assert box.call(build(box, whole, "-DVALUE=4")) == 4
@@ -117,7 +122,7 @@ def test_an_error_is_that_of_the_whole_text(box):
     ]
     error = box.cudaop(*command, status=COMPILE).stderr
     assert "did you mean" in error
-    assert error == box.cudaop(*command, status=COMPILE, CUDAOP_NO_TRIM=1).stderr
+    assert error == box.cudaop(*command, status=COMPILE, CUDAOP_TRIM=0).stderr
 
 
 def test_the_hosts_work_is_not_reused_for_another_line_or_option(box):
@@ -171,7 +176,7 @@ def test_the_machine_code_is_that_of_the_whole_text(box, version):
     source = box.write("op.cpp", WITH_AUTOGRAD + HOST + bindings)
     python = resources.torch_python(version)
     code, symbols = functions_of(box, python, source)
-    whole_code, whole_symbols = functions_of(box, python, source, CUDAOP_NO_TRIM=1)
+    whole_code, whole_symbols = functions_of(box, python, source, CUDAOP_TRIM=0)
     assert len(code) > 1000
     assert [name for name in code if code[name] != whole_code.get(name)] == []
     assert symbols <= whole_symbols

@@ -12,10 +12,10 @@ from support.box import FAILS, TOOLCHAIN
 
 def follow_remedy(box, *options):
     """Runs the printed fix, then builds in the same shell. Returns the error and the nvcc used."""
+    box.own_cache()
     box.write("op.cu", setups.SOURCE)
     error = box.cudaop("probe", *options, status=TOOLCHAIN).stderr
     fix = re.search("^fix: (.*)$", error, flags=re.M).group(1)
-    box.own_cache()
     box.env["CUDAOP_PYTHON"] = shutil.which("python3", path=box.env["PATH"]) or sys.executable
     if "conda" in fix:
         # The home folder changes, but the package manager keeps its settings and downloads.
