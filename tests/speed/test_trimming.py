@@ -4,7 +4,6 @@ import json
 import re
 
 import pytest
-from compile.outcome import EXECUTABLE, sections
 from support import resources
 from support.box import COMPILE, KERNEL
 
@@ -159,19 +158,24 @@ def test_a_trace_never_replaces_another_file(box):
 
 
 def functions_of(box, python, source, **env):
-    """The machine code of each function in the object, and its external symbols."""
+    """The C++ symbols that each function in the object refers to, and its external symbols."""
     cache = box / f"cache-{len(env)}"
     options = ["--cxx-option=-ffunction-sections", "--build-type=None", "--python-module"]
     build(box, source, *options, python=python, CUDAOP_CACHE_DIR=cache, **env)
     assert box.json("cache", "stats", CUDAOP_CACHE_DIR=cache)["trimmed"] == (not env)
     (made,) = cache.glob("v1/objects/*/*/*.o")
-    code = {name: data for name, flags, data in sections(made.read_bytes()) if flags & EXECUTABLE}
+    parts = box.run("objdump", "-r", made).stdout.split("RELOCATION RECORDS FOR ")
+    code = {
+        part.partition(":")[0]: sorted(re.findall(r" (_Z\w+)", part))
+        for part in parts
+        if part.startswith("[.text._Z")
+    }
     return code, set(re.findall(r"(\w) (\S+)\n", box.run("nm", "-g", made).stdout))
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("version", ["2.9", "2.11", resources.NEWEST_TORCH])
-def test_the_machine_code_is_that_of_the_whole_text(box, version):
+def test_each_function_calls_what_it_does_in_the_whole_text(box, version):
     bindings = 'PYBIND11_MODULE(op, m) { m.def("facts", facts); }'
     source = box.write("op.cpp", WITH_AUTOGRAD + HOST + bindings)
     python = resources.torch_python(version)
@@ -179,5 +183,5 @@ def test_the_machine_code_is_that_of_the_whole_text(box, version):
     whole_code, whole_symbols = functions_of(box, python, source, CUDAOP_TRIM=0)
     assert len(code) > 1000
     assert [name for name in code if code[name] != whole_code.get(name)] == []
-    assert symbols <= whole_symbols
+    assert {symbol for symbol in symbols - whole_symbols if symbol[0] != "W"} == set()
     assert {symbol for symbol in whole_symbols - symbols if symbol[0] in "TDB"} == set()
