@@ -30,7 +30,7 @@ EXCUSED = {
     "how clang finds gcc and the system, which shows in the folders that the key holds": (
         r".*/crtbegin\.o|/etc/([\w-]*(release|version)|env\.d/gcc.*)|/opt/(rocm|rh).*|.*/\.hipVersion"
         r"|/(usr|lib)/(.*/)?(lib(x?32|64)?|gcc(-cross)?|\w+(-\w+)*-(linux|gnu)[\w-]*|c\+\+/\d+)"
-        r"|/(include|lib(x?32|64)?)(/[\w-]+-linux-gnu)?|.*/clang/[\d.]+/lib/linux/\w+"
+        r"|/(include|lib(x?32|64)?)(/[\w-]+-linux-gnu|/gcc(-cross)?)?|.*/clang/[\d.]+/lib/linux/\w+"
     ),
 }
 # clang looks for a toolkit, by PATH among other ways, though it uses none for C and C++.

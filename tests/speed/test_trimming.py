@@ -168,7 +168,8 @@ def functions_of(box, python, source, **env):
     code = {
         part.partition(":")[0]: sorted(re.findall(r" (_Z\w+)", part))
         for part in parts
-        if part.startswith("[.text._Z")
+        # Within the standard library, g++ folds calls by the order in which it meets functions.
+        if re.match(r"\[\.text\._Z(?!N?K?St)", part)
     }
     return code, set(re.findall(r"(\w) (\S+)\n", box.run("nm", "-g", made).stdout))
 
