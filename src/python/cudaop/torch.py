@@ -121,7 +121,11 @@ def _import_as(name: str, answer: dict[str, Any]) -> ModuleType:
     module = spec.loader.create_module(spec) if name == answer["name"] else None
     # pybind11 answers with any module that it has made under that name, from whichever file.
     if module is None or (module.__spec__ and not loaded_before):
-        module = importlib.util.module_from_spec(_open.private_spec(answer))
+        private = _open.private_spec(answer)
+        module = importlib.util.module_from_spec(private)
+        # pybind11 2 names generated bindings as they were compiled, not as they were imported.
+        if sys.modules.get(private.name) is module:
+            sys.modules[module.__name__] = sys.modules.pop(private.name)
     elif not module.__spec__:
         module.__spec__ = spec
     _rename(module, name)
