@@ -64,6 +64,7 @@ def traced(box):
     return [event["name"] for event in events]
 
 
+@pytest.mark.full
 def test_an_inline_kernel_and_an_edit_inside_it(box):
     box.own_cache()
     box.env["CUDAOP_TRACE"] = box / "trace.json"
