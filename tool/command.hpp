@@ -56,6 +56,8 @@ void add_toolchain_options(Command& command, ToolchainOptions& options);
 void add_device_options(Command& command, KernelDevice& device);
 
 void add_install(Command tool);
+void add_wheel(Command tool);
+void add_install_steps(Command tool);
 void add_fetch(Command tool);
 void add_run(Command tool);
 void add_probe(Command tool);

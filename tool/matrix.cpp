@@ -6,8 +6,8 @@
 #include "toolchain/fetch.hpp"
 #include "toolchain/python_commands.hpp"
 
-// `cudaop matrix` drives pip and rewrites wheels, which the Python package does. It comes back here
-// for toolkits and for the layout of variants.
+// `cudaop matrix` makes environments and joins wheels, which the Python package does. It comes back
+// here for each wheel, and for the layout of variants.
 
 namespace cudaop::core {
 namespace {
@@ -15,24 +15,37 @@ namespace {
 struct MatrixOptions {
   Strings arguments;
   std::string output = "dist";
-  std::string python = "python3";
-  bool libraries = false;
+  Strings torch;
+  Strings cuda;
+  Strings python;
+  std::string architectures;
+  bool no_import = false;
 };
+
+Strings listed(const Strings& values) { return split(join(values, ","), ", "); }
 
 void matrix(MatrixOptions& options, const Context& context) {
   if (options.arguments.size() > 1)
     throw Error(Failure::input, "matrix takes one project", "write it as in: cudaop matrix my_op");
+  std::string interpreter = "python3";
+  Strings pythons;
+  for (const auto& value : options.python) {
+    if (value.find_first_not_of("0123456789., ") == std::string::npos)
+      pythons.push_back(value);
+    else
+      interpreter = value;
+  }
   downloads_folder(context);
-  run_python_command(options.python, "matrix",
+  run_python_command(interpreter, "matrix",
                      {{"project", options.arguments.empty() ? "." : options.arguments[0]},
-                      {"output", options.output}},
+                      {"output", options.output},
+                      {"no_import", options.no_import},
+                      {"given",
+                       {{"torch", listed(options.torch)},
+                        {"cuda", listed(options.cuda)},
+                        {"python", listed(pythons)},
+                        {"architectures", options.architectures}}}},
                      context);
-}
-
-void matrix_toolkit(MatrixOptions& options, const Context& context) {
-  const Version version = version_in(options.arguments.at(0));
-  print_answer({{"root", fetch_toolkit(version, options.libraries, options.python, context)}},
-               "json");
 }
 
 void matrix_variant(MatrixOptions& options, const Context& /*context*/) {
@@ -58,18 +71,21 @@ void matrix_variant(MatrixOptions& options, const Context& /*context*/) {
 
 void add_matrix(Command tool) {
   const auto options = std::make_shared<MatrixOptions>();
-  Command command =
-      tool.add("matrix", "Build one wheel for all the torch and CUDA versions in pyproject.toml");
-  Command toolkit = tool.add("matrix-toolkit", "");
+  Command command = tool.add("matrix", "Build a package's wheels for several torch, CUDA and Python versions");
   Command variant = tool.add("matrix-variant", "");
-  for (Command each : {command, toolkit, variant}) {
-    each.arguments("PROJECT", "The project's folder; the default is this one", options->arguments);
-    each.option("-o,--output", "DIR", "Where the wheel goes; the default is dist", options->output);
-    each.option("--python", "FILE", "The interpreter to build with", options->python);
+  for (Command each : {command, variant}) {
+    each.arguments("PACKAGE", "A folder, a name or a URL; the default is this folder",
+                   options->arguments);
+    each.option("-o,--output", "DIR", "Where the wheels go; the default is dist", options->output);
   }
-  toolkit.flag("--libraries", "", options->libraries);
+  command.option("--torch", "LIST", "Releases of torch, as in 2.9,2.11", options->torch);
+  command.option("--cuda", "LIST", "Releases of CUDA; the default is that of each torch",
+                 options->cuda);
+  command.option("--python", "LIST|FILE", "Releases of Python, as in 3.11,3.12, or an interpreter",
+                 options->python);
+  command.option("--arch", "LIST", "GPU architectures, as in '8.0 9.0+PTX'", options->architectures);
+  command.flag("--no-import", "Do not try to import each wheel", options->no_import);
   command.on_run(options, matrix);
-  toolkit.on_run(options, matrix_toolkit);
   variant.on_run(options, matrix_variant);
 }
 

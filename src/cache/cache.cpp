@@ -108,8 +108,8 @@ Path Cache::shelf(Shelf shelf) const {
   return root_ / names[static_cast<std::size_t>(shelf)];
 }
 
-Cache::Lookup Cache::find(Shelf on, const std::string& key, const Paths& movable,
-                          const std::string& style) const {
+Cache::Lookup Cache::find(Shelf on, const std::string& key, const Roots& roots,
+                          const std::string& style, Confirmed* confirmed) const {
   Lookup lookup;
   const Path folder = shelf(on) / key;
   const Strings names = list_folder(folder);
@@ -118,7 +118,7 @@ Cache::Lookup Cache::find(Shelf on, const std::string& key, const Paths& movable
     Verdict miss = {Reason::entry_damaged};
     if (entry && !entry->style.empty() && entry->style != style) {
       miss = {Reason::other_message_style};
-    } else if (const auto change = entry ? find_change(entry->inputs, movable) : std::nullopt) {
+    } else if (const auto change = entry ? find_change(entry->inputs, roots, confirmed) : std::nullopt) {
       miss = {Reason::input_changed, *change};
     } else if (entry) {
       // Marked first, so that from here on it is safe from pruning.

@@ -5,7 +5,9 @@
 #include <optional>
 
 #include "base/files.hpp"
+#include "cache/confirmed.hpp"
 #include "cache/lock.hpp"
+#include "command/install_folders.hpp"
 #include "model/verdict.hpp"
 
 // The folder "v1" of the cache holds:
@@ -13,7 +15,7 @@
 //   objects/, libraries/, passes/  in KEY/NAME/ an entry: the output, its record and its companions
 //   work/                          private folders in which entries are made
 //   locks/                         one file for each key that is being built
-//   facts/                         what discovery remembers
+//   facts/                         what discovery remembers, and what reading inputs has confirmed
 //   sources/                       sources that were given as text
 //   notes/                         what each source was last built with, to explain a miss
 //   costs/                         the time and memory that each source's passes took
@@ -86,8 +88,8 @@ class Cache {
     std::optional<Verdict> change;
   };
   /// An entry that is whole and whose inputs are unchanged. It is marked as used.
-  Lookup find(Shelf shelf, const std::string& key, const Paths& movable,
-              const std::string& style = {}) const;
+  Lookup find(Shelf shelf, const std::string& key, const Roots& roots,
+              const std::string& style = {}, Confirmed* confirmed = nullptr) const;
 
   /// Creates the folders that building needs.
   void prepare() const;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "command/install_folders.hpp"
 
 namespace cudaop::core {
 
@@ -11,6 +12,7 @@ namespace cudaop::core {
 struct SearchedFolders {
   Paths movable;
   Paths fixed;
+  InstallFolders installed = {};
   /// The source, and the names of forced includes: where a precompiled header can come in.
   Path source = {};
   Strings forced = {};

@@ -16,6 +16,7 @@ class InputRecorder {
   InputRecorder(const SearchedFolders& folders, bool knows_embedded, InputWatch& watch)
       : movable_(to_strings(folders.movable)),
         fixed_(to_strings(folders.fixed)),
+        installed_(folders.installed),
         source_(folders.source),
         knows_embedded_(knows_embedded),
         watch_(watch) {
@@ -80,10 +81,7 @@ class InputRecorder {
   }
 
   void add_linked(const Path& file) {
-    const auto status = file_status(file.c_str());
-    const auto hash = !status                   ? std::nullopt
-                      : is_shared_library(file) ? shared_library_hash(*status)
-                                                : hash_file(file);
+    const auto hash = is_shared_library(file) ? shared_library_hash(file) : hash_file(file);
     // A thin archive holds only the names of its members.
     if (!hash || read_file(file, 8) == "!<thin>\n") return give_up_on(file.string());
     add_file(is_shared_library(file) ? "shared" : "file", file.string(), *hash);
@@ -185,6 +183,7 @@ class InputRecorder {
     if (!contains(text, "/")) return;
     for (const auto& folder : movable_)
       names_whole_paths_ = names_whole_paths_ || (folder[0] == '/' && contains(text, folder + "/"));
+    names_whole_paths_ = names_whole_paths_ || installed_.numbered(text) != text;
   }
 
   /// What the text gets from elsewhere than the preprocessor's list of files.
@@ -238,7 +237,7 @@ class InputRecorder {
   /// gcc lists a system header by its real path, in which a changed link would not show.
   void add_link(const std::string& root, const std::string& place) {
     watch_.check_way(place);
-    if (has(fixed_, root)) add_lines("link\t" + link_hash(place) + "\t-", place);
+    if (has(fixed_, root)) add_lines("link\t" + link_hash(place, installed_) + "\t-", place);
   }
 
   void add_folder(const std::string& root, const std::string& prefix) {
@@ -291,12 +290,23 @@ class InputRecorder {
           fields + "\t" + std::to_string(i) + ":" + path.substr(movable_[i].size()) + after + "\n";
       placed = true;
     }
-    if (!placed || names_whole_paths_ || deepest_fixed > 0 || absolute_.contains(path))
+    const bool stays = names_whole_paths_ || absolute_.contains(path);
+    if (placed && !stays && deepest_fixed == 0) return;
+    const auto number = installed_.number_of(path);
+    const std::size_t length = number ? installed_.all()[*number].size() : 0;
+    if (number) {
+      fixed_lines_ +=
+          fields + "\ti" + std::to_string(*number) + ":" + path.substr(length) + after + "\n";
+    }
+    // The way to it may lead through a folder above the install folder, which does not move along.
+    const bool is_reached_from_above = deepest_fixed > 0 && deepest_fixed < length;
+    if (!number || stays || is_reached_from_above)
       fixed_lines_ += fields + "\t:" + path + after + "\n";
   }
 
   Strings movable_;
   Strings fixed_;
+  InstallFolders installed_;
   Path source_;
   bool knows_embedded_;
   InputWatch& watch_;

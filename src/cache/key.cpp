@@ -39,16 +39,34 @@ void add_options_files(Strings& texts, const std::string& text, Strings& seen) {
   }
 }
 
-std::string hash_options(const Options& options, const Paths& movable = {}) {
+/// Such an option only leads a tool to a file, and the record or the identity has its contents.
+bool leads_to_files(const Option& one) {
+  return has(std::array{Meaning::include_dir, Meaning::other_include_dir, Meaning::forced_include,
+                        Meaning::host_compiler, Meaning::library_dir},
+             one.meaning());
+}
+
+std::string hash_options(const Options& options, const Roots& roots = {}) {
   std::map<std::string, std::string> numbers;
-  for (const auto& folder : movable)
+  for (const auto& folder : roots.movable)
     numbers.emplace(folder.string(), std::to_string(numbers.size()));
   Strings fields;
   for (const auto& one : options) {
     const bool moves = one.meaning() == Meaning::include_dir && numbers.contains(one.value);
     append(fields, {std::to_string(static_cast<int>(one.tool())) + (moves ? "movable" : ""),
-                    std::string(one.name()), moves ? numbers[one.value] : one.value});
+                    std::string(one.name()),
+                    moves                 ? numbers[one.value]
+                    : leads_to_files(one) ? roots.installed.numbered_path(one.value)
+                                          : one.value});
   }
+  return hash_list(fields);
+}
+
+std::string hash_toolchain(const Compile& compile) {
+  Strings fields = compile.identity;
+  append(fields, to_strings(compile.builtin_dirs));
+  for (auto& field : fields) field = compile.installed.numbered_path(field);
+  append(fields, compile.installed.nesting());
   return hash_list(fields);
 }
 
@@ -61,7 +79,7 @@ void add_listed_folders(Paths& folders, const std::string& variable,
 }
 
 SearchedFolders header_folders(const Compile& compile, const Environment& environment) {
-  SearchedFolders folders{compile.movable_dirs, fixed_include_dirs(compile)};
+  SearchedFolders folders{compile.movable_dirs, fixed_include_dirs(compile), compile.installed};
   for (const auto& name : include_variables) add_listed_folders(folders.fixed, name, environment);
   folders.definitions = values_of(compile.options, Meaning::macro);
   folders.edited_sources = {compile.source};
@@ -118,12 +136,16 @@ std::string hash_tool_variables(Tool tool, Strings names, const Environment& env
 std::string Key::hash() const { return hash_list(parts()); }
 
 Key key_of(const Compile& compile, const std::string& source_hash, const Context& context) {
-  Strings options = {compile.compiler.string(), std::string(compile.product.name()),
-                     hash_options(compile.options, compile.movable_dirs)};
+  const InstallFolders& installed = compile.installed;
+  Strings options = {installed.numbered_path(compile.compiler.string()),
+                     std::string(compile.product.name()),
+                     hash_options(compile.options, compile.roots())};
   if (const auto& spelling = compile.spelling) {
     // A compiler may refuse one spelling of what it accepts in another, or quote it in a warning.
-    append(options, {hash_list(spelling->arguments), hash_list(spelling->variables)});
-    for (const auto& [file, text] : spelling->files) options.push_back(hash_text(text));
+    Strings words = spelling->arguments;
+    for (const auto& [file, text] : spelling->files) words.push_back(text);
+    for (auto& word : words) word = installed.numbered(word);
+    append(options, {hash_list(words), hash_list(spelling->variables)});
     // The depfile is stored as it was written, with the output as its target.
     if (compile.depfile)
       append(options, {compile.depfile->system_headers ? "-MD" : "-MMD", compile.output.string()});
@@ -136,7 +158,7 @@ Key key_of(const Compile& compile, const std::string& source_hash, const Context
   return {
       hash_list({source_hash, compile.real_source.string(),
                  compile.movable_dirs.empty() ? compile.source.string() : name_of(compile.source)}),
-      hash_list(compile.identity), hash_list(options),
+      hash_toolchain(compile), hash_list(options),
       hash_tool_variables(compile.tool, include_variables, context.environment)};
 }
 

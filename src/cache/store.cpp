@@ -70,11 +70,13 @@ Path Store::usable_folder(Use use, const Context& context) {
   return folder;
 }
 
-Cache::Lookup Store::find(Shelf shelf, const Key& key, const Paths& movable,
+Cache::Lookup Store::find(Shelf shelf, const Key& key, const Roots& roots,
                           const std::string& style) const {
-  Cache::Lookup lookup = own_.find(shelf, key.hash(), movable, style);
+  Confirmed confirmed(own_.root() / "facts/confirmed");
+  Cache::Lookup lookup = own_.find(shelf, key.hash(), roots, style, &confirmed);
   for (auto layer = layers_.begin(); !lookup.entry && layer != layers_.end(); ++layer)
-    lookup.entry = layer->find(shelf, key.hash(), movable, style).entry;
+    lookup.entry = layer->find(shelf, key.hash(), roots, style, &confirmed).entry;
+  confirmed.save();
   return lookup;
 }
 

@@ -25,7 +25,7 @@ class Store {
   /// That cache, or null if nothing lasts.
   const Cache* lasting() const { return lasts() ? &own_ : nullptr; }
 
-  Cache::Lookup find(Shelf shelf, const Key& key, const Paths& movable,
+  Cache::Lookup find(Shelf shelf, const Key& key, const Roots& roots,
                      const std::string& style = {}) const;
   /// `inputs_name` is "the source" or "the objects".
   Verdict explain_miss(const Cache::Lookup& lookup, const Key& key, const std::string& label,

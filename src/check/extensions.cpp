@@ -16,12 +16,6 @@ bool is_torchs_symbol(const std::string& symbol) {
       });
 }
 
-/// Also under the name that auditwheel gives it, as "libcurand-1a2b3c.so.10".
-bool is_cudas_library(const std::string& name) {
-  return starts_with(name, "lib") && name != "libcuda.so.1" &&
-         is_toolkit_library(name.substr(3, name.find_first_of(".-") - 3));
-}
-
 Paths folders_for(const std::vector<Extension>& package, const Surroundings& here) {
   Paths folders;
   for (const auto& extension : package) folders.push_back(extension.file.parent_path());
@@ -65,11 +59,13 @@ std::optional<std::string> why_not_loadable(const Extension& extension,
                       " has no such " + name;
 }
 
-/// Builds of one library for several versions of CUDA or torch differ from the first digit of their
-/// names on, as "libop_cuda128.so" and "libop_cuda130.so" do.
+/// Builds of one library for several versions of CUDA or torch differ from the first version in
+/// their names on, as "libop_cuda128.so" and "libop_cuda130.so" do. A lone digit is no version.
 std::string family_of(const Extension& extension) {
   const std::string name = name_of(extension.file);
-  return name.substr(0, name.find_first_of("0123456789"));
+  const std::string stem = name.substr(0, name.find('.'));
+  const auto both_digits = [](char a, char b) { return is_digit(a) && is_digit(b); };
+  return {stem.begin(), std::ranges::adjacent_find(stem, both_digits)};
 }
 
 /// Such a library is an option for those who have such a GPU.
@@ -97,6 +93,11 @@ std::optional<Misfit> lack_of_code(const std::vector<Extension>& package, Arch g
 }
 
 }  // namespace
+
+bool is_cudas_library(const std::string& name) {
+  return starts_with(name, "lib") && name != "libcuda.so.1" &&
+         is_toolkit_library(name.substr(3, name.find_first_of(".-") - 3));
+}
 
 Surroundings surroundings_on(const Machine& machine, const Search& search) {
   Surroundings here{.system_folders = search.loader_path(), .driver = machine.driver.version};

@@ -24,6 +24,9 @@ struct Surroundings {
 /// Without the GPUs.
 Surroundings surroundings_on(const Machine& machine, const Search& search);
 
+/// Also under the name that auditwheel gives it, as "libcurand-1a2b3c.so.10".
+bool is_cudas_library(const std::string& name);
+
 struct Extension {
   Path file;
   bool uses_torch = false;

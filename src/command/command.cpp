@@ -33,6 +33,10 @@ Paths fixed_include_dirs(const Compile& compile) {
   return folders;
 }
 
+bool has_debug_information(const Compile& compile) {
+  return std::ranges::any_of(compile.options, [](const Option& one) { return one.name() == "-g"; });
+}
+
 bool defines(const Compile& compile, std::string_view macro) {
   return std::ranges::any_of(compile.options, [&](const Option& one) {
     return one.name() == "-D" && one.value.substr(0, one.value.find('=')) == macro;

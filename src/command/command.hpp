@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "arch/arch.hpp"
+#include "command/install_folders.hpp"
 #include "command/option.hpp"
 #include "model/recipe.hpp"
 #include "model/verdict.hpp"
@@ -67,10 +68,10 @@ struct Compile {
 
   /// What the output depends on that no option shows: the tools, the framework, this machine.
   Strings identity;
-  /// The part of that which nvcc's own passes depend on.
+  /// What nvcc's own passes depend on, on this machine.
   std::string toolkit_identity;
   Helpers helpers;
-  /// To name the part that it lacks, after a failure. May be null.
+  /// That of its nvcc, or of its op, to name the part that it lacks after a failure. May be null.
   std::shared_ptr<const Toolkit> toolkit;
   /// Set if the output depends on it: nvcc names private symbols after it.
   Path real_source;
@@ -78,11 +79,14 @@ struct Compile {
   Paths builtin_dirs;
   /// The source's folder and the -I folders, if the output does not depend on where they lie.
   Paths movable_dirs;
-  /// The options that make it so.
+  /// The same for the toolchain's folders.
+  InstallFolders installed;
+  /// The options that make it so. A given compile gets them too.
   Options path_options;
   /// torch's include folders, if what the source does not need of them may be left out.
   Paths trimmed_dirs;
 
+  Roots roots() const { return {movable_dirs, installed}; }
   bool operator==(const Compile&) const = default;
 };
 
@@ -131,6 +135,7 @@ using Step = std::variant<Compile, Link, KernelCompile>;
 /// The folders that are searched for headers and are not movable.
 Paths fixed_include_dirs(const Compile& compile);
 Strings values_of(const Options& options, Meaning meaning);
+bool has_debug_information(const Compile& compile);
 bool defines(const Compile& compile, std::string_view macro);
 
 /// The files of known names that it leaves beside its output, such as a .gcno.

@@ -102,11 +102,27 @@ Strings render(Tool reader, const Options& options) {
   return spell(reader, reader == Tool::nvcc ? safe_for_nvcc(options) : options);
 }
 
-Strings render(const Compile& compile) {
-  if (compile.spelling) return compile.spelling->command;
-  Strings line = {compile.compiler.string()};
-  append(line, render(compile.tool, compile.options));
+Strings command_without_files(const Compile& compile) {
+  Strings line = {compile.spelling ? compile.spelling->command[0] : compile.compiler.string()};
+  if (compile.spelling) {
+    Strings words = compile.spelling->arguments;
+    if (!compile.spelling->files.empty() || std::erase(words, compile.source.string()) != 1)
+      return {};
+    append(line, words);
+  } else {
+    append(line, render(compile.tool, compile.options));
+  }
   append(line, render(compile.tool, compile.path_options));
+  return line;
+}
+
+Strings render(const Compile& compile) {
+  if (compile.spelling) {
+    Strings line = compile.spelling->command;
+    append(line, render(compile.tool, compile.path_options));
+    return line;
+  }
+  Strings line = command_without_files(compile);
   if (compile.depfile)
     append(line, {compile.depfile->system_headers ? "-MD" : "-MMD", "-MF",
                   compile.depfile->file.string()});

@@ -5,6 +5,7 @@
 #include "base/hash.hpp"
 #include "command/parse_command.hpp"
 #include "command/render.hpp"
+#include "discover/contents.hpp"
 #include "discover/helper_programs.hpp"
 #include "discover/host_compilers.hpp"
 #include "discover/toolkit.hpp"
@@ -38,7 +39,7 @@ std::optional<Verdict> add_host_compiler(Compile& compile, const Path& program,
   if (compiler.family == CompilerFamily::other)
     return Verdict{Reason::unknown_compiler, program.string()};
   // The name decides the language: clang and clang++ are one file.
-  append(compile.identity, {compiler.identity, behind.string()});
+  append(compile.identity, {to_string(compiler.version), behind.string()});
   append(compile.builtin_dirs, compiler.include_dirs);
   return std::nullopt;
 }
@@ -123,7 +124,8 @@ std::variant<Version, Verdict> identify_tools(Compile& compile, const Search& se
     const Toolkit toolkit = toolkit_of_nvcc(nvcc, {}, {}, search);
     version = toolkit.version;
     compile.real_source = real_path(compile.source);
-    compile.identity = {toolkit.identity, nvcc.string()};
+    compile.identity = {nvcc.string()};
+    compile.toolkit = std::make_shared<Toolkit>(toolkit);
     compile.toolkit_identity = toolkit.identity;
     compile.builtin_dirs = toolkit.nvcc->include_dirs;
     hosts = hosts_of_nvcc(compile, toolkit.nvcc->path, search.environment);
@@ -137,6 +139,8 @@ std::variant<Version, Verdict> identify_tools(Compile& compile, const Search& se
 }
 
 void identify_surroundings(Compile& compile, const Path& host, const Search& search) {
+  if (compile.tool == Tool::nvcc)
+    compile.identity.push_back(hash_of_contents(parts_of(*compile.toolkit->nvcc), search));
   Strings arguments = spell(Tool::host, options_where(compile.options, [](const Option& one) {
                               return one.tool() == Tool::host;
                             }));

@@ -4,6 +4,7 @@
 #include "base/hash.hpp"
 #include "command/render.hpp"
 #include "discover/command_tools.hpp"
+#include "discover/contents.hpp"
 #include "discover/facts.hpp"
 
 namespace cudaop::core {
@@ -11,14 +12,6 @@ namespace cudaop::core {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HelperPrograms, identity, files, lists_inputs, library_dirs)
 
 namespace {
-
-std::string contents_of(const Path& file, const Search& search) {
-  const Fact fact(search, {"contents of", file.string()});
-  if (auto known = fact.recall<std::string>()) return std::move(*known);
-  std::string hash = hash_file(file).value_or("unreadable");
-  fact.remember(hash, {file});
-  return hash;
-}
 
 class HelperFinder {
  public:
@@ -73,7 +66,7 @@ class HelperFinder {
     for (const Path& one : {absolute_path(file), program_behind(absolute_path(file))}) {
       add_once(found.files, one);
       add_once(watched, one);
-      found.identity = hash_list({found.identity, contents_of(one, search_)});
+      found.identity = hash_list({found.identity, hash_of_contents({one}, search_)});
     }
   }
 
@@ -116,9 +109,8 @@ HelperPrograms find_helper_programs(const Path& host, const Options& options, He
     }
   } else {
     finder.found.lists_inputs = finder.offers(finder.add_program("as"), "--MD") && finder.is_gcc;
-    for (const char* name : {"cc1", "cc1plus", "objcopy"}) {
-      if (finder.is_gcc) finder.add_program(name);
-    }
+    for (const auto& name : finder.is_gcc ? Strings{"cc1", "cc1plus", "objcopy"} : Strings{"clang"})
+      finder.add_program(name);
   }
   fact.remember(finder.found, finder.watched);
   return finder.found;

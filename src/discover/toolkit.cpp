@@ -160,12 +160,9 @@ Toolkit assemble(const Path& root, const std::optional<Nvcc>& nvcc, const Paths&
                       toolkit.cross_target};
   append(identity, to_strings(toolkit.include_dirs));
   if (nvcc) {
-    const Path bin = nvcc->path.parent_path();
-    for (const Path& part : {nvcc->path, bin / "nvcc.profile", bin / "ptxas", bin / "cudafe++",
-                             bin / "fatbinary", bin / "nvlink", bin / "../nvvm/bin/cicc",
-                             bin / "../nvvm/libdevice/libdevice.10.bc", host_config.value_or("")}) {
-      append(identity, {part.string(), size_and_time(part)});
-    }
+    Paths parts = parts_of(*nvcc);
+    parts.push_back(host_config.value_or(""));
+    for (const auto& part : parts) append(identity, {part.string(), size_and_time(part)});
   }
   toolkit.identity = hash_list(identity);
   return toolkit;
@@ -186,6 +183,13 @@ Path intended_root(const Path& folder) {
 }
 
 }  // namespace
+
+Paths parts_of(const Nvcc& nvcc) {
+  const Path bin = nvcc.path.parent_path();
+  return {nvcc.path,       bin / "nvcc.profile",     bin / "ptxas",
+          bin / "cudafe++", bin / "fatbinary",        bin / "nvlink",
+          bin / "../nvvm/bin/cicc", bin / "../nvvm/libdevice/libdevice.10.bc"};
+}
 
 bool is_toolkit_library(const std::string& name) {
   static const Strings names = {"cudart",    "cublas",   "cublasLt",   "cufft",     "cufftw",

@@ -20,6 +20,9 @@ Toolkit toolkit_in(const Paths& prefixes, const CrossTargets& cross, const Searc
 /// The folders and libraries of the toolkit or set of wheels at `root`, without running anything.
 Toolkit toolkit_files(const Path& root);
 
+/// The programs and files that make up the compiler.
+Paths parts_of(const Nvcc& nvcc);
+
 /// Whether a library, by its short name such as "cublas", is one of CUDA's.
 bool is_toolkit_library(const std::string& name);
 

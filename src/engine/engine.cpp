@@ -64,7 +64,8 @@ Done Engine::run(const Step& step, const std::function<void()>& on_start) const 
         const auto entry = look_up(attempt);
         if (!entry && !policy_.only_looks_up) prepare(attempt, sightings);
         if (!entry) return;
-        done = {stored_outcome(*held_.find(entry->output)), verdict = {Reason::hit}, *entry};
+        done = {stored_outcome(*held_.find(entry->output), profile.roots.installed),
+                verdict = {Reason::hit}, *entry, profile.roots};
       });
     }
     if (verdict.reason == Reason::hit) {
@@ -105,7 +106,7 @@ Done Engine::run(const Step& step, const std::function<void()>& on_start) const 
       count_run(store_.lasting(), verdict.is_miss() ? counted::miss : counted::uncached,
                 verdict.counted_as(), label, executed.cost);
     }
-    return {executed.outcome, verdict, done.entry};
+    return {executed.outcome, verdict, done.entry, profile.roots};
   }
 }
 
@@ -130,7 +131,7 @@ Key Engine::current_key(const Step& step) const {
 std::optional<Entry> Engine::look_up(Attempt& attempt) const {
   const Profile& profile = attempt.profile;
   const Key& key = attempt.key = current_key(attempt.step);
-  const Cache::Lookup lookup = store_.find(profile.shelf, key, profile.movable, style_);
+  const Cache::Lookup lookup = store_.find(profile.shelf, key, profile.roots, style_);
   if (take(attempt, lookup.entry)) return lookup.entry;
 
   attempt.verdict =
@@ -150,7 +151,7 @@ std::optional<Entry> Engine::look_up(Attempt& attempt) const {
   if (!policy_.waits_for_others) return std::nullopt;
   held_.start();
   attempt.lock.emplace(cache.lock_file(key.hash()), profile.label, context_);
-  const auto entry = cache.find(profile.shelf, key.hash(), profile.movable).entry;
+  const auto entry = cache.find(profile.shelf, key.hash(), profile.roots).entry;
   return take(attempt, entry) ? entry : std::nullopt;
 }
 
@@ -158,7 +159,7 @@ std::optional<Entry> Engine::look_up(Attempt& attempt) const {
 bool Engine::take(const Attempt& attempt, const std::optional<Entry>& entry) const {
   if (!entry || !held_.add(*entry)) return false;
   const Profile& profile = attempt.profile;
-  restore_companions(*held_.find(entry->output), profile.side_files);
+  restore_companions(*held_.find(entry->output), profile.side_files, profile.roots.installed);
   if (!profile.given_output.empty()) copy_into_place(entry->output, profile.given_output);
   return true;
 }
@@ -252,7 +253,7 @@ Entry Engine::keep(Attempt& attempt, const Executed& executed) const {
 
   // Without working locks, another builder may have been quicker.
   if (policy_.waits_for_others) {
-    const auto other = store_.own().find(profile.shelf, attempt.key.hash(), profile.movable).entry;
+    const auto other = store_.own().find(profile.shelf, attempt.key.hash(), profile.roots).entry;
     if (take(attempt, other)) return *other;
   }
 
@@ -277,12 +278,13 @@ Entry Engine::add_to(const Store& store, Attempt& attempt, const Executed& execu
                      ::rename(executed.output.c_str(), output.c_str()) == 0;
   if (!moved && is_file(executed.output)) copy_into_place(executed.output, output);
   keep_companions(workspace, executed.outcome,
-                  first_unwritten(attempt.unwritten).empty() ? profile.side_files : Paths());
+                  first_unwritten(attempt.unwritten).empty() ? profile.side_files : Paths(),
+ profile.roots.installed);
   const bool silent = executed.outcome.out.empty() && executed.outcome.err.empty();
   Entry entry = store.add(profile.shelf, attempt.key, workspace,
                           {.output = profile.output_name,
                            .label = profile.label,
-                           .inputs = inputs,
+                           .inputs = lines_for_places_in(output, profile.roots.installed) + inputs,
                            .style = silent ? "" : style_,
                            .milliseconds = executed.cost.milliseconds},
                           /*reusable=*/attempt.verdict.is_miss());

@@ -30,6 +30,8 @@ struct Done {
   Verdict verdict;
   /// Holds the output of a planned step. With CUDAOP_NO_CACHE it lasts only as long as the engine.
   Entry entry = {};
+  /// Where the entry's record of inputs starts from.
+  Roots roots = {};
 
   bool built() const { return verdict.reason != Reason::hit; }
 };

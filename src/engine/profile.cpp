@@ -34,7 +34,7 @@ Paths Profile::written() const {
 Profile profile_of(const Compile& compile) {
   Profile profile{.label = name_of(compile.source),
                   .output_name = "object" + std::string(compile.product.spec->ending),
-                  .movable = compile.movable_dirs,
+                  .roots = compile.roots(),
                   .side_files = side_files(compile),
                   .tools = compile.helpers.stamps};
   if (!compile.spelling) return profile;
@@ -58,7 +58,7 @@ Profile profile_of(const Link& link) {
 Profile profile_of(const KernelCompile& kernel) {
   return {.label = (kernel.precompiles ? "the headers of " : "") + name_of(kernel.compile.source),
           .output_name = kernel.precompiles ? "headers.pch" : "kernel.bin",
-          .movable = kernel.compile.movable_dirs};
+          .roots = kernel.compile.roots()};
 }
 
 }  // namespace cudaop::core

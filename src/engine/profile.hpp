@@ -14,7 +14,7 @@ struct Profile {
   /// The output's name within its entry.
   std::string output_name;
   ReadAs read_as = ReadAs::sources;
-  Paths movable = {};
+  Roots roots = {};
   /// The files that it writes apart from its output, which a hit must bring back.
   Paths side_files = {};
   /// Where the output belongs, if somebody else wrote the step.

@@ -189,7 +189,8 @@ Outcome compile_for_op(const CommandLine& given, const ConfiguredOp& op, const P
   record_compile(recorded,
                  left_out ? FileHashes() : own_inputs(done.entry.inputs, compile, op.toolchain));
   if (recorded.depfile) {
-    Paths read = recorded_files(done.entry.inputs, compile.movable_dirs);
+    Paths read = recorded_files(done.entry.inputs, done.roots);
+    append(read, folders_to_watch(recorded, recorded_folders(done.entry.inputs, done.roots)));
     read.push_back(op_file);
     write_depfile(as_given, read);
   }

@@ -98,7 +98,9 @@ const std::vector<KnownSetting>& known_settings() {
       {"CUDAOP_VERBOSE", Role::other, Given::in_environment},
       {"CUDAOP_VIEW", Role::other, Given::in_environment},
       {"CUDAOP_VIEW_JOURNAL", Role::other, Given::in_environment},
+      {"CUDAOP_VIEW_SHARED_PACKAGE", Role::other, Given::in_environment},
       {"CUDAOP_VIEW_TARGETS", Role::other, Given::in_environment},
+      {"CUDAOP_WHEELHOUSE", Role::other, Given::in_environment},
   };
   return settings;
 }

@@ -36,7 +36,7 @@ BuiltOp compile_and_link(const std::vector<Compile>& compiles, const Recipe& rec
   BuiltOp op;
   bool reusable = true;
   std::mutex mutex;
-  const auto run = [&](const Step& step, const Paths& movable_dirs, const std::string& label) {
+  const auto run = [&](const Step& step, const std::string& label) {
     Done done = engine.run(step, [&] { progress.started(label); });
     progress.finished(label);
     const std::lock_guard<std::mutex> lock(mutex);
@@ -46,7 +46,7 @@ BuiltOp compile_and_link(const std::vector<Compile>& compiles, const Recipe& rec
         done.verdict.reason != Reason::trouble)
       op.hidden_input = done.verdict;
     if (dependencies == Dependencies::list)
-      append(op.dependencies, recorded_files(done.entry.inputs, movable_dirs));
+      append(op.dependencies, recorded_files(done.entry.inputs, done.roots));
     return done;
   };
 
@@ -54,20 +54,20 @@ BuiltOp compile_and_link(const std::vector<Compile>& compiles, const Recipe& rec
   const auto order = longest_first(compiles, engine);
   parallel_for(order.size(), job_limit(context), [&](std::size_t turn) {
     const Compile& compile = compiles[order[turn]];
-    const Entry entry = run(compile, compile.movable_dirs, name_of(compile.source)).entry;
+    const Entry entry = run(compile, name_of(compile.source)).entry;
     objects[order[turn]] = entry.output;
     if (dependencies == Dependencies::ignore || compile.source == portable_core()) return;
     const std::lock_guard<std::mutex> lock(mutex);
     op.read.merge(own_inputs(entry.inputs, compile, toolchain));
   });
   if (const auto link = plan_op_device_link(recipe, toolchain, compiles, objects))
-    objects.push_back(run(*link, {}, "linking device code").entry.output);
+    objects.push_back(run(*link, "linking device code").entry.output);
   Link link = plan_op_link(recipe, toolchain, objects);
   // The assembler then runs in the link, and reads there what the cache could not follow.
   if (!reusable && has_option(all_options(link), Tool::host, "-flto"))
     link.identity.push_back(random_name());
   identify_surroundings(link, Search(context));
-  op.library = run(link, {}, "linking");
+  op.library = run(link, "linking");
   if (dependencies == Dependencies::list)
     op.linked = own_link_inputs(op.library.entry.inputs, toolchain);
   sort_unique(op.dependencies);

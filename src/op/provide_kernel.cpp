@@ -44,7 +44,7 @@ std::string read_code(const Path& source) {
 /// Whether the image holds the whole path of one of the kernel's files, as __FILE__ gives it.
 bool names_its_folder(const Entry& entry, const Compile& compile) {
   const std::string image = read_file(entry.output).value_or("");
-  return std::ranges::any_of(recorded_files(entry.inputs, compile.movable_dirs),
+  return std::ranges::any_of(recorded_files(entry.inputs, compile.roots()),
                              [&](const Path& file) {
                                if (!lies_in_any(file, compile.movable_dirs)) return false;
                                const std::string text = "/" + name_of(file);
@@ -67,7 +67,7 @@ ProvidedKernel obtain(KernelCompile kernel, const std::string& code, const Engin
     result = engine.run(kernel);
   }
   Strings inputs = {hash_text(code)};
-  for (const auto& input : recorded_hashes(result.entry.inputs, kernel.compile.movable_dirs))
+  for (const auto& input : recorded_hashes(result.entry.inputs, result.roots))
     inputs.push_back(input.second);
   sort_unique(inputs);
   ProvidedKernel provided;

@@ -7,7 +7,7 @@ Edit<Compile> trim_torchs_headers(const Toolchain& toolchain, const Environment&
   const bool applies = framework && framework->kind == FrameworkKind::torch &&
                        toolchain.host.family == CompilerFamily::gcc &&
                        toolchain.cxx_compiler().family == CompilerFamily::gcc &&
-                       environment.flag("CUDAOP_TRIM");
+                       is_true(environment.get("CUDAOP_TRIM").value_or("1"));
   const Paths folders = applies ? framework->include_dirs : Paths();
   const auto change = [folders](Compile& compile) {
     if (folders.empty() ||
@@ -16,7 +16,7 @@ Edit<Compile> trim_torchs_headers(const Toolchain& toolchain, const Environment&
     compile.trimmed_dirs = folders;
     compile.identity.emplace_back("trimmed by " CUDAOP_VERSION);
   };
-  return {"trim torch's headers", "CUDAOP_TRIM is set", change};
+  return {"trim torch's headers", "a source needs little of them", change};
 }
 
 }  // namespace cudaop::core

@@ -124,7 +124,7 @@ FileHashes own_inputs(std::string_view record, const Compile& compile, const Too
   append(foreign, compile.builtin_dirs);
   for (const auto& folder : Paths(foreign)) add_once(foreign, real_path(folder));
   FileHashes own;
-  for (const auto& [file, hash] : recorded_hashes(record, compile.movable_dirs)) {
+  for (const auto& [file, hash] : recorded_hashes(record, compile.roots())) {
     if (file == compile.source ||
         (!lies_in_any(file, foreign) && !lies_in_any(real_path(file), foreign)))
       own.emplace(absolute_path(file), hash);

@@ -50,7 +50,7 @@ std::string stated_objection(const Manifest& manifest, const Machine& machine) {
       return objection;
   }
   if (driver.gpus.empty()) return {};
-  if (driver.version.major < manifest.cuda.major) {
+  if (driver.version.known() && driver.version.major < manifest.cuda.major) {
     return "it was built for CUDA " + major_minor(manifest.cuda) +
            ", but the driver supports only " + major_minor(driver.version);
   }
@@ -144,6 +144,16 @@ Rank examined_rank(Variant& variant, const Machine& machine, const Request& requ
   }
 }
 
+/// Each variant's stated rank with its place in the list, the best first.
+std::vector<std::pair<Rank, std::size_t>> hopes_of(std::vector<Variant>& variants,
+                                                   const Machine& machine) {
+  std::vector<std::pair<Rank, std::size_t>> hopes;
+  hopes.reserve(variants.size());
+  for (auto& variant : variants) hopes.emplace_back(stated_rank(variant, machine), hopes.size());
+  std::sort(hopes.begin(), hopes.end());
+  return hopes;
+}
+
 }  // namespace
 
 std::vector<Variant> find_variants(const std::string& name, const Path& folder) {
@@ -171,18 +181,21 @@ std::vector<Variant> find_variants(const std::string& name, const Path& folder) 
 
 void choose_variant(std::vector<Variant>& variants, const Machine& machine, const Request& request,
                     const Context& context) {
-  std::vector<std::pair<Rank, std::size_t>> hopes;
-  hopes.reserve(variants.size());
-  for (auto& variant : variants) hopes.emplace_back(stated_rank(variant, machine), hopes.size());
-  std::sort(hopes.begin(), hopes.end());
   // Libraries are large, so only those are read that could be the best.
   std::pair<Rank, std::size_t> best = {unfit, 0};
-  for (const auto& hope : hopes) {
+  for (const auto& hope : hopes_of(variants, machine)) {
     if (!(hope < best)) break;
     best = std::min(best,
                     {examined_rank(variants[hope.second], machine, request, context), hope.second});
   }
   std::swap(variants[0], variants[best.second]);
+}
+
+std::vector<std::size_t> order_by_manifests(std::vector<Variant>& variants,
+                                            const Machine& machine) {
+  std::vector<std::size_t> order;
+  for (const auto& [rank, place] : hopes_of(variants, machine)) order.push_back(place);
+  return order;
 }
 
 std::string list_misfits(const std::vector<Variant>& variants, const Path& folder) {

@@ -26,6 +26,9 @@ std::vector<Variant> find_variants(const std::string& name, const Path& folder);
 void choose_variant(std::vector<Variant>& variants, const Machine& machine, const Request& request,
                     const Context& context);
 
+/// The same by their manifests alone. It returns their places in the list, the best first.
+std::vector<std::size_t> order_by_manifests(std::vector<Variant>& variants, const Machine& machine);
+
 /// One line for each variant, with its objection.
 std::string list_misfits(const std::vector<Variant>& variants, const Path& folder);
 

@@ -10,11 +10,21 @@ struct Vendoring {
   std::map<std::string, Path> copies;
   /// For the files whose run path changes.
   std::map<std::string, Strings> run_paths;
+  /// The names of those that it takes from the system.
+  Strings from_system;
 };
 
-/// A library that the package would miss is taken from NVIDIA's wheels or from `build_folders`.
-/// If it lies in one of `passing`, it is copied into `own_folder`.
-Vendoring plan_vendoring(const std::vector<Extension>& package, const Paths& build_folders,
-                         const Paths& passing, const Path& own_folder, const Surroundings& here);
+struct VendoringOrder {
+  /// A library that the package would miss is taken from NVIDIA's wheels or from these.
+  Paths build_folders;
+  /// If it lies in one of these, it is copied into `own_folder`, which is at the package's top.
+  Paths passing;
+  Path own_folder;
+  /// No path of this machine may stay then, and none of CUDA's libraries counts as the system's.
+  bool for_other_machines = false;
+};
+
+Vendoring plan_vendoring(const std::vector<Extension>& package, const VendoringOrder& order,
+                         const Surroundings& here);
 
 }  // namespace cudaop::core

@@ -32,7 +32,7 @@ Compile finish_host_compile(Compile compile, const Toolchain& toolchain) {
   compile.identity = identity_of(toolchain, Tool::host);
   compile.builtin_dirs = compiler.include_dirs;
   compile.toolkit = toolkit_of(toolchain);
-  if (compiler.family != CompilerFamily::other) make_movable(compile, foreign_headers(toolchain));
+  if (compiler.family != CompilerFamily::other) make_movable(compile, folders_to_hide(toolchain));
   return compile;
 }
 

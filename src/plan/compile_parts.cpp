@@ -1,6 +1,7 @@
 #include "plan/compile_parts.hpp"
 
 #include "command/render.hpp"
+#include "plan/movable.hpp"
 
 namespace cudaop::core {
 
@@ -72,6 +73,12 @@ Compile new_compile(Tool tool, const Path& compiler, const Unit& unit, Language 
 
 bool needs_lasting_output(const Options& options) {
   return first_with(options, effect::writes_files | effect::records_output) != nullptr;
+}
+
+Paths folders_to_hide(const Toolchain& toolchain) {
+  Paths folders = InstallFolders(install_folders_of(toolchain)).all();
+  append(folders, foreign_headers(toolchain));
+  return folders;
 }
 
 Paths foreign_headers(const Toolchain& toolchain) {

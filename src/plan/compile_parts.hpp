@@ -28,4 +28,7 @@ Paths foreign_headers(const Toolchain& toolchain);
 Compile plan_cuda_compile(const Recipe& recipe, const Toolchain& toolchain, const Unit& unit,
                           Strings& warnings);
 
+/// The toolchain's folders, whose paths an op is not to hold.
+Paths folders_to_hide(const Toolchain& toolchain);
+
 }  // namespace cudaop::core

@@ -124,7 +124,7 @@ Compile finish_cuda_compile(const Options& options, const Toolchain& toolchain, 
   compile.toolkit = toolkit_of(toolchain);
   compile.builtin_dirs = cuda.nvcc().include_dirs;
   append(compile.builtin_dirs, toolchain.host.include_dirs);
-  make_movable(compile, foreign_headers(toolchain));
+  make_movable(compile, folders_to_hide(toolchain));
   return compile;
 }
 

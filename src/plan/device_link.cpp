@@ -17,13 +17,6 @@ bool reaches_device_link(const Option& one) {
          one.name() != "-rdc";
 }
 
-/// In NVIDIA's wheels, nvcc may look for it in a folder that is not there.
-Options folder_of_device_runtime(const Cuda& cuda) {
-  const auto archive = cuda.toolkit.libraries.find("cudadevrt");
-  if (archive == cuda.toolkit.libraries.end()) return {};
-  return {option(Tool::nvcc, "-L", archive->second.parent_path().string())};
-}
-
 }  // namespace
 
 Link plan_device_link(const Recipe& recipe, const Toolchain& toolchain, const Paths& objects) {
@@ -34,7 +27,7 @@ Link plan_device_link(const Recipe& recipe, const Toolchain& toolchain, const Pa
             .options = host_compiler_options(toolchain, user),
             .objects = objects,
             .output = "device_link.o",
-            .identity = identity_of(toolchain, Tool::nvcc)};
+            .identity = {toolchain.host.identity, cuda.toolkit.identity}};
   Options& options = link.options;
   append(options,
          options_in(Tool::nvcc, {"-dlink", "-forward-unknown-to-host-compiler",

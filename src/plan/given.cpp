@@ -40,10 +40,6 @@ Options missing_link_options(Tool tool, const Options& given, const ConfiguredOp
   Strings words = usage.options;
   std::erase(words, no_undefined_symbols);
   append(words, usage.libraries);
-  // nvcc's device link takes the first device runtime that it finds, and torch's may be too new.
-  if (tool == Tool::nvcc && op.toolchain.cuda->toolkit.libraries.contains("cudadevrt"))
-    prepend(words,
-            {"-L" + op.toolchain.cuda->toolkit.libraries.at("cudadevrt").parent_path().string()});
   // With --cudart=none nvcc skips the device link. Its static cudart comes last, and stays unused.
   if (tool == Tool::nvcc && !has_option(given, tool, "--cudart")) {
     const Libraries& libraries = op.toolchain.cuda->toolkit.libraries;
@@ -52,6 +48,7 @@ Options missing_link_options(Tool tool, const Options& given, const ConfiguredOp
                                                : "-L" + archive->second.parent_path().string());
   }
   Options options = options_in(tool, words);
+  if (tool == Tool::nvcc) prepend(options, folder_of_device_runtime(*op.toolchain.cuda));
   for (const auto& folder : usage.run_path)
     options.push_back(option(Tool::linker, "-rpath", folder.string()));
   return options;

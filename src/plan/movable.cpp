@@ -50,7 +50,31 @@ bool maps_paths_in(const Compile& compile, const Paths& folders) {
   });
 }
 
-void make_movable(Compile& compile, const Paths& foreign) {
+Paths install_folders_of(const Toolchain& toolchain) {
+  Paths folders;
+  if (const auto& cuda = toolchain.cuda) {
+    const Layout layout = cuda->toolkit.layout;
+    const bool shares_its_root = layout == Layout::conda || layout == Layout::distribution;
+    folders.push_back(shares_its_root ? cuda->nvcc().path.parent_path() : cuda->toolkit.root);
+    if (layout == Layout::conda) append(folders, cuda->nvcc().include_dirs);
+  }
+  const Path programs = toolchain.host.path.parent_path();
+  folders.push_back(programs);
+  if (const Path prefix = programs.parent_path(); prefix != "/usr" && prefix != "/") {
+    for (const auto& folder : toolchain.host.include_dirs) {
+      if (lies_in_any(folder, {prefix}) && folder != prefix / "include") folders.push_back(folder);
+    }
+  }
+  folders.push_back(toolchain.own_headers);
+  // NVIDIA's wheels lie beside the framework, or beside CudaOp's own.
+  if (const auto& framework = toolchain.framework)
+    append(folders, {framework->root, framework->root.parent_path() / "nvidia"});
+  else
+    folders.push_back(toolchain.own_headers.parent_path().parent_path() / "nvidia");
+  return folders;
+}
+
+void make_movable(Compile& compile, const Paths& installed) {
   if (first_with(compile.options, effect::records_paths | effect::writes_files) != nullptr) return;
   const Paths own = own_folders(compile, Spelled::absolute);
   if (compile.tool == Tool::nvrtc) {
@@ -58,7 +82,8 @@ void make_movable(Compile& compile, const Paths& foreign) {
     return;
   }
   Strings hidden = to_strings(own);
-  append(hidden, to_strings(foreign));
+  append(hidden, to_strings(installed));
+  std::erase_if(hidden, [](const std::string& folder) { return !starts_with(folder, "/"); });
   // Our maps would override the user's.
   if (maps_paths_in(compile, {hidden.begin(), hidden.end()})) return;
 
@@ -72,6 +97,7 @@ void make_movable(Compile& compile, const Paths& foreign) {
   }
   if (!fits_one_string(compile)) return compile.path_options.clear();
   if (std::ranges::all_of(own, can_hide)) compile.movable_dirs = own;
+  compile.installed = InstallFolders(installed);
 }
 
 void name_folders_from(const Path& home, Compile& compile) {
@@ -109,6 +135,38 @@ Edit<Compile> let_relative_paths_move() {
             compile.real_source = compile.source;
             compile.movable_dirs = own_folders(compile, Spelled::relative);
           }};
+}
+
+std::string placeholder_for(std::size_t install_folder) {
+  std::string name = "/cudaop-install-folder-" + std::to_string(install_folder);
+  name.resize(256, '_');
+  return name;
+}
+
+Edit<Compile> hide_install_folders(const Paths& installed) {
+  const auto change = [installed](Compile& compile) {
+    Paths folders = InstallFolders(installed).all();
+    for (auto& folder : folders) {
+      if (folder.size() > placeholder_for(0).size()) folder.clear();
+    }
+    // The last matching option counts, so inner folders come last.
+    std::map<std::string, std::size_t> numbers;
+    for (std::size_t i = 0; i < folders.size(); ++i) numbers.emplace(folders[i].string(), i);
+    numbers.erase("");
+    Paths hidden;
+    for (const auto& [folder, number] : numbers) hidden.emplace_back(folder);
+    if (maps_paths_in(compile, hidden) || lies_in_any(compile.source, hidden)) return;
+
+    for (const auto& [folder, number] : numbers) {
+      compile.path_options.push_back(option(Tool::host, "-fmacro-prefix-map=", folder + "/="));
+      if (has_debug_information(compile))
+        compile.path_options.push_back(
+            option(Tool::host, "-fdebug-prefix-map=", folder + "=" + placeholder_for(number)));
+    }
+    if (!fits_one_string(compile)) return compile.path_options.clear();
+    compile.installed = InstallFolders(folders);
+  };
+  return {"hide the install folders", "the object then serves the same toolchain elsewhere", change};
 }
 
 }  // namespace cudaop::core

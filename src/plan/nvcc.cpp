@@ -82,10 +82,15 @@ int cuda_standard(int wanted, const Cuda& cuda, Strings& warnings) {
   return newest;
 }
 
+Options folder_of_device_runtime(const Cuda& cuda) {
+  const auto archive = cuda.toolkit.libraries.find("cudadevrt");
+  if (archive == cuda.toolkit.libraries.end()) return {};
+  return {option(Tool::nvcc, "-L", archive->second.parent_path().string())};
+}
+
 Strings identity_of(const Toolchain& toolchain, Tool tool) {
-  const bool nvcc = tool == Tool::nvcc;
-  return {(nvcc ? toolchain.host : toolchain.cxx_compiler()).identity,
-          nvcc ? toolchain.cuda->toolkit.identity : "",
+  const HostCompiler& host = tool == Tool::nvcc ? toolchain.host : toolchain.cxx_compiler();
+  return {to_string(host.version), shell_line(host.options), host.path.string(),
           toolchain.framework ? toolchain.framework->identity : ""};
 }
 

@@ -26,6 +26,11 @@ void link_lto_code(Options& options);
 /// `wanted`, or with a warning the newest that this nvcc has.
 int cuda_standard(int wanted, const Cuda& cuda, Strings& warnings);
 
+/// In NVIDIA's wheels, nvcc may look for it in a folder that is not there, or find torch's, which
+/// may be too new.
+Options folder_of_device_runtime(const Cuda& cuda);
+
+/// The contents of the tools are added by those who may read files.
 Strings identity_of(const Toolchain& toolchain, Tool tool);
 
 }  // namespace cudaop::core

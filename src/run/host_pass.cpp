@@ -2,6 +2,8 @@
 
 #include "base/files.hpp"
 #include "base/hash.hpp"
+#include "command/parse_options.hpp"
+#include "command/render.hpp"
 #include "run/pass_cache.hpp"
 #include "run/read_files.hpp"
 #include "trim/tokens.hpp"
@@ -73,17 +75,18 @@ std::string hash_of_text(const std::string& text, const Compile& compile) {
 
 /// Without those that only the preprocessor and the assembler read.
 Strings options_that_count(const HostPass& pass) {
-  static const Strings with_value = {"-isystem", "-iquote", "-include", "-I", "-D",
-                                     "-U",       "-MF",     "-MT",      "-MQ"};
   const Strings words = shell_words(pass.command);
-  Strings kept;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    const auto starts = [&](const std::string& option) { return words[i].starts_with(option); };
-    if (has(with_value, words[i]))
-      ++i;
-    else if (std::ranges::none_of(with_value, starts) && !starts("-Wa,--MD="))
-      kept.push_back(without_movable_dirs(words[i], pass.compile));
-  }
+  Options options = parse_options(Tool::host, {words.begin() + 1, words.end()}).options();
+  std::erase_if(options, [](const Option& one) {
+    static const std::vector<Meaning> for_preprocessor = {
+        Meaning::include_dir, Meaning::other_include_dir, Meaning::forced_include,
+        Meaning::macro,       Meaning::depfile_name,      Meaning::depfile_form};
+    return has(for_preprocessor, one.meaning()) ||
+           (one.is(Tool::host, "-Wa,") && one.value.starts_with("--MD="));
+  });
+  Strings kept = {words[0]};
+  for (const auto& word : spell(Tool::host, options))
+    kept.push_back(without_movable_dirs(word, pass.compile));
   return kept;
 }
 
@@ -133,7 +136,7 @@ FinishedJob HostPass::run(const std::string& pass, const Strings& more) const {
   Process shell = process;
   shell.command = {"/bin/sh", "-c", "exec " + command + " " + shell_line(more)};
   const Job job{name_of(compile.source) + " (" + pass + ")", pass,
-                pass == "host compiler" ? usual_job_bytes : small_job_bytes};
+                pass == "host compiler" ? bytes_to_compile(compile) : small_job_bytes};
   return run_job(std::move(shell), job, history, context);
 }
 

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "trim/tokens.hpp"
+
 namespace cudaop::core {
 namespace {
 
@@ -54,7 +56,6 @@ class ListingReader {
     } else if (has(words, "-E")) {
       chain = listing.chains++;
       pass = {line, chain, "preprocessor", NvccListing::Role::preprocessor};
-      listing.preprocessed.emplace_back(value_after(words, "-o"));
     }
     if (!chain || joined_) return false;
     pass.output = value_after(words, "-o");
@@ -112,11 +113,9 @@ std::optional<NvccListing> parse_nvcc_listing(std::string_view text) {
 void add_marked_files(std::string_view preprocessed, Strings& files) {
   std::set<std::string, std::less<>> seen(files.begin(), files.end());
   for (const auto line : pieces(preprocessed, "\n")) {
-    if (line.size() < 6 || line[0] != '#' || line[1] != ' ' || !is_digit(line[2])) continue;
-    const auto start = line.find('"') + 1;
-    const std::string_view name = line.substr(start, line.rfind('"') - start);
+    const std::string_view name = marked_file(line).value_or("");
     // The others are <built-in> and the like, and the working folder.
-    if (start == 0 || name.empty() || name[0] == '<' || name.back() == '/' || seen.contains(name))
+    if (name.empty() || name[0] == '<' || name.back() == '/' || seen.contains(name))
       continue;
     files.push_back(*seen.emplace(name).first);
   }

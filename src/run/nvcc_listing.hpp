@@ -28,9 +28,7 @@ struct NvccListing {
   std::map<std::string, std::string> environment;
   std::vector<Line> lines;
   std::size_t chains = 0;
-  /// The preprocessor's outputs, from which nvcc would write a depfile.
-  Paths preprocessed;
-  /// How many lines come before that; none without a depfile.
+  /// How many lines come before nvcc writes its depfile; none without one.
   std::optional<std::size_t> lines_before_depfile;
   /// The host compiler's input, and the file that brings the GPU's code into it.
   Path generated_host_code;

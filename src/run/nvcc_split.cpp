@@ -47,8 +47,10 @@ class SplitCompile {
       return std::nullopt;
 
     Strings files;
-    for (const auto& file : listing_.preprocessed)
-      add_marked_files(read_file(file).value_or(""), files);
+    for (const auto& line : listing_.lines) {
+      if (line.role == Role::preprocessor)
+        add_marked_files(read_file(line.output).value_or(""), files);
+    }
     // The preprocessor escapes what is odd or not ASCII, and nvcc has its own ways with that.
     if (std::ranges::any_of(files, [](const std::string& file) { return contains(file, "\\"); }))
       return std::nullopt;

@@ -49,22 +49,6 @@ std::string obstacle_in_options(const Compile& compile) {
   return "";
 }
 
-/// The command for a C++ source, without its source, its output and its depfile. Empty if they
-/// cannot be told from the rest.
-Strings bare_command(const Compile& compile) {
-  if (!compile.spelling) {
-    Strings words = {compile.compiler.string()};
-    append(words, render(compile.tool, compile.options));
-    append(words, render(compile.tool, compile.path_options));
-    return words;
-  }
-  Strings words = compile.spelling->arguments;
-  if (!compile.spelling->files.empty() || std::erase(words, compile.source.string()) != 1)
-    return {};
-  prepend(words, {compile.spelling->command[0]});
-  return words;
-}
-
 Executed run_host_compiler(const HostPass& pass, Trimming& trimming) {
   const Compile& compile = pass.compile;
   const Path preprocessed = pass.scratch / "source.ii";
@@ -143,7 +127,7 @@ TrimmedCompile run_trimmed(const Compile& compile, const Process& process, const
   if (const std::string obstacle = obstacle_in_options(compile); !obstacle.empty())
     return {.reason = obstacle};
   const bool is_for_host = compile.tool == Tool::host;
-  Strings host_command = is_for_host ? bare_command(compile) : Strings();
+  Strings host_command = is_for_host ? command_without_files(compile) : Strings();
   if (is_for_host && host_command.empty()) return {.reason = "its options are in a file"};
   append(host_command, added);
 

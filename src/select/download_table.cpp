@@ -54,6 +54,8 @@ Download download_named(const std::string& name, const std::string& cpu) {
   // CMake 4 refuses the many projects that ask for a version before 3.5.
   if (name == "cmake") return {name, "CMake", {{{"cmake<4"}}}, {"cmake", "cpack", "ctest"}};
   if (const auto headers = python_headers(name)) return *headers;
+  if (const auto python = release_in(line_after(name, "python-").value_or("")))
+    return {name, "Python " + major_minor(*python), {{{"python=" + major_minor(*python)}}}};
 
   const auto cuda = release_in(name.substr(name.rfind('-') + 1));
   if (cuda && name == toolkit_download(*cuda)) {
@@ -68,7 +70,7 @@ Download download_named(const std::string& name, const std::string& cpu) {
 
   throw Error(Failure::input, quote(name) + " is nothing that can be downloaded",
               "name nothing, to get all that is lacking, or one such as: cuda-12.8, g++, "
-              "curand-for-12.8, python-headers-3.12, ninja, cmake");
+              "curand-for-12.8, python-3.12, python-headers-3.12, ninja, cmake");
 }
 
 }  // namespace cudaop::core

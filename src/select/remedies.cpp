@@ -1,7 +1,9 @@
 #include "select/remedies.hpp"
 
 namespace cudaop::core {
+namespace {
 
+/// The requirements, as pip takes them, that make up the compiler of CUDA 13 or later.
 Strings compiler_wheels(const Version& version) {
   Strings wheels;
   for (const char* name : {"cuda-nvcc", "nvvm", "cuda-crt", "cuda-runtime", "cuda-cccl"})
@@ -10,6 +12,8 @@ Strings compiler_wheels(const Version& version) {
   if (Version{13, 2, 0} < version.release()) wheels.back() = "nvidia-cuda-cccl";
   return wheels;
 }
+
+}  // namespace
 
 std::string pin_wheels(const Version& version, const Machine& machine) {
   std::string command = machine.python

@@ -11,9 +11,6 @@ constexpr Version last_cuda_12{12, 9, 0};
 
 std::string install_toolkit(const Version& version);
 
-/// The requirements, as pip takes them, that make up the compiler of CUDA 13 or later.
-Strings compiler_wheels(const Version& version);
-
 /// Brings all of NVIDIA's compiler wheels to one version.
 std::string pin_wheels(const Version& version, const Machine& machine);
 

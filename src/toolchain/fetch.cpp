@@ -9,7 +9,6 @@
 #include "discover/fetched.hpp"
 #include "discover/python.hpp"
 #include "select/download_table.hpp"
-#include "select/remedies.hpp"
 #include "toolchain/python_commands.hpp"
 
 namespace cudaop::core {
@@ -106,21 +105,6 @@ bool fetch_from_conda(std::vector<Download> downloads, const Path& python, const
   return true;
 }
 
-Path fetch_compiler_wheels(const Version& version, const Path& python, const Context& context) {
-  const Path folder = downloads_folder(context) / ("wheels-" + major_minor(version));
-  const std::string what = "CUDA " + major_minor(version);
-  const FileLock lock(lock_of(folder), "downloading " + what, context);
-  if (!is_file(completion_mark(folder))) {
-    remove_tree(folder);
-    run_python_command(python, "download-wheels",
-                       {{"what", what}, {"folder", folder}, {"wheels", compiler_wheels(version)}},
-                       context);
-    close_to_others(folder);
-    write_file(completion_mark(folder), "");
-  }
-  return folder / "nvidia" / ("cu" + std::to_string(version.major));
-}
-
 std::int64_t bytes_below(const Path& path) {
   const FileStatus status = link_status(path.c_str()).value_or(FileStatus{});
   if (!status.folder) return status.size;
@@ -157,24 +141,6 @@ bool fetch(const Strings& names, const Path& python, const Context& context) {
   std::vector<Download> downloads;
   for (const auto& name : unique) downloads.push_back(download_named(name, native_cpu()));
   return fetch_from_conda(downloads, python, context);
-}
-
-Path fetch_toolkit(const Version& version, bool with_libraries, const Path& python,
-                   const Context& context) {
-  const std::string name = major_minor(version);
-  if (version.major < 12) {
-    throw Error(Failure::input, "neither wheels nor conda-forge hold the compiler of CUDA " + name,
-                "use CUDA 12.0 or later");
-  }
-  if (version.major >= 13 && !with_libraries)
-    return fetch_compiler_wheels(version, python, context);
-
-  const Download toolkit{(with_libraries ? "conda-libraries-" : "conda-") + name,
-                         "CUDA " + name,
-                         {{{"cuda-version=" + name, "cuda-nvcc", "cuda-cccl",
-                            with_libraries ? "cuda-libraries-dev" : "cuda-cudart-dev"}}}};
-  fetch_from_conda({toolkit}, python, context);
-  return folder_of_downloads(context) / toolkit.folder;
 }
 
 std::vector<StoredDownload> list_downloads(const Context& context) {

@@ -19,11 +19,6 @@ bool fetch(const Strings& names, const Path& python, const Context& context);
 /// time.
 Path compiler_for_glibc(const std::string& version, const Context& context);
 
-/// The root of a toolkit of exactly this release: NVIDIA's wheels where they hold a compiler, else
-/// conda-forge's. `with_libraries` adds cuBLAS and the others.
-Path fetch_toolkit(const Version& version, bool with_libraries, const Path& python,
-                   const Context& context);
-
 struct StoredDownload {
   Path folder;
   std::int64_t bytes = 0;

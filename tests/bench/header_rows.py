@@ -44,7 +44,7 @@ def call(module, name, number, binds_itself=False):
 
 def beside_torchs_builder(box, kernel_of, warm=True):
     """`kernel_of(run)` gives the arguments of `call`. Run -1 comes first, and is not timed."""
-    box.env.update(TORCH_EXTENSIONS_DIR=box / "extensions", CUDAOP_TRIM="1")
+    box.env.update(TORCH_EXTENSIONS_DIR=box / "extensions")
 
     def timed(module, run):
         cache = box / f"cache{0 if warm else run}"
@@ -86,7 +86,6 @@ def inline_first(box):
 @row("torch", "build", slow=True)
 def package_first(box):
     """processor time of a first install of a package with ten torch files"""
-    box.env["CUDAOP_TRIM"] = "1"
     names = [f"shift{i}" for i in range(9)]
 
     def used(folder, *command):

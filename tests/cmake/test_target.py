@@ -77,6 +77,31 @@ def test_usage_requirements_sources_and_rebuilds(box, generator):
     assert len([path for path, time in times(box).items() if time != before[path]]) == 2
 
 
+def test_a_new_header_counts(box, generator):
+    box.write("project/far/detail/v.h", "#define V 1")
+    (box / "project/near/detail").mkdir(parents=True)
+    box.write(
+        "project/src/op.cpp",
+        """
+        #include <detail/v.h>
+        #if __has_include("more.h")
+        #include "more.h"
+        #endif
+        extern "C" int value() { return V; }
+        """,
+    )
+    box.project("add_cuda_op(op src/op.cpp)\ntarget_include_directories(op PRIVATE near far)")
+    box.configure(generator=generator)
+    box.make()
+    before = times(box)
+    box.make()
+    assert times(box) == before
+    for value, header in enumerate(["near/detail/v.h", "src/more.h"], 2):
+        box.write(f"project/{header}", f"#undef V\n#define V {value}")
+        box.make()
+        assert box.call(built(box, "libop.so")) == value
+
+
 def test_text_stays_text(box, generator):
     box.project(
         r"""

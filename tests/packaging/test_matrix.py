@@ -7,7 +7,8 @@ import zipfile
 
 import pytest
 from support import resources
-from support.box import COMPILE, INPUT, ROOT, TOOL
+from support.box import COMPILE, INPUT, KERNEL, ROOT, TOOL
+from support.packages import nvcc_package
 
 TORCH_PROJECT = """
     [build-system]
@@ -28,9 +29,9 @@ TORCH_PROJECT = """
 @pytest.mark.parametrize(
     "table, message",
     [
-        ("[tool.other]", "has no table [tool.cudaop.matrix]"),
+        ("[tool.other]", "names no release of torch or CUDA"),
         ("[tool.cudaop.matrix", "cannot read"),
-        ("[tool.cudaop.matrix]\ntorch = ['2.11']", "names no CUDA version"),
+        ("[tool.cudaop.matrix]\ntorch = '2.11'\npython = '3'", "python in the matrix cannot be"),
         (
             "\ufeff[tool.cudaop.matrix]\r\ncuda = ['13.0']\r\ntorch = [2.10]",
             "cannot be 2.1 fix: write each version in quotes",
@@ -121,3 +122,29 @@ def test_each_torch_loads_its_own_variant(box):
     script = "import demo, torch; assert demo.ops.axpy(2, torch.ones(1), torch.ones(1)) == 3"
     for python in pythons:
         box.run(python, "-c", script, PYTHONPATH=f"site:{ROOT / 'src/python'}")
+
+
+@pytest.mark.full
+def test_any_package_for_two_pythons(box):
+    nvcc_package(box, "demo", KERNEL)
+    here = "{}.{}".format(*sys.version_info)
+    other = "3.13" if here != "3.13" else "3.12"
+    options = ["--cuda=12.8", f"--python={here},{other}", "--arch=8.0", "-o", "house"]
+    text = box.run(*matrix_command(box), *options).text
+    assert text.count("imported demo in a clean environment") == 2
+    tags = sorted(wheel.name.split("-", 3)[3] for wheel in box.folder.glob("house/cu12.8*/*/*.whl"))
+    pythons = sorted(version.replace(".", "") for version in (here, other))
+    assert tags == [f"cp{python}-manylinux_2_28_x86_64.whl" for python in pythons]
+
+
+@pytest.mark.full
+def test_a_setup_py_for_two_torch_releases(box):
+    box.example("setuptools").rename(box / "demo")
+    box.run(*matrix_command(box), "--torch=2.9,2.11", "--arch=9.0", "-o", "house")
+    script = "import torch, square; assert square.square(torch.tensor([3.0])) == 9"
+    for version in ("2.9", "2.11"):
+        python = resources.torch_python(version)
+        [index] = box.folder.glob(f"house/torch{version}-*")
+        pip = [python, "-m", "pip", "install", "--no-deps", "--target", version]
+        box.run(*pip, "--index-url", index.as_uri(), "square")
+        box.run(python, "-c", script, PYTHONPATH=version)

@@ -46,11 +46,6 @@ TORCH_LIBRARY(trimmed, m) { m.def("square", [](at::Tensor x) { return Square::ap
 SMALL = '#include <c10/util/irange.h>\n#include <c10/util/Half.h>\nextern "C" int value() { return VALUE; }\n'
 
 
-@pytest.fixture(autouse=True)
-def trimming(box):
-    box.env["CUDAOP_TRIM"] = "1"
-
-
 def build(box, *arguments, python=None, **options):
     torch = ["--framework=torch", "--python", python or resources.torch_python()]
     return box.build("op", *torch, *arguments, **options)

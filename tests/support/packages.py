@@ -1,5 +1,7 @@
 """Small Python packages, and an index of them."""
 
+import base64
+import hashlib
 import shutil
 import zipfile
 
@@ -35,6 +37,11 @@ def nvcc_package(box, name, kernels, flags=""):
     return folder
 
 
+def record_hash(contents):
+    digest = hashlib.sha256(contents.encode() if isinstance(contents, str) else contents).digest()
+    return "sha256=" + base64.urlsafe_b64encode(digest).decode().rstrip("=")
+
+
 def publish_wheel(box, name, version="1", requires=(), files=None):
     box.write("index/.keep")
     file = box / f"index/{name}-{version}-py3-none-any.whl"
@@ -49,7 +56,8 @@ def publish_wheel(box, name, version="1", requires=(), files=None):
     with zipfile.ZipFile(file, "w") as wheel:
         for path, text in {
             **contents,
-            record: "".join(f"{it},,\n" for it in [*contents, record]),
+            record: "".join(f"{it},{record_hash(text)},\n" for it, text in contents.items())
+            + f"{record},,\n",
         }.items():
             wheel.writestr(path, text)
     box.env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=box / "index")

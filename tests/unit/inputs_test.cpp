@@ -28,7 +28,7 @@ class InputsTest : public testing::Test {
   }
 
   std::optional<std::string> change_in(const RecordedInputs& inputs) const {
-    return find_change(inputs.record, {files / "project"});
+    return find_change(inputs.record, {{files / "project"}});
   }
 
   Scratch files;
@@ -61,8 +61,8 @@ TEST_F(InputsTest, AMovableFolderIsFollowedToItsNewPlace) {
   const RecordedInputs inputs = record();
   boost::filesystem::rename(files / "project", files / "moved");
   EXPECT_TRUE(change_in(inputs));
-  EXPECT_EQ(find_change(inputs.record, {files / "moved"}), std::nullopt);
-  EXPECT_THAT(recorded_files(inputs.record, {files / "moved"}),
+  EXPECT_EQ(find_change(inputs.record, {{files / "moved"}}), std::nullopt);
+  EXPECT_THAT(recorded_files(inputs.record, {{files / "moved"}}),
               UnorderedElementsAre(files / "moved/op.c", files / "late/a.h"));
 }
 

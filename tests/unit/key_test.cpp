@@ -108,7 +108,7 @@ TEST(Key, SaysWhichPartChanged) {
   EXPECT_EQ(
       explain_new_key(earlier, key_of_op_in("/a", {"-w"}, toolchain), "the source").sentence(),
       "the options or targets changed");
-  toolchain.host.identity = "g++ 13";
+  ++toolchain.host.version.patch;
   EXPECT_EQ(explain_new_key(earlier, key_of_op_in("/a", {}, toolchain), "the source").sentence(),
             "the toolchain or framework changed");
 }

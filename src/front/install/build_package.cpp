@@ -5,6 +5,7 @@
 #include "front/install/failure.hpp"
 #include "front/install/package_toolchain.hpp"
 #include "front/install/progress.hpp"
+#include "front/install/wheel_facts.hpp"
 #include "front/mends.hpp"
 #include "select/architectures.hpp"
 #include "select/components.hpp"
@@ -26,6 +27,7 @@ class PackageBuild {
       : order_(order),
         context_(context),
         files_(files),
+        glibc_(options.glibc),
         tools_(toolchain_for_package(files_, options, context)) {}
 
   BuiltPackage run() {
@@ -57,7 +59,9 @@ class PackageBuild {
           files.empty() || lost_a_cuda_source(journal) || lacks_kernels(extensions, files);
       if (!failed) {
         if (tools_.build.view) context_.log.note(journal.counts());
-        return checked(built.at("wheel"), built.at("tree"), extensions);
+        BuiltPackage package = checked(built.at("wheel"), built.at("tree"), extensions);
+        if (order_.for_other_machines) describe_for_others(package, extensions, journal);
+        return package;
       }
       if (!download_what_is_missing(output) && !apply_mend(Mend::When::build_fails, output))
         fail(journal, output, /*gave_wheel=*/!files.empty());
@@ -114,6 +118,7 @@ class PackageBuild {
     auto& variables = inside.environment.variables;
     for (const auto& [name, value] : tools_.build.variables) variables[name] = value;
     variables[journal_variable] = journal_.string();
+    if (order_.for_other_machines) variables[shared_package_variable] = order_.source.string();
     write_file(journal_, "");
     write_file(log_, "");
     BuildProgress progress(journal_, log_, [this](const Strings& notes) { say(notes); });
@@ -172,8 +177,12 @@ class PackageBuild {
     const Paths passing = {context_.cache_folder, real_path(context_.cache_folder), order_.work};
     const std::string own_folder = split(name_of(wheel), "-").at(0) + ".libs";
     const Vendoring vendoring =
-        plan_vendoring(extensions, build_folders, passing,
-                       (order_.editable ? order_.source : tree) / own_folder, here);
+        plan_vendoring(extensions,
+                       {.build_folders = build_folders,
+                        .passing = passing,
+                        .own_folder = (order_.editable ? order_.source : tree) / own_folder,
+                        .for_other_machines = order_.for_other_machines},
+                       here);
 
     append(here.system_folders, build_folders);
     const auto misfit = misfit_of(extensions, PackageState::built, here);
@@ -186,9 +195,33 @@ class PackageBuild {
             : "see which torch the package is for, and whether its sources are whole");
   }
 
+  void describe_for_others(BuiltPackage& package, std::vector<Extension> extensions,
+                           const Journal& journal) const {
+    for (const auto& [copy, original] : package.vendoring.copies)
+      extensions.push_back({.file = original, .device_code = {}});
+    package.facts =
+        facts_of_wheel({.extensions = extensions,
+                        .toolchain = &tools_.build.selection.toolchain,
+                        .uses_cuda = files_.has_kernels(),
+                        .glibc = glibc_.empty() ? tools_.machine.glibc : version_in(glibc_),
+                        .system_libraries = package.vendoring.from_system},
+                       surroundings_on(tools_.machine, Search(context_)));
+    const auto& view = tools_.build.view;
+    if (!view && contains(read_file(log_).value_or(""), "-march=native")) {
+      throw Error(Failure::input, order_.label + " was built for this processor alone",
+                  "have the package leave out -march=native, since the wheel is for other machines");
+    }
+    if (!view) return;
+    sort_unique(package.read_outside.emplace(journal.read_outside));
+    if (tools_.machine.driver.path.empty())
+      package.driver_stub = view->folder / "lib64/stubs/libcuda.so";
+  }
+
   const PackageOrder& order_;
   const Context& context_;
   const PackageFiles& files_;
+  /// As --glibc has it.
+  std::string glibc_;
   PackageToolchain tools_;
   const Path journal_ = order_.work / "journal";
   const Path log_ = order_.work / "log";

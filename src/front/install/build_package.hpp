@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/json.hpp"
 #include "package/vendoring.hpp"
 #include "toolchain/resolve.hpp"
 
@@ -16,6 +17,7 @@ struct PackageOrder {
   bool editable = false;
   /// The backend's, as pip's --config-settings.
   std::map<std::string, std::string> settings;
+  bool for_other_machines = false;
 };
 
 struct BuiltPackage {
@@ -23,6 +25,14 @@ struct BuiltPackage {
   /// The wheel, unpacked.
   Path tree;
   Vendoring vendoring;
+  // The rest is for a wheel for other machines.
+  /// See wheel_facts.hpp.
+  Json facts = {};
+  /// The files outside `source` and the toolchain that its compiles have read. Not known of a
+  /// package that was built without a view.
+  std::optional<Paths> read_outside = {};
+  /// What stands in for the driver where there is none. Empty if the toolkit has no stub.
+  Path driver_stub = {};
 };
 
 /// Builds its wheel and checks it. While that fails for want of a download or of a mend, it tries

@@ -19,10 +19,17 @@ bool is_foundation(const std::string& given) {
 PackageJudge::PackageJudge(const ToolchainOptions& options, const Context& context)
     : context_(context) {
   Request request;
-  const Machine machine = discover_for_packages(request, options, context);
-  python_ = machine.python->executable;
-  here_ = surroundings_on(machine, Search(context));
-  here_.gpus = gpus_to_serve(request, machine.driver);
+  machine_ = discover_for_packages(request, options, context);
+  here_ = surroundings_on(machine_, Search(context));
+  here_.gpus = gpus_to_serve(request, machine_.driver);
+}
+
+Json PackageJudge::facts(const Paths& libraries) const {
+  return facts_of_wheel({read_extensions(libraries)}, here_);
+}
+
+std::vector<RankedWheel> PackageJudge::rank(const std::vector<Json>& facts) const {
+  return rank_wheels(facts, machine_, here_);
 }
 
 std::string PackageJudge::misfit(const std::string& name, const Paths& libraries,
@@ -34,7 +41,7 @@ std::string PackageJudge::misfit(const std::string& name, const Paths& libraries
 std::vector<PackageJudge::Verdict> PackageJudge::installed() const {
   std::vector<Verdict> verdicts;
   for (const auto& package :
-       run_python_command(python_, "list-packages", Json::object(), context_)) {
+       run_python_command(machine_.python->executable, "list-packages", Json::object(), context_)) {
     const std::string name = package.at("name");
     if (is_foundation(name)) continue;
     const auto extensions = read_extensions(package.at("libraries").get<Paths>());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "check/extensions.hpp"
+#include "front/install/wheel_facts.hpp"
 #include "toolchain/resolve.hpp"
 
 // Judging packages that are built already.
@@ -25,11 +25,15 @@ class PackageJudge {
   /// For each installed package that holds device code or links torch.
   std::vector<Verdict> installed() const;
 
+  /// For a wheelhouse, of a published wheel with these libraries.
+  Json facts(const Paths& libraries) const;
+  std::vector<RankedWheel> rank(const std::vector<Json>& facts) const;
+
   const Surroundings& surroundings() const { return here_; }
 
  private:
   const Context& context_;
-  Path python_;
+  Machine machine_;
   Surroundings here_;
 };
 

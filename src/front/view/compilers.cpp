@@ -4,6 +4,7 @@
 
 #include "arch/arch_list.hpp"
 #include "base/error.hpp"
+#include "cache/input_record.hpp"
 #include "check/diagnose.hpp"
 #include "command/parse_command.hpp"
 #include "discover/frameworks.hpp"
@@ -35,11 +36,10 @@ RealFolders real_folders(const Options& options, const View& view) {
 /// The list that the CMake folder around this command has cached by itself at its first configure:
 /// from the --arch of that time, or else from nvcc's default or CUDAARCHS.
 std::string list_cached_by_cmake(const ViewTargets& now) {
-  Path folder = absolute_path(".");
-  while (folder.has_relative_path() && !is_file(folder / "CMakeCache.txt"))
-    folder = folder.parent_path();
-  if (!folder.has_relative_path()) return {};
+  const auto around = cmake_folder_around();
+  if (!around) return {};
 
+  const Path& folder = *around;
   const Path first = folder / "CMakeFiles/cudaop-first-architectures";
   if (const auto known = read_file(first)) return *known;
   // An entry that the user gave with -D has no such description.
@@ -87,6 +87,8 @@ Edits<CommandLine> edits_for(const CommandLine& line, const View& view, Strings&
     edits.push_back(narrow_targets(policy, view.toolchain.cuda->toolkit, notes));
     if (line.has(Meaning::product) && context.waits_for_jobs) edits.push_back(drop_threads());
   }
+  if (context.environment.get(shared_package_variable))
+    edits.push_back(drop_native_processor(notes));
   if (!line.has(Meaning::product) && !line.has(Meaning::other_job))
     edits.push_back(fit_run_path(view, real_folders(line.options(), view)));
   return edits;
@@ -133,9 +135,21 @@ bool checks_the_compiler(const CommandLine& line, const Context& context) {
          contains(places, "/meson-private/") || contains(places, "conftest.");
 }
 
+/// A wheel may stand in for the build of a folder only while these are unchanged too.
+void tell_of_files_outside(const Path& package, const Path& source, const Done& done,
+                           const View& view, const Context& context) {
+  Paths files = recorded_files(done.entry.inputs, done.roots);
+  files.push_back(source);
+  for (const auto& file : files) {
+    const Path whole = absolute_path(file).lexically_normal();
+    if (!lies_in_any(whole, {package, "/usr"}) && !done.roots.installed.number_of(whole.string()))
+      tell(Event::read_outside, whole.string(), view, context);
+  }
+}
+
 Done do_step(const CommandLine& line, const Compile* compile, const View& view,
              const Context& context) {
-  if (compile == nullptr) return stand_in_for_any_folder(line, {}, context);
+  if (compile == nullptr) return stand_in_for_any_folder(line, view, {}, context);
   const std::string name = name_of(compile->source);
   tell(Event::arrived, name, view, context);
   // The first of its tools is run once the budget has room for it.
@@ -147,6 +161,8 @@ Done do_step(const CommandLine& line, const Compile* compile, const View& view,
   };
   Done done = compile_with_mends(line, compile->source, view, watched);
   tell(Event::ended, name, view, context);
+  if (const auto package = context.environment.get(shared_package_variable))
+    tell_of_files_outside(*package, compile->source, done, view, context);
   if (!done.outcome.ok())
     tell(Event::ended_badly, absolute_path(compile->source).string(), view, context);
   return done;

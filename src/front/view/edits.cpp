@@ -42,6 +42,22 @@ Edit<CommandLine> drop_threads() {
           }};
 }
 
+Edit<CommandLine> drop_native_processor(Strings& notes) {
+  const auto is_native = [](const Option& one) {
+    return one.tool() == Tool::host && one.has(effect::native);
+  };
+  const auto change = [is_native, &notes](CommandLine& line) {
+    if (std::ranges::none_of(line.options(), is_native)) return;
+    open_options_files(line);
+    for (auto& [words, options] : line.arguments) {
+      if (std::erase_if(options, is_native) > 0) words = render(line.tool, options);
+    }
+    std::erase_if(line.arguments, [](const auto& argument) { return argument.words.empty(); });
+    notes.emplace_back("dropped -march=native and its like, since the wheel is for other machines");
+  };
+  return {"drop -march=native", "other processors may lack the instructions of this one", change};
+}
+
 Edit<CommandLine> drop_views_compiler(const View& view) {
   return {"drop the view's compiler", "nvcc must not call CudaOp again",
           [&view](CommandLine& line) {

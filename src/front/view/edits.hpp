@@ -10,6 +10,9 @@
 namespace cudaop::core {
 
 Edit<CommandLine> drop_threads();
+
+/// For a wheel that other machines will run. It says so in `notes`.
+Edit<CommandLine> drop_native_processor(Strings& notes);
 Edit<CommandLine> drop_views_compiler(const View& view);
 
 /// Leaves the targets that the toolkit can build and the policy wants. Says each change in `notes`.

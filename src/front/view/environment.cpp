@@ -110,6 +110,9 @@ void add_places(Variables& variables, const View& view, const Context& context) 
                                              {"PYTORCH_NVCC", nvcc}}) {
     if (environment.get(name)) variables[name] = value;
   }
+  // The build's compilers run in other folders.
+  if (const auto trace = environment.get("CUDAOP_TRACE"))
+    variables["CUDAOP_TRACE"] = absolute_path(*trace).string();
   const Path views = view.folder.parent_path();
   variables["PATH"] = leading_with({view.bin().string()}, "PATH", views, environment);
   for (const auto& folder : fetched_programs(context)) {

@@ -13,6 +13,7 @@ namespace cudaop::core {
 /// `arrived`, `started`, `ended`: a compile is asked for, gets its turn, and is over.
 /// `ended_badly`: it has also failed. This one has the source's whole path.
 /// `bypassed`: an nvcc that is not the view's has called the view's host compiler.
+/// `read_outside`: a compile for `cudaop wheel` has read this file, which is not the package's.
 enum class Event {
   compiled,
   hit,
@@ -24,7 +25,8 @@ enum class Event {
   arrived,
   started,
   ended,
-  ended_badly
+  ended_badly,
+  read_outside
 };
 
 // These never fail.
@@ -48,6 +50,7 @@ struct Journal {
   int unfinished = 0;
   Strings running;
   Paths failed_sources;
+  Paths read_outside;
 
   std::string counts() const {
     return "files compiled: " + std::to_string(compiled) +

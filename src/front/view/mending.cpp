@@ -40,8 +40,8 @@ Done compile_with_mends(const CommandLine& line, const Path& source, const View&
     here.fetched_python_headers = fetched_python_headers(*python, context).value_or("");
   const std::vector<Mend> table = mends(Mend::When::compile_fails, here);
   const auto attempt = [&](const CommandLine& command, OnMiss on_miss) {
-    return stand_in_for_any_folder(edited(command, {fail_early(view.toolchain)}, context.log),
-                                   {trim_torchs_headers(view.toolchain, context.environment)},
+    return stand_in_for_any_folder(edited(command, {fail_early(view.toolchain)}, context.log), view,
+ {trim_torchs_headers(view.toolchain, context.environment)},
                                    context, on_miss);
   };
   const auto say = [&](const Strings& applied) {
@@ -51,7 +51,11 @@ Done compile_with_mends(const CommandLine& line, const Path& source, const View&
   // A failure is not cached. But if the mended compile is, then no input has changed since the
   // plain one failed, and it would fail again.
   Strings question = values_of(line.options(), Meaning::standard);
-  append(question, {"mends", view.folder.string(), hash_file(source).value_or("")});
+  const Toolchain& toolchain = view.toolchain;
+ append(question, {to_string(toolchain.host.version),
+ toolchain.framework ? toolchain.framework->identity : ""});
+  append(question, {"mends", to_string(toolchain.cuda->toolkit.version),
+                    hash_file(source).value_or("")});
   const Fact earlier(search, question);
   if (const auto applied = earlier.recall<Strings>()) {
     CommandLine mended = line;

@@ -17,11 +17,11 @@ from pathlib import Path
 
 _COMMANDS = {
     "download": ("_commands.conda", "download"),
-    "download-wheels": ("_commands.pip", "download_wheels"),
     "install": ("_install.command", "install"),
+    "wheel": ("_install.command", "wheel"),
     "build-wheel": ("_install.backend", "build_wheel"),
     "list-packages": ("_install.installed", "list_packages"),
-    "matrix": ("_matrix.cells", "build_matrix"),
+    "matrix": ("_matrix.command", "build_matrix"),
 }
 
 

@@ -11,7 +11,7 @@ import shutil
 import sys
 import sysconfig
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Mapping
 
 from .._errors import ToolchainError
 from .programs import made_once, run, say
@@ -105,8 +105,3 @@ def unavailable_in(error: PipError) -> str | None:
     """The requirement for which pip found nothing, if that is why it failed."""
     found = re.search(r"No matching distribution found for (.+)", error.output)
     return found[1].strip() if found else None
-
-
-def download_wheels(order: dict[str, Any]) -> None:
-    say(f"downloading {order['what']} into {order['folder']}")
-    _install_into(Path(order["folder"]), order["what"], order["wheels"])

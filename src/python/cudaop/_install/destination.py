@@ -19,6 +19,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from .._commands.pip import ELSEWHERE, PipError, pip
 from .._commands.programs import run
 from .._errors import Error, InputError
+from .installed import installed
 
 
 def _uv() -> str | None:
@@ -30,6 +31,8 @@ def _uv() -> str | None:
 
 def refuse_managed_environment(scratch: Path) -> None:
     """pip would refuse it only after the build."""
+    if sys.prefix != sys.base_prefix:
+        return
     (scratch / "nothing.txt").touch()
     try:
         pip("install here", "install", "--no-index", "-r", scratch / "nothing.txt")
@@ -49,6 +52,31 @@ def resolve(requirements: list[str], options: list[str], scratch: Path) -> list[
         variables={**ELSEWHERE, "PIP_BREAK_SYSTEM_PACKAGES": "1"},
     )
     return list(json.loads(report.read_bytes())["install"])
+
+
+def has_all_for(wheel: Path) -> bool:
+    """Whether each of its dependencies, and each of theirs, is installed in a version that fits."""
+    present: dict[str, importlib.metadata.Distribution] = {}
+    for one in installed():
+        present.setdefault(canonicalize_name(one.metadata["Name"] or ""), one)
+    [package] = importlib.metadata.distributions(path=[str(wheel)])
+    present[canonicalize_name(package.metadata["Name"])] = package
+    pending, seen = [(package, "")], {(package, "")}
+    try:
+        while pending:
+            package, extra = pending.pop()
+            for need in map(Requirement, package.requires or []):
+                if need.marker and not need.marker.evaluate({"extra": extra}):
+                    continue
+                found = present.get(canonicalize_name(need.name))
+                if not found or need.url or not need.specifier.contains(found.version, True):
+                    return False
+                new = {(found, one) for one in ("", *need.extras)} - seen
+                seen |= new
+                pending += new
+    except ValueError:  # Metadata from before today's standards.
+        return False
+    return True
 
 
 def download_wheels(requirements: list[str], scratch: Path) -> list[Path]:

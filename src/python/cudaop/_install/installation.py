@@ -3,12 +3,7 @@
 from __future__ import annotations
 
 import importlib.metadata
-import json
-import os
 import shutil
-import subprocess
-import zipfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,20 +12,20 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from .._commands.pip import PipError, unavailable_in
 from .._commands.programs import say
-from .._errors import BY_EXIT_STATUS, Error, IncompatibleError, InputError
+from .._errors import InputError
+from .._wheelhouse.taking import Wheelhouses
 from . import destination, sources, wheels
+from .builder import Builder, name_of
 from .installed import address_of, describe, version_of
 from .layer import keep_torch, torch_is_missing
 from .requirements import Requirements, Wanted, parse
 
 
-def _name_of(wheel: Path) -> str:
-    return parse_wheel_filename(wheel.name)[0]
-
-
 class Installation:
     def __init__(self, order: dict[str, Any], requirements: Requirements, scratch: Path) -> None:
         self.order, self.scratch = order, scratch
+        self.builder = Builder(order, scratch)
+        self.wheelhouses = Wheelhouses(order["wheelhouses"], self.builder, requirements.constraints)
         self.constraints = [f"--constraint={file}" for file in requirements.constraints]
         self.ready: dict[str, Path] = {}
         """The wheels to install, by their packages' names."""
@@ -38,85 +33,36 @@ class Installation:
         self.checked: dict[str, Path] = {}
         """Published wheels that fit, by name and version."""
 
-    def _ask_tool(self, command: str, question: dict[str, Any]) -> Any:
-        """The tool shows its progress on our own streams, so it answers in a file."""
-        file = self.scratch / "question.json"
-        file.write_text(json.dumps(question))
-        with subprocess.Popen([self.order["tool"], command, *self.order["options"], file]) as tool:
-            try:
-                status = tool.wait()
-            except BaseException:
-                tool.terminate()
-                tool.wait()
-                raise
-        answer = json.loads(file.read_bytes())
-        if "cause" in answer:
-            raise BY_EXIT_STATUS.get(answer["status"], Error)(answer["cause"], answer["fix"])
-        if status != 0:
-            raise Error(f"cudaop {command} ended with status {status}")
-        return answer
-
-    def _misfit(self, name: str, libraries: list[str], installed: bool = False) -> str:
-        """Why those of a published or an installed package do not fit; empty if they do."""
-        question = {"name": name, "libraries": libraries, "installed": installed}
-        return str(self._ask_tool("install-check", question)["misfit"]) if libraries else ""
-
-    def _misfit_of_wheel(self, wheel: Path) -> str:
-        folder = self.scratch / "unzipped"
-        try:
-            with zipfile.ZipFile(wheel) as archive:
-                names = [name for name in archive.namelist() if ".so" in os.path.basename(name)]
-                return self._misfit(_name_of(wheel), [archive.extract(it, folder) for it in names])
-        except zipfile.BadZipFile:
-            raise InputError(f"{wheel.name} is damaged", "download it again") from None
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-
-    def _build(self, wanted: Wanted, source: Path) -> Path:
+    def _wheel_of_sources(self, wanted: Wanted, source: Path) -> Path:
         origin = sources.origin_of(wanted, source)
+        if not wanted.is_named and (taken := self.wheelhouses.take_for_sources(wanted, source)):
+            return wheels.note_origin(taken, origin)
         with sources.work_folder(wanted, self.scratch) as work:
-            if not wanted.folder:
-                source = sources.move_download(source, work)
-            elif not wanted.editable:
-                ours = (self.scratch, self.order["target"], Path(self.order["downloads"]).parent)
-                source = sources.clean_copy(source, work, {Path(it).resolve() for it in ours if it})
-            question = {
-                "label": str(wanted),
-                "source": str(source),
-                "shown_source": str(wanted.folder or wanted.name),
-                "work": str(work),
-                "editable": wanted.editable,
-                "settings": self.order["settings"],
-            }
-            built = self._ask_tool("install-build", question)
-            wheels.vendor(built["vendoring"])
+            built = self.builder.build(wanted, self.builder.place(wanted, source, work), work)
             wheel = Path(built["wheel"])
             if built["vendoring"]["run_paths"]:
                 wheel = wheels.pack(Path(built["tree"]), work)
             return wheels.note_origin(Path(shutil.copy(wheel, self.scratch)), origin)
 
     def _keep(self, wheel: Path, wanted: Wanted) -> None:
-        if wanted.name not in ("", _name_of(wheel)):
+        if wanted.name not in ("", name_of(wheel)):
             raise InputError(
-                f"{wanted} is {_name_of(wheel)}, not {wanted.name}", "correct the name"
+                f"{wanted} is {name_of(wheel)}, not {wanted.name}", "correct the name"
             )
-        if _name_of(wheel) in self.ready:
-            raise InputError(f"{_name_of(wheel)} is asked for twice", "name it once")
-        self.ready[_name_of(wheel)] = wheel
-        self.for_resolver.append(f"{_name_of(wheel)}{wanted.extras} @ {wheel.as_uri()}")
+        if name_of(wheel) in self.ready:
+            raise InputError(f"{name_of(wheel)} is asked for twice", "name it once")
+        self.ready[name_of(wheel)] = wheel
+        self.for_resolver.append(f"{name_of(wheel)}{wanted.extras} @ {wheel.as_uri()}")
 
     def _build_in_place_of(self, wheel: Path, misfit: str, wanted: Wanted) -> None:
-        name, version = parse_wheel_filename(wheel.name)[:2]
-        say(f"{wheel.name} is not taken: {misfit}")
-        same = replace(wanted, name=name, versions=SpecifierSet(f"=={version.public}"))
-        try:
-            source = sources.download(same, self.scratch, [f"--no-binary={name}"])
-        except PipError:
-            raise IncompatibleError(
-                f"{wheel.name} does not fit, and the index has no sources of it: {misfit}",
-                "name its repository in place of it, as in: cudaop install git+URL",
-            ) from None
-        self._keep(self._build(same, source), wanted)
+        same, source = self.builder.sources_in_place_of(wheel, misfit, wanted)
+        self._keep(self._wheel_of_sources(same, source), wanted)
+
+    def _take_from_wheelhouse(self, wanted: Wanted) -> bool:
+        taken = self.wheelhouses.take(wanted)
+        if taken:
+            self._keep(taken, wanted)
+        return bool(taken)
 
     def _is_there_already(self, wanted: Wanted) -> bool:
         version = version_of(wanted.name)
@@ -133,7 +79,7 @@ class Installation:
         if wanted.name == "torch" or not fits or self.order["target"] or self.order["upgrade"]:
             return wanted.name == "torch"
         package = describe(importlib.metadata.distribution(wanted.name))
-        misfit = self._misfit(wanted.name, package["libraries"], installed=True)
+        misfit = self.builder.misfit(wanted.name, package["libraries"], "installed")
         say(
             f"{wanted.name} {version} is installed" + (f", but {misfit}" if misfit else " and fits")
         )
@@ -143,15 +89,12 @@ class Installation:
         as_given = f"{wanted.name}{wanted.extras}{wanted.versions}"
         if wanted.is_named and self._is_there_already(wanted):
             return self.for_resolver.append(as_given)
+        if wanted.is_named and self._take_from_wheelhouse(wanted):
+            return None
         found = wanted.folder or sources.download(wanted, self.scratch, self.constraints)
         if found.is_dir():
-            return self._keep(self._build(wanted, found), wanted)
-        if misfit := self._misfit_of_wheel(found):
-            if not wanted.is_named:
-                raise IncompatibleError(
-                    f"{found.name} does not fit: {misfit}",
-                    "name the package's sources in place of it",
-                )
+            return self._keep(self._wheel_of_sources(wanted, found), wanted)
+        if misfit := self.builder.misfit_of_wheel(found):
             return self._build_in_place_of(found, misfit, wanted)
         if not wanted.is_named:
             return self._keep(wheels.note_origin(found, sources.origin_of(wanted, found)), wanted)
@@ -170,9 +113,10 @@ class Installation:
         except PipError as error:
             lacking = parse(unavailable_in(error) or "torch")
             if lacking and lacking.name != "torch" and lacking.name not in self.ready:
-                options = [*self.constraints, f"--no-binary={lacking.name}"]
-                source = sources.download(lacking, self.scratch, options)
-                self._keep(self._build(lacking, source), lacking)
+                if not self._take_from_wheelhouse(lacking):
+                    options = [*self.constraints, f"--no-binary={lacking.name}"]
+                    source = sources.download(lacking, self.scratch, options)
+                    self._keep(self._wheel_of_sources(lacking, source), lacking)
                 return None
             if "torch===0" in error.output:
                 raise torch_is_missing() from None
@@ -198,15 +142,27 @@ class Installation:
         if new := [pin for pin in pins if pin not in self.checked]:
             say("downloading " + ", ".join(new).replace("==", " "))
             for wheel in destination.download_wheels(new, self.scratch):
-                if misfit := self._misfit_of_wheel(wheel):
-                    self._build_in_place_of(wheel, misfit, Wanted())
+                if misfit := self.builder.misfit_of_wheel(wheel):
+                    name, version = parse_wheel_filename(wheel.name)[:2]
+                    same = Wanted(name, SpecifierSet(f"=={version.public}"))
+                    if not self._take_from_wheelhouse(same):
+                        self._build_in_place_of(wheel, misfit, same)
                     return None
-                [pin] = [it for it in new if it.startswith(f"{_name_of(wheel)}==")]
+                [pin] = [it for it in new if it.startswith(f"{name_of(wheel)}==")]
                 self.checked[pin] = wheel
         return [self.checked[pin] for pin in pins]
 
+    def _lacks_nothing(self) -> bool:
+        """Whether the environment plainly has all that one wheel needs, which saves a run of pip."""
+        if len(self.ready) != 1 or len(self.for_resolver) != 1 or self.constraints:
+            return False
+        [(name, wheel)] = self.ready.items()
+        has_extras = self.for_resolver[0].startswith(f"{name}[")
+        return not has_extras and destination.has_all_for(wheel)
+
     def finish(self) -> None:
-        dependencies: list[Path] | None = [] if self.order["no_deps"] else None
+        is_complete = self.order["no_deps"] or self._lacks_nothing()
+        dependencies: list[Path] | None = [] if is_complete else None
         while dependencies is None and self.for_resolver:
             dependencies = self._try_dependencies()
         if everything := [*self.ready.values(), *(dependencies or [])]:

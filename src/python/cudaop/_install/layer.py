@@ -65,13 +65,15 @@ class Layer:
         prefixes = filter(None, [os.environ.get("CMAKE_PREFIX_PATH"), *_users_folders()])
         return {"PATH": os.pathsep.join(folders), "CMAKE_PREFIX_PATH": os.pathsep.join(prefixes)}
 
-    def provide(self, requirements: Iterable[str]) -> None:
+    def provide(
+        self, requirements: Iterable[str], doing: str = "get what the package's build requires"
+    ) -> None:
         """Those that the user's environment satisfies cost no download."""
         given = set(self._given.read_text(encoding="utf-8").splitlines())
         new = set(requirements) - given
         if wanted := sorted(filter(_is_for_the_layer, new)):
             pip(
-                "get what the package's build requires",
+                doing,
                 *("--python", self.python, "install", "--no-compile", "--prefer-binary"),
                 *(*keep_torch(self.folder), "--", *wanted),
                 variables={**ELSEWHERE, "PIP_TARGET": "", "PIP_PREFIX": "", "PIP_NO_CACHE_DIR": ""},

@@ -15,6 +15,7 @@ from urllib.parse import parse_qs
 
 from .._commands.pip import PipError, pip
 from .._commands.programs import run
+from .._wheelhouse import is_wheelhouse
 from .installed import is_environment
 from .requirements import Wanted, without_password
 
@@ -31,8 +32,9 @@ _LEFT_OVER = re.compile(
     r"(.*/)?(build/(temp\.[^/]*|lib|lib\.[^/]*|bdist\.[^/]*)|_skbuild|__pycache__|\.eggs"
     r"|[^/]*\.egg-info|[^/]*\.(cpython-[^/]*|abi3)\.so)"
 )
+_BUILD_TEXT = re.compile(r"^(setup\.|pyproject|CMakeLists|meson\.|Makefile)|\.([ch](pp|xx|c)?|cmake)$")
 _LARGEST_COPIED = 4 << 20
-_LEVELS_ABOVE = 3
+LEVELS_ABOVE = 3
 
 
 def download(wanted: Wanted, scratch: Path, options: list[str]) -> Path:
@@ -99,11 +101,66 @@ def work_folder(wanted: Wanted, scratch: Path) -> Iterator[Path]:
         yield folder / "work"
 
 
+def _is_no_source(path: Path, within: str, left_out: set[Path]) -> bool:
+    """`within` is the way from the package's folder to that which holds `path`."""
+    if path in left_out or _LEFT_OVER.fullmatch(within + path.name):
+        return True
+    return (
+        os.path.isdir(path)
+        and not path.is_symlink()
+        and (is_environment(path) or is_wheelhouse(path) or os.path.exists(path / "CMakeCache.txt"))
+    )
+
+
+def digest_of_file(file: Path) -> str:
+    """Empty if it cannot be read."""
+    digest = hashlib.sha256()
+    try:
+        with file.open("rb") as stream:
+            while block := stream.read(1 << 20):
+                digest.update(block)
+    except OSError:
+        return ""
+    return digest.hexdigest()
+
+
+def _files_to_build(folder: Path, within: str, left_out: set[Path], above: set[Path]) -> Iterator[str]:
+    real = Path(os.path.realpath(folder))
+    if real in above or not os.access(folder, os.R_OK):
+        return
+    for path in sorted(folder.iterdir()):
+        if path.name == ".git" or _is_no_source(path, within, left_out):
+            continue
+        if os.path.isdir(path):
+            yield from _files_to_build(path, f"{within}{path.name}/", left_out, {*above, real})
+        elif os.path.isfile(path):
+            yield within + path.name
+
+
+def digest_of_sources(folder: Path, left_out: set[Path]) -> str:
+    """Of the names and contents of all that a clean copy has, but for its history."""
+    digest = hashlib.sha256()
+    for name in _files_to_build(folder, "", left_out, set()):
+        digest.update(os.fsencode(f"{name}\0{digest_of_file(folder / name)}\0"))
+    return digest.hexdigest()
+
+
+def may_reach_out(folder: Path) -> bool:
+    """Whether a build might read files around the folder, as far as its text shows."""
+    upwards = re.compile(rb"""\.\.[/"']|pardir|\.parent|dirname""")
+    files = [folder / name for name in _files_to_build(folder, "", set(), set())]
+    return any(
+        upwards.search(file.read_bytes())
+        for file in files
+        if _BUILD_TEXT.search(file.name) and os.access(file, os.R_OK)
+    )
+
+
 def _copy_tree(source: Path, copy: Path, within: str, left_out: set[Path]) -> None:
     copy.mkdir()
     for entry in os.scandir(source):
         path, place = Path(entry.path), copy / entry.name
-        if path in left_out or _LEFT_OVER.fullmatch(within + entry.name):
+        if _is_no_source(path, within, left_out):
             continue
         if entry.is_symlink():
             text, top = os.readlink(path), [source, *source.parents][within.count("/")]
@@ -112,8 +169,7 @@ def _copy_tree(source: Path, copy: Path, within: str, left_out: set[Path]) -> No
         elif not os.access(path, os.R_OK):
             place.symlink_to(path)
         elif entry.is_dir():
-            if not is_environment(path) and not (path / "CMakeCache.txt").exists():
-                _copy_tree(path, place, f"{within}{entry.name}/", left_out)
+            _copy_tree(path, place, f"{within}{entry.name}/", left_out)
         elif entry.is_file() and entry.stat().st_size <= _LARGEST_COPIED:
             shutil.copy2(path, place)
             place.chmod(entry.stat().st_mode | 0o200)
@@ -131,7 +187,7 @@ def _link_neighbours(source: Path, copy: Path) -> None:
 def clean_copy(source: Path, work: Path, left_out: set[Path]) -> Path:
     """Without what earlier builds have left. Large files are links, and so is what lies around the
     folder, since a setup.py may reach for ../../include."""
-    names = source.parts[1:][-_LEVELS_ABOVE:]
+    names = source.parts[1:][-LEVELS_ABOVE:]
     copy = work.joinpath("sources", *names)
     copy.parent.mkdir(parents=True)
     _copy_tree(source, copy, "", {*left_out, work.parent})

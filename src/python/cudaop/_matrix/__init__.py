@@ -1,1 +1,1 @@
-"""`cudaop matrix`: one wheel that holds a project's ops for several toolchains."""
+"""`cudaop matrix`: a package's wheels for several releases of torch, CUDA and Python."""

@@ -1,4 +1,4 @@
-"""Reading [tool.cudaop.matrix] of a pyproject.toml."""
+"""What to build for: [tool.cudaop.matrix] of a pyproject.toml, and the command line."""
 
 from __future__ import annotations
 
@@ -11,8 +11,11 @@ from typing import Any
 
 from .._errors import InputError, ToolchainError
 
-_KEYS = ("torch", "cuda", "architectures", "glibc", "torch-index", "exclude", "cuda-libraries")
-_EXAMPLE = 'write, for example:\n[tool.cudaop.matrix]\ncuda = ["12.8", "13.0"]'
+_KEYS = ("torch", "cuda", "python", "architectures", "glibc", "torch-index", "exclude", "cuda-libraries")
+_EXAMPLE = (
+    "name the versions, as in --torch 2.9,2.11 or --cuda 13.0, or write in pyproject.toml:\n"
+    '[tool.cudaop.matrix]\ncuda = ["12.8", "13.0"]'
+)
 
 
 @dataclass(frozen=True)
@@ -20,14 +23,17 @@ class Table:
     torch: list[str]
     """The newest first."""
     cuda: list[str]
+    """Empty for that of each torch."""
+    python: list[str]
+    """Empty for this interpreter."""
     architectures: str
     glibc: str
     torch_index: str
     excluded: list[tuple[str, str]]
     cuda_libraries: bool
-    build_requirements: list[str]
-    """Without CudaOp and torch."""
+    requires_cudaop: bool
     requires_torch: bool
+    """These two are about the build's requirements."""
 
 
 def numbers(version: str) -> tuple[int, ...]:
@@ -84,21 +90,27 @@ def _package_name(requirement: str) -> str:
     return re.split(r"[^\w.-]", requirement.strip())[0].lower()
 
 
-def read_table(project: Path) -> Table:
-    file = project / "pyproject.toml"
-    document = _read(file)
+def _table_in(document: dict[str, Any]) -> dict[str, Any]:
     table: Any = document
     for key in ("tool", "cudaop", "matrix"):
-        table = table.get(key)
-        if not isinstance(table, dict):
-            raise InputError(f"{file} has no table [tool.cudaop.matrix]", _EXAMPLE)
+        table = table.get(key) if isinstance(table, dict) else None
+    return table if isinstance(table, dict) else {}
+
+
+def read_table(project: Path | None, given: dict[str, Any]) -> Table:
+    """What is `given` overrules the table. That of the working folder serves a package with none."""
+    files = [folder / "pyproject.toml" for folder in (project, Path()) if folder]
+    own = _read(files[0]) if project and files[0].exists() else {}
+    table = _table_in(own) or _table_in(_read(files[-1]) if files[-1].exists() else {})
+    table = {**table, **{key: value for key, value in given.items() if value}}
     for key in table:
         if key not in _KEYS:
             raise InputError(f"the matrix has no key {key!r}", "use: " + ", ".join(_KEYS))
     torch = _versions(table, "torch", r"[0-9]+\.[0-9]+(\.[0-9]+)?", "2.10")
     cuda = _versions(table, "cuda", r"[0-9]+\.[0-9]+", "12.8")
-    if not cuda:
-        raise InputError("the matrix names no CUDA version", _EXAMPLE)
+    python = _versions(table, "python", r"3\.[0-9]+", "3.12")
+    if not cuda and not torch:
+        raise InputError("the matrix names no release of torch or CUDA", _EXAMPLE)
     if len({numbers(version)[:2] for version in torch}) < len(torch):
         raise InputError("the matrix names one torch release twice", "keep one patch of each")
     architectures = _typed(table, "architectures", "", str, list)
@@ -107,7 +119,7 @@ def read_table(project: Path) -> Table:
     glibc = table.get("glibc", "2.28")
     if glibc not in ("2.28", "host"):
         raise InputError(f"glibc in the matrix cannot be {glibc!r}", 'use "2.28" or "host"')
-    requirements = _typed(_typed(document, "build-system", {}, dict), "requires", [], list)
+    requirements = _typed(_typed(own, "build-system", {}, dict), "requires", [], list)
     names = [_package_name(str(requirement)) for requirement in requirements]
     if "torch" in names and not torch:
         raise InputError(
@@ -116,13 +128,12 @@ def read_table(project: Path) -> Table:
     return Table(
         torch=sorted(torch, key=numbers, reverse=True),
         cuda=cuda,
+        python=python,
         architectures=architectures,
         glibc="" if glibc == "host" else glibc,
         torch_index=_typed(table, "torch-index", "", str),
         excluded=_excluded(table, torch, cuda),
         cuda_libraries=_typed(table, "cuda-libraries", False, bool),
-        build_requirements=[
-            str(one) for one, name in zip(requirements, names) if name not in ("cudaop", "torch")
-        ],
+        requires_cudaop="cudaop" in names,
         requires_torch="torch" in names,
     )

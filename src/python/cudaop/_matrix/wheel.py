@@ -1,4 +1,4 @@
-"""Joining the wheels of single builds into one with a folder of variants."""
+"""Joining the wheels of single builds of packaged ops into one with a folder of variants."""
 
 from __future__ import annotations
 
@@ -7,16 +7,18 @@ import json
 import os
 import platform
 import shutil
+import sys
 from pathlib import Path
 from typing import Any
 
 from .. import _tool
-from .._commands.programs import say
+from .._commands.pip import own_package
+from .._commands.programs import run, say
 from .._errors import CompileError, InputError
+from .._install import wheels
+from .._install.wheels import MANIFEST
+from .._wheelhouse.label import require
 from .table import numbers
-from .workshop import Workshop
-
-_MANIFEST = ".cudaop.json"
 
 
 def _torch_range(releases: set[tuple[int, ...]]) -> str:
@@ -28,26 +30,17 @@ def _torch_range(releases: set[tuple[int, ...]]) -> str:
 
 
 class JoinedWheel:
-    def __init__(self, workshop: Workshop) -> None:
-        self.workshop = workshop
-        self.tree = workshop.scratch / "joined"
+    def __init__(self, scratch: Path, glibc: str) -> None:
+        self.scratch, self.glibc = scratch, glibc
+        self.tree = scratch / "joined"
         self.ops: list[dict[str, Any]] = []
         self._other_files: set[Path] | None = None
 
-    def add(self, wheel: Path, torch: str | None) -> list[dict[str, Any]]:
-        """Returns what the tool says of each op in `wheel`."""
-        workshop = self.workshop
-        folder = wheel.parent / "unpacked"
-        workshop.run("join", workshop.python, "-m", "wheel", "unpack", "--dest", folder, wheel)
-        [root] = folder.iterdir()
+    def add(self, root: Path, torch: str) -> list[dict[str, Any]]:
+        """Returns what the tool says of each op in that unpacked wheel."""
         files = {file.relative_to(root) for file in root.rglob("*") if file.is_file()}
-        manifests = sorted(file for file in files if file.name.endswith(_MANIFEST))
-        if not manifests:
-            raise InputError(
-                "its wheel holds no packaged op",
-                "install the ops with cudaop_install() or `cudaop package`",
-            )
-        libraries = {file.with_name(file.name[: -len(_MANIFEST)]) for file in manifests}
+        manifests = sorted(file for file in files if file.name.endswith(MANIFEST))
+        libraries = {file.with_name(file.name[: -len(MANIFEST)]) for file in manifests}
         self._add_other_files(root, files - libraries - set(manifests))
         ops = []
         for file in manifests:
@@ -81,34 +74,33 @@ class JoinedWheel:
         needs = {f"torch>={op['oldest_torch']}" for op in self.ops if op["oldest_torch"]}
         if bound:
             needs.add(_torch_range({numbers(op["torch"])[:2] for op in bound}))
-        [file] = self.tree.glob("*.dist-info/METADATA")
-        first, rest = file.read_bytes().split(b"\nName: ", 1)
-        name, rest = rest.split(b"\n", 1)
-        lines = [f"Requires-Dist: {need}".encode() for need in sorted(needs)]
-        file.write_bytes(b"\n".join([first, b"Name: " + name, *lines, rest]))
+        require(self.tree, sorted(needs))
+
+    def _repair(self, wheel: Path) -> Path:
+        """auditwheel checks that it serves the old systems, and tags it."""
+        exclusions = []
+        for op in self.ops:
+            library = op["manifest"][: -len(MANIFEST)]
+            exclusions += _tool.run(["inspect", "--format=auditwheel", library]).decode().split()
+        tag = f"manylinux_{self.glibc.replace('.', '_')}_{platform.machine()}"
+        folder = self.scratch / "repaired"
+        options = [f"--plat={tag}", "--only-plat", "--wheel-dir", folder, *exclusions]
+        variables = {
+            "PYTHONPATH": str(own_package("auditwheel", "auditwheel", "1 MB")),
+            "PATH": os.pathsep.join([str(wheels.patchelf().parent), *os.get_exec_path()]),
+        }
+        status, output = run([sys.executable, "-m", "auditwheel", "repair", *options, wheel], variables)
+        if status != 0:
+            raise CompileError(f"auditwheel refuses {wheel.name}: {output.strip().splitlines()[-1]}")
+        return next(folder.iterdir())
 
     def write(self, output: Path) -> Path:
-        workshop = self.workshop
         if not any(b"load_packaged" in file.read_bytes() for file in self.tree.rglob("*.py")):
             say("warning: the package never calls cudaop.load_packaged(), which picks the variant")
         self._require_torch()
-        folder = workshop.scratch / "packed"
-        folder.mkdir()
-        workshop.run(
-            "join", workshop.python, "-m", "wheel", "pack", "--dest-dir", folder, self.tree
-        )
-        [wheel] = folder.iterdir()
-        if glibc := workshop.table.glibc:
-            exclusions = []
-            for op in self.ops:
-                library = op["manifest"][: -len(_MANIFEST)]
-                exclusions += (
-                    _tool.run(["inspect", "--format=auditwheel", library]).decode().split()
-                )
-            tag = f"manylinux_{glibc.replace('.', '_')}_{platform.machine()}"
-            options = [f"--plat={tag}", "--only-plat", "--wheel-dir", folder / "repaired"]
-            workshop.run("auditwheel", "auditwheel", "repair", *options, *exclusions, wheel)
-            [wheel] = (folder / "repaired").iterdir()
+        wheel = wheels.pack(self.tree, self.scratch)
+        if self.glibc:
+            wheel = self._repair(wheel)
         output.mkdir(parents=True, exist_ok=True)
         partial = shutil.copy(wheel, output / f".{wheel.name}.{os.getpid()}")
         return Path(partial).replace(output / wheel.name)

@@ -1,115 +1,132 @@
-"""The programs that a matrix is built with, and running them."""
+"""The environments and toolkits of a matrix, and its runs of `cudaop wheel`."""
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
-import json
 import os
 import runpy
 import subprocess
 import sys
-import sysconfig
+import tempfile
 from pathlib import Path
-from typing import Mapping
+from typing import Any, Iterator
 
-from .. import _tool
-from .._commands.programs import made_once
-from .._errors import CompileError
+from .._commands.pip import ELSEWHERE, pip
+from .._commands.programs import made_once, run
+from .._errors import CompileError, InputError, ToolchainError
 from .table import Table
 
-_OWN_TOOLS = ["build", "wheel", "auditwheel", "patchelf"]
-_ASK_BACKEND = (
-    "import build, json, sys;"
-    "needs = build.ProjectBuilder(sys.argv[1]).get_requires_for_build('wheel');"
-    "json.dump(sorted(needs), open(sys.argv[2], 'w'))"
-)
 # Each of these would overrule the table, or lead a build to another toolchain.
 _OVERRULING = (
     *("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDACXX", "CUDAToolkit_ROOT", "CUDATOOLKIT_ROOT"),
     *("CUDAOP_CUDA_ROOT", "CUDAOP_NVCC", "CUDAOP_PYTHON", "CUDAOP_DISABLE_CUDA", "DISABLE_CUDA"),
     *("CUDAOP_ARCHITECTURES", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", "PYTORCH_NVCC"),
-    *("PYTHONPATH", "CONDA_PREFIX", "CudaOp_DIR"),
+    *("PYTHONPATH", "CONDA_PREFIX", "VIRTUAL_ENV", "CudaOp_DIR"),
 )
-
-
-def _digest(*words: str) -> str:
-    return hashlib.sha256(repr(words).encode()).hexdigest()[:12]
+_LIBRARIES = ("cublas", "cufft", "curand", "cusolver", "cusparse", "npp", "nvjpeg", "nvrtc")
 
 
 class Workshop:
-    """An environment with the project's build requirements, which sees one torch at a time."""
+    """For one release of Python. An empty one stands for this interpreter."""
 
-    def __init__(self, project: Path, table: Table, tool: Path, downloads: Path, scratch: Path):
-        self.project, self.table, self.tool = project, table, tool
-        self.downloads, self.scratch = downloads, scratch
-        self.logs = project / "build" / "matrix"
-        self.logs.mkdir(parents=True, exist_ok=True)
-        folder = (
-            downloads / f"python-{_digest(sys.executable, sys.version, *table.build_requirements)}"
-        )
-        self.python = folder / "bin" / "python"
-        # The build gets this CudaOp, and none of the packages that are installed beside it.
-        (scratch / "python").mkdir()
-        (scratch / "python" / "cudaop").symlink_to(Path(__file__).parents[1])
-        self.environment = {
+    def __init__(
+        self, package: str, table: Table, python_release: str, order: dict[str, Any], scratch: Path
+    ) -> None:
+        self.package, self.table, self.python_release = package, table, python_release
+        self.tool, self.downloads = Path(order["tool"]), Path(order["downloads"])
+        self.imports = not order["no_import"]
+        self.scratch = scratch
+
+    def _run_tool(self, *arguments: object, **variables: str) -> None:
+        """It shows the tool's progress, and raises its error."""
+        environment = {
             **{name: value for name, value in os.environ.items() if name not in _OVERRULING},
-            "PATH": os.pathsep.join(
-                [str(self.python.parent), str(tool.parent), *os.get_exec_path()]
-            ),
-            "PYTHONPATH": str(scratch / "python"),
-            "VIRTUAL_ENV": str(folder),
-            "CudaOp_ROOT": str(tool.parents[1]),
+            "PATH": os.pathsep.join([str(self.tool.parent), *os.get_exec_path()]),
+            "CudaOp_ROOT": str(self.tool.parents[1]),
             "CUDA_VISIBLE_DEVICES": "",
-            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+            **variables,
         }
-        made_once(folder, "the build requirements", self._make_environment)
-        needs = scratch / "needs.json"
-        self.run("requirements", self.python, "-c", _ASK_BACKEND, project, needs)
-        if more := json.loads(needs.read_text()):
-            self._install("requirements", *more)
-
-    def run(self, step: str, *command: object, variables: Mapping[str, str] | None = None) -> None:
-        log = self.logs / f"{step}.log"
-        with log.open("wb") as output, subprocess.Popen(
-            [str(word) for word in command],
-            cwd=self.scratch,
-            env={**self.environment, **(variables or {})},
+        error: list[str] = []
+        with subprocess.Popen(
+            [self.tool, *map(str, arguments)],
+            env=environment,
             stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            errors="replace",
         ) as process:
             try:
-                status = process.wait()
+                for line in process.stderr or []:
+                    if error or line.startswith("error: "):
+                        error.append(line)
+                    else:
+                        print(line, end="", file=sys.stderr, flush=True)
             except BaseException:
                 process.terminate()
+                process.wait()
                 raise
-        if status != 0:
-            lines = log.read_text(errors="replace").splitlines()
-            errors = [line.strip() for line in lines if "error" in line.lower() and ":" in line]
-            shown = (errors[:4] or lines[-4:]) + [f"the whole output is in {log}"]
-            raise CompileError("\n    ".join(line[:300] for line in shown))
+        if process.returncode != 0:
+            cause = "".join(error)[len("error: ") :].strip()
+            raise CompileError(cause or f"cudaop ended with status {process.returncode}")
 
-    def toolkit(self, cuda: str) -> str:
-        options = _tool.options(python=self.python, libraries=self.table.cuda_libraries)
-        return str(json.loads(_tool.run(["matrix-toolkit", *options, cuda]))["root"])
+    def _fetch(self, *names: str) -> Path:
+        """Returns the folder of the first."""
+        self._run_tool("fetch", f"--python={sys.executable}", "--framework=none", *names)
+        return self.downloads / names[0]
 
-    def torch(self, version: str, cuda: str) -> tuple[Path, str]:
-        """The folder of that torch, and the CUDA that it is for: the wanted one if it is on offer."""
-        index = self.table.torch_index.replace("{cuda}", "cu" + cuda.replace(".", ""))
-        wanted = f"torch=={version}" + ".*" * (version.count(".") == 1)
-        options = ["--no-compile", *([f"--index-url={index}"] if index else [])]
-        abi = str(sysconfig.get_config_var("SOABI"))
-        folder = self.downloads / f"torch-{version}-{_digest(abi, index)}"
-        made_once(
-            folder,
-            f"torch {version}",
-            lambda: self._install(f"torch{version}", *options, "--target", folder, wanted),
-        )
-        return folder, runpy.run_path(str(folder / "torch" / "version.py"))["cuda"] or "none"
+    def _base_python(self) -> Path:
+        if self.python_release in ("", "{}.{}".format(*sys.version_info)):
+            return Path(sys.executable).resolve()
+        return self._fetch(f"python-{self.python_release}") / "bin" / "python3"
 
-    def _install(self, step: str, *arguments: object) -> None:
-        self.run(step, self.python, "-m", "pip", "install", *arguments)
+    def environment(self, torch: str, cuda: str) -> tuple[Path, str]:
+        """An interpreter that has only that torch, if any, and NumPy. Also the CUDA that this torch
+        is for, which is the wanted one if that is on offer."""
+        base = self._base_python()
+        if "{cuda}" in self.table.torch_index and not cuda:
+            raise InputError("torch-index has {cuda}, but the matrix names no CUDA", "add cuda")
+        index = self.table.torch_index.replace("{cuda}", "cu" + cuda.replace(".", "")) * bool(torch)
+        what = f"torch {torch}" if torch else "NumPy"
+        # A virtual environment serves only in the place where it was made.
+        digest = hashlib.sha256(os.fsencode(f"{base} {self.downloads} {index}")).hexdigest()[:12]
+        folder = self.downloads / f"environment-{what.lower().replace(' ', '-')}-{digest}"
+        python = folder / "bin" / "python"
 
-    def _make_environment(self) -> None:
-        self.run("requirements", sys.executable, "-m", "venv", self.python.parents[1])
-        self._install("requirements", *_OWN_TOOLS, *self.table.build_requirements)
+        def install(*arguments: str) -> None:
+            options = ["--python", str(python), "install", "--no-compile", "--only-binary=:all:"]
+            pip(f"download {what}", *options, *arguments, variables={**ELSEWHERE, "PYTHONPATH": ""})
+
+        def make() -> None:
+            status, output = run([base, "-m", "venv", "--without-pip", folder])
+            if status != 0:
+                raise ToolchainError(f"{base} cannot make a virtual environment: {output.strip()}")
+            install("pip", "numpy")
+            if torch:
+                release = f"torch=={torch}" + ".*" * (torch.count(".") == 1)
+                install(release, *[f"--index-url={index}"] * bool(index))
+
+        made_once(folder, what, make)
+        versions = next(folder.glob("lib/*/site-packages/torch/version.py"), None)
+        return python, (runpy.run_path(str(versions))["cuda"] or "") if versions else ""
+
+    @contextlib.contextmanager
+    def build(self, python: Path, cuda: str) -> Iterator[Path]:
+        """Gives a folder with the checked wheel in `tree`, and its record."""
+        table = self.table
+        libraries = [f"{name}-for-{cuda}" for name in _LIBRARIES if table.cuda_libraries]
+        if table.glibc:
+            self._fetch("g++")
+        toolkit = self._fetch(f"cuda-{cuda}", *libraries)
+        options = [f"--python={python}", f"--cuda-root={toolkit}"]
+        options += [f"--glibc={table.glibc}"] * bool(table.glibc) + ["--import"] * self.imports
+        variables = {}
+        if table.requires_cudaop:
+            # As a hint, one list serves toolkits that know different architectures.
+            variables = dict.fromkeys(("CUDAARCHS", "TORCH_CUDA_ARCH_LIST"), table.architectures)
+        elif table.architectures:
+            options.append(f"--arch={table.architectures}")
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            options += ["--unlisted", f"--output={folder}"]
+            self._run_tool("wheel", *options, "--", self.package, **variables)
+            yield Path(folder)

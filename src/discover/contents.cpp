@@ -1,0 +1,41 @@
+#include "discover/contents.hpp"
+
+#include "base/files.hpp"
+#include "base/hash.hpp"
+#include "discover/facts.hpp"
+
+namespace cudaop::core {
+namespace {
+
+std::optional<Path> conda_prefix_around(const Path& file) {
+  for (Path folder = real_path(file); folder.has_relative_path(); folder = folder.parent_path()) {
+    if (is_folder(folder / "conda-meta")) return folder;
+  }
+  return std::nullopt;
+}
+
+std::string hash_of_one(const Path& file) {
+  const auto prefix = conda_prefix_around(file);
+  if (!prefix) return hash_file(file).value_or("unreadable");
+  std::string text = read_file(file).value_or("unreadable");
+  if (!contains(text, prefix->string())) return hash_text(text);
+  // conda writes its prefix into what it installs, and in a program fills the rest with zeros.
+  text = replace_all(text, prefix->string(), "");
+  std::erase(text, '\0');
+  return hash_text(text);
+}
+
+}  // namespace
+
+std::string hash_of_contents(const Paths& files, const Search& search) {
+  const Fact fact(search, {"hash of contents", hash_list(to_strings(files))});
+  if (auto known = fact.recall<std::string>()) return std::move(*known);
+  const Stamps before = stamps_of(files);
+  Strings hashes;
+  for (const auto& file : files) hashes.push_back(hash_of_one(file));
+  std::string hash = hash_list(hashes);
+  if (first_changed(before).empty()) fact.remember(hash, files);
+  return hash;
+}
+
+}  // namespace cudaop::core
