@@ -69,12 +69,15 @@ def test_the_readme(box, clone):
 
 
 @pytest.mark.parametrize(
-    "name", ["install", "write-an-op", "cmake", "meson", "packaging", "cluster"]
+    "name", ["install", "sharing", "write-an-op", "cmake", "meson", "packaging", "cluster"]
 )
 def test_an_opening_example(box, clone, name):
     script, output = script_and_output((ROOT / f"docs/{name}.md").read_text().split("\n## ")[0])
     activate = f". {shlex.quote(str(clone))}/.venv/bin/activate\n"
-    result = box.run("bash", "-ec", activate + script, cwd=clone if name == "install" else None)
+    # The page on installing puts the same package into the clone's environment.
+    script = script.replace("--wheelhouse wheelhouse", "--wheelhouse wheelhouse --target site")
+    box.link("examples", clone / "examples")
+    result = box.run("bash", "-ec", activate + script)
     assert output
     for line in output:
         pattern = ".*".join(map(re.escape, line.split("…")))

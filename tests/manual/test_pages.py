@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+from support import resources
 from support.box import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
@@ -41,3 +43,10 @@ def test_pages_that_the_code_names_exist():
     named = {name for f in files for name in re.findall(rb"docs/[\w-]+\.md", f.read_bytes())}
     assert named
     assert [name for name in named if not (ROOT / name.decode()).exists()] == []
+
+
+@pytest.mark.standard
+def test_the_workflow_for_sharing_builds(box):
+    [workflow] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/sharing.md").read_text(), re.S)
+    actionlint = resources.conda("actionlint", "actionlint") / "bin/actionlint"
+    assert not box.run(actionlint, box.write("wheels.yml", workflow)).text

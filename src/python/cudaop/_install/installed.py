@@ -16,7 +16,7 @@ _LIBRARY = re.compile(r"\.so(\.\d+)*$")
 
 def installed(name: str | None = None) -> list[importlib.metadata.Distribution]:
     """Without those that CudaOp has downloaded for its own use."""
-    path = [it for it in sys.path if not it.startswith(os.environ["_CUDAOP_DOWNLOADS"])]
+    path = [it for it in sys.path if os.path.dirname(it) != os.environ["_CUDAOP_DOWNLOADS"]]
     return list(importlib.metadata.distributions(path=path, name=name))
 
 

@@ -12,9 +12,14 @@ from .._commands.pip import ELSEWHERE, pip
 from .._commands.programs import run, say
 from .._errors import IncompatibleError
 from .._install import wheels
+from .._install.installed import version_of
 from .._install.layer import Layer
 
 _IMPORT = "import importlib, sys; [importlib.import_module(name) for name in sys.argv[1:]]"
+_LOAD = """import ctypes, sys, sysconfig
+for name in sys.argv[1:]:
+    ctypes.CDLL(sysconfig.get_path("platlib") + "/" + name)
+"""
 
 
 def _modules_of(tree: Path) -> list[str]:
@@ -32,13 +37,12 @@ def _modules_of(tree: Path) -> list[str]:
     return own or every
 
 
-def _dependencies_of(tree: Path) -> list[str]:
-    """Without torch, which is the one that the wheel was built for or none."""
-    needs = []
+def _dependencies_of(tree: Path) -> dict[str, str]:
+    needs = {}
     for need in map(Requirement, wheels.metadata_of(tree).requires or []):
-        if need.name.lower() != "torch" and (not need.marker or need.marker.evaluate({"extra": ""})):
+        if not need.marker or need.marker.evaluate({"extra": ""}):
             need.marker = None
-            needs.append(str(need))
+            needs[str(need)] = need.name.lower()
     return needs
 
 
@@ -47,7 +51,9 @@ def try_to_import(tree: Path, needs_torch: bool, driver_stub: str, scratch: Path
     folder = Path(tempfile.mkdtemp(dir=scratch))
     wheel = wheels.pack(tree, folder)
     layer = Layer(folder / "environment")
-    layer.provide(_dependencies_of(tree), "get the wheel's dependencies")
+    needs = _dependencies_of(tree)
+    others = [text for text, name in needs.items() if name != "torch"]
+    layer.provide(others, "get the wheel's dependencies")
     pip(
         f"install {wheel.name}",
         *("--python", layer.python, "install", "--no-deps", "--no-compile", "--ignore-installed"),
@@ -59,14 +65,19 @@ def try_to_import(tree: Path, needs_torch: bool, driver_stub: str, scratch: Path
     if Path(driver_stub).is_file():
         (folder / "libcuda.so.1").symlink_to(driver_stub)
         variables["LD_LIBRARY_PATH"] = str(folder)
-    modules = _modules_of(tree)
-    command = [layer.python, "-I", "-c", _IMPORT, *["torch"] * needs_torch, *modules]
+    names = _modules_of(tree)
+    command = [layer.python, "-I", "-c", _IMPORT, *["torch"] * needs_torch, *names]
+    if "torch" in needs.values() and not version_of("torch"):
+        # It was built without torch and serves every release, so none is downloaded for this.
+        names = [str(file.relative_to(tree)) for file in sorted(tree.rglob("*.so"))]
+        command = [layer.python, "-I", "-c", _LOAD, *names]
     status, output = run(command, variables, folder)
     if status != 0:
         last_lines = "".join(f"\n    {line[:300]}" for line in output.splitlines()[-4:])
         raise IncompatibleError(
             f"{wheel.name} was built, but cannot be imported:{last_lines}",
-            "mend the package; if it only needs a GPU or a torch that the build has not, "
-            "leave out --import, or give `cudaop matrix` --no-import",
+            "mend the package; if it only needs a GPU, use `cudaop matrix --no-import`, "
+            "or `cudaop wheel` without --import",
         )
-    say(f"imported {', '.join(modules) or 'nothing'} in a clean environment")
+    verb = "loaded" if _LOAD in command else "imported"
+    say(f"{verb} {', '.join(names) or 'nothing'} in a clean environment")
