@@ -19,7 +19,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from .._commands.pip import ELSEWHERE, PipError, pip
 from .._commands.programs import run
 from .._errors import Error, InputError
-from .installed import installed
+from .installed import summaries, summary_of
 
 
 def _uv() -> str | None:
@@ -56,16 +56,14 @@ def resolve(requirements: list[str], options: list[str], scratch: Path) -> list[
 
 def has_all_for(wheel: Path) -> bool:
     """Whether each of its dependencies, and each of theirs, is installed in a version that fits."""
-    present: dict[str, importlib.metadata.Distribution] = {}
-    for one in installed():
-        present.setdefault(canonicalize_name(one.metadata["Name"] or ""), one)
-    [package] = importlib.metadata.distributions(path=[str(wheel)])
-    present[canonicalize_name(package.metadata["Name"])] = package
+    [package] = map(summary_of, importlib.metadata.distributions(path=[str(wheel)]))
+    # Of two with one name, the first is imported.
+    present = {canonicalize_name(one.name): one for one in [*reversed(summaries()), package]}
     pending, seen = [(package, "")], {(package, "")}
     try:
         while pending:
             package, extra = pending.pop()
-            for need in map(Requirement, package.requires or []):
+            for need in map(Requirement, package.requires):
                 if need.marker and not need.marker.evaluate({"extra": extra}):
                     continue
                 found = present.get(canonicalize_name(need.name))
@@ -90,10 +88,10 @@ def broken_by(wheels: list[Path]) -> list[str]:
     """The needs of other installed packages that these versions do not meet."""
     new = dict(parse_wheel_filename(wheel.name)[:2] for wheel in wheels)
     lines = []
-    for package in importlib.metadata.distributions():
-        for text in package.requires or []:
+    for package in summaries():
+        for text in package.requires:
             with contextlib.suppress(ValueError):  # Metadata from before today's standards.
-                need, name = Requirement(text), package.metadata["Name"]
+                need, name = Requirement(text), package.name
                 version = new.get(canonicalize_name(need.name))
                 applies = not need.marker or need.marker.evaluate({"extra": ""})
                 if (

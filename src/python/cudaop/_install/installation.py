@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.metadata
 import shutil
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from .._errors import InputError
 from .._wheelhouse.taking import Wheelhouses
 from . import destination, sources, wheels
 from .builder import Builder, name_of
-from .installed import address_of, describe, version_of
+from .installed import address_of, describe, summaries, version_of
 from .layer import keep_torch, torch_is_missing
 from .requirements import Requirements, Wanted, parse
 
@@ -24,6 +25,7 @@ from .requirements import Requirements, Wanted, parse
 class Installation:
     def __init__(self, order: dict[str, Any], requirements: Requirements, scratch: Path) -> None:
         self.order, self.scratch = order, scratch
+        threading.Thread(target=summaries, daemon=True).start()  # While pip is at work.
         self.builder = Builder(order, scratch)
         self.wheelhouses = Wheelhouses(order["wheelhouses"], self.builder, requirements.constraints)
         self.constraints = [f"--constraint={file}" for file in requirements.constraints]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import importlib.metadata
 import json
 import os
 import re
 import sys
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 _LIBRARY = re.compile(r"\.so(\.\d+)*$")
@@ -18,6 +19,26 @@ def installed(name: str | None = None) -> list[importlib.metadata.Distribution]:
     """Without those that CudaOp has downloaded for its own use."""
     path = [it for it in sys.path if os.path.dirname(it) != os.environ["_CUDAOP_DOWNLOADS"]]
     return list(importlib.metadata.distributions(path=path, name=name))
+
+
+class Summary(NamedTuple):
+    name: str
+    version: str
+    requires: tuple[str, ...]
+
+
+def summary_of(package: importlib.metadata.Distribution) -> Summary:
+    metadata = package.metadata
+    needs = tuple(metadata.get_all("Requires-Dist") or [])
+    if not needs and package.read_text("requires.txt"):
+        needs = tuple(package.requires or [])
+    return Summary(metadata["Name"] or "", metadata["Version"] or "", needs)
+
+
+@functools.lru_cache(maxsize=None)
+def summaries() -> list[Summary]:
+    """Of all that is installed. Reading them takes a moment."""
+    return [summary_of(package) for package in installed()]
 
 
 def version_of(name: str) -> str | None:
