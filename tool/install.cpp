@@ -32,7 +32,8 @@ struct InstallOptions {
 void hand_over(const std::string& command, Json order, const InstallOptions& options,
                const Context& context) {
   if (options.requirements.empty() && options.files.empty() && options.editables.empty())
-    throw Error(Failure::input, "there is nothing to " + std::string(command == "wheel" ? "build" : "install"),
+    throw Error(Failure::input,
+                "there is nothing to " + std::string(command == "wheel" ? "build" : "install"),
                 "write, for example: cudaop " + command + " flash-attn");
   Json settings = Json::object();
   for (const auto& setting : options.settings) {
@@ -70,10 +71,12 @@ void install(InstallOptions& options, const Context& context) {
 
 void wheel(InstallOptions& options, const Context& context) {
   if (options.output.empty())
-    throw Error(Failure::input, "no wheelhouse is named", "add -o and a folder, as in: -o wheelhouse");
-  hand_over("wheel",
-            {{"output", options.output}, {"imports", options.imports}, {"unlisted", options.unlisted}},
-            options, context);
+    throw Error(Failure::input, "no wheelhouse is named",
+                "add -o and a folder, as in: -o wheelhouse");
+  hand_over(
+      "wheel",
+      {{"output", options.output}, {"imports", options.imports}, {"unlisted", options.unlisted}},
+      options, context);
 }
 
 Command add_command_for_packages(Command tool, const std::string& name, const std::string& summary,
@@ -109,7 +112,8 @@ void add_install(Command tool) {
 void add_wheel(Command tool) {
   const auto options = std::make_shared<InstallOptions>();
   Command command = add_command_for_packages(
-      tool, "wheel", "Build a package's wheel as install does, and add it to a wheelhouse", *options);
+      tool, "wheel", "Build a package's wheel as install does, and add it to a wheelhouse",
+      *options);
   command.option("-o,--output", "DIR", "The wheelhouse", options->output);
   command.flag("--import", "Install and import the wheel before it is added", options->imports);
   // As with pip. No dependency is built anyway.

@@ -106,9 +106,10 @@ void run_tool(Strings words, Context& context) {
   Command tool(app, context);
   tool.flag("--cmake-dir", "Print the folder of the CMake package, for CudaOp_DIR", cmake_dir);
   for (const auto add :
-       {add_install, add_wheel, add_fetch, add_run, add_probe, add_doctor, add_build, add_inspect, add_devices,
-        add_kernel, add_packaged, add_bundle, add_matrix, add_init, add_cache, add_seal, add_check,
-        add_options, add_trim, add_cmake_steps, add_install_steps})
+       {add_install, add_wheel,       add_fetch,        add_run,    add_probe,    add_doctor,
+        add_build,   add_inspect,     add_devices,      add_kernel, add_packaged, add_bundle,
+        add_matrix,  add_init,        add_cache,        add_seal,   add_check,    add_options,
+        add_trim,    add_cmake_steps, add_install_steps})
     add(tool);
   tool.add("compile", compile_summary);
   app.require_subcommand(0, 1);

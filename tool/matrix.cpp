@@ -71,7 +71,8 @@ void matrix_variant(MatrixOptions& options, const Context& /*context*/) {
 
 void add_matrix(Command tool) {
   const auto options = std::make_shared<MatrixOptions>();
-  Command command = tool.add("matrix", "Build a package's wheels for several torch, CUDA and Python versions");
+  Command command =
+      tool.add("matrix", "Build a package's wheels for several torch, CUDA and Python versions");
   Command variant = tool.add("matrix-variant", "");
   for (Command each : {command, variant}) {
     each.arguments("PACKAGE", "A folder, a name or a URL; the default is this folder",
@@ -83,7 +84,8 @@ void add_matrix(Command tool) {
                  options->cuda);
   command.option("--python", "LIST|FILE", "Releases of Python, as in 3.11,3.12, or an interpreter",
                  options->python);
-  command.option("--arch", "LIST", "GPU architectures, as in '8.0 9.0+PTX'", options->architectures);
+  command.option("--arch", "LIST", "GPU architectures, as in '8.0 9.0+PTX'",
+                 options->architectures);
   command.flag("--no-import", "Do not try to import each wheel", options->no_import);
   command.on_run(options, matrix);
   variant.on_run(options, matrix_variant);

@@ -118,7 +118,8 @@ Cache::Lookup Cache::find(Shelf on, const std::string& key, const Roots& roots,
     Verdict miss = {Reason::entry_damaged};
     if (entry && !entry->style.empty() && entry->style != style) {
       miss = {Reason::other_message_style};
-    } else if (const auto change = entry ? find_change(entry->inputs, roots, confirmed) : std::nullopt) {
+    } else if (const auto change =
+                   entry ? find_change(entry->inputs, roots, confirmed) : std::nullopt) {
       miss = {Reason::input_changed, *change};
     } else if (entry) {
       // Marked first, so that from here on it is safe from pruning.

@@ -10,7 +10,7 @@ namespace cudaop::core {
 /// Puts a tool's messages, and the `files` that it left beside its output, into the entry that is
 /// being made.
 void keep_companions(const Workspace& workspace, const Outcome& outcome, const Paths& files,
- const InstallFolders& installed = {});
+                     const InstallFolders& installed = {});
 
 /// Copies those files back, to the paths that they have this time.
 void restore_companions(const Entry& entry, const Paths& files, const InstallFolders& installed);

@@ -34,8 +34,8 @@ void for_each_line(std::string_view record, const Roots& roots, const Visit& vis
     const std::string_view name = next(':');
     line.is_installed = name.starts_with('i');
     const Paths& folders = line.is_installed ? roots.installed.all() : roots.movable;
-    const auto root =
-        static_cast<std::size_t>(parse_integer(name.substr(line.is_installed ? 1 : 0)).value_or(-1));
+    const auto root = static_cast<std::size_t>(
+        parse_integer(name.substr(line.is_installed ? 1 : 0)).value_or(-1));
     line.path.assign(root < folders.size() ? folders[root].string() : "").append(next('\t'));
     line.prefix = rest;
     if (line.kind == "folder") line.path.append("/").append(line.prefix);
@@ -51,7 +51,8 @@ class RecordCheck {
 
   std::optional<std::string> change_in(const RecordLine& line) {
     if (line.kind == "place")
-      return unless(hash_text(line.path) == line.hash, "the result names another folder than", line);
+      return unless(hash_text(line.path) == line.hash, "the result names another folder than",
+                    line);
     if (line.kind == "link")
       return link_hash(line.path, roots_.installed) == line.hash
                  ? std::nullopt

@@ -20,9 +20,9 @@
 //   place   HASH -     PLACE         the path of an install folder that the output holds
 //   name    NAME
 //
-// PLACE is "N:path" below the Nth movable folder, "iN:path" below the Nth install folder, or ":path".
-// While STAMP (size, times and inode) is unchanged the file is not read again; "-" stands where it
-// was too fresh to tell.
+// PLACE is "N:path" below the Nth movable folder, "iN:path" below the Nth install folder, or
+// ":path". While STAMP (size, times and inode) is unchanged the file is not read again; "-" stands
+// where it was too fresh to tell.
 
 namespace cudaop::core {
 

@@ -186,9 +186,14 @@ Path intended_root(const Path& folder) {
 
 Paths parts_of(const Nvcc& nvcc) {
   const Path bin = nvcc.path.parent_path();
-  return {nvcc.path,       bin / "nvcc.profile",     bin / "ptxas",
-          bin / "cudafe++", bin / "fatbinary",        bin / "nvlink",
-          bin / "../nvvm/bin/cicc", bin / "../nvvm/libdevice/libdevice.10.bc"};
+  return {nvcc.path,
+          bin / "nvcc.profile",
+          bin / "ptxas",
+          bin / "cudafe++",
+          bin / "fatbinary",
+          bin / "nvlink",
+          bin / "../nvvm/bin/cicc",
+          bin / "../nvvm/libdevice/libdevice.10.bc"};
 }
 
 bool is_toolkit_library(const std::string& name) {

@@ -279,7 +279,7 @@ Entry Engine::add_to(const Store& store, Attempt& attempt, const Executed& execu
   if (!moved && is_file(executed.output)) copy_into_place(executed.output, output);
   keep_companions(workspace, executed.outcome,
                   first_unwritten(attempt.unwritten).empty() ? profile.side_files : Paths(),
- profile.roots.installed);
+                  profile.roots.installed);
   const bool silent = executed.outcome.out.empty() && executed.outcome.err.empty();
   Entry entry = store.add(profile.shelf, attempt.key, workspace,
                           {.output = profile.output_name,

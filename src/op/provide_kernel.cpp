@@ -44,16 +44,14 @@ std::string read_code(const Path& source) {
 /// Whether the image holds the whole path of one of the kernel's files, as __FILE__ gives it.
 bool names_its_folder(const Entry& entry, const Compile& compile) {
   const std::string image = read_file(entry.output).value_or("");
-  return std::ranges::any_of(recorded_files(entry.inputs, compile.roots()),
-                             [&](const Path& file) {
-                               if (!lies_in_any(file, compile.movable_dirs)) return false;
-                               const std::string text = "/" + name_of(file);
-                               // PTX spells a string as numbers.
-                               Strings numbers;
-                               for (const unsigned char byte : text)
-                                 numbers.push_back(std::to_string(byte));
-                               return contains(image, text) || contains(image, join(numbers, ", "));
-                             });
+  return std::ranges::any_of(recorded_files(entry.inputs, compile.roots()), [&](const Path& file) {
+    if (!lies_in_any(file, compile.movable_dirs)) return false;
+    const std::string text = "/" + name_of(file);
+    // PTX spells a string as numbers.
+    Strings numbers;
+    for (const unsigned char byte : text) numbers.push_back(std::to_string(byte));
+    return contains(image, text) || contains(image, join(numbers, ", "));
+  });
 }
 
 /// Fills in all but what is known of the GPU.

@@ -20,7 +20,8 @@ class Planner {
     const DynamicInfo info = ElfFile(library).dynamic_info();
     Strings kept = info.search_path;
     std::erase_if(kept, [&](const std::string& entry) {
-      return order_.for_other_machines ? !starts_with(entry, "$") : lies_in_any(entry, order_.passing);
+      return order_.for_other_machines ? !starts_with(entry, "$")
+                                       : lies_in_any(entry, order_.passing);
     });
     const Paths lasting = search_folders({.search_path = kept}, place);
     Paths others = here_.wheel_folders;

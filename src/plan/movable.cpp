@@ -166,7 +166,8 @@ Edit<Compile> hide_install_folders(const Paths& installed) {
     if (!fits_one_string(compile)) return compile.path_options.clear();
     compile.installed = InstallFolders(folders);
   };
-  return {"hide the install folders", "the object then serves the same toolchain elsewhere", change};
+  return {"hide the install folders", "the object then serves the same toolchain elsewhere",
+          change};
 }
 
 }  // namespace cudaop::core

@@ -9,7 +9,8 @@
 
 namespace cudaop::core {
 
-/// The folders that hold the toolchain and nothing else, in the same order wherever it is installed.
+/// The folders that hold the toolchain and nothing else, in the same order wherever it is
+/// installed.
 Paths install_folders_of(const Toolchain& toolchain);
 
 /// Keeps the source's folder, the -I folders and the `installed` ones out of the output, so that a

@@ -115,8 +115,7 @@ void add_marked_files(std::string_view preprocessed, Strings& files) {
   for (const auto line : pieces(preprocessed, "\n")) {
     const std::string_view name = marked_file(line).value_or("");
     // The others are <built-in> and the like, and the working folder.
-    if (name.empty() || name[0] == '<' || name.back() == '/' || seen.contains(name))
-      continue;
+    if (name.empty() || name[0] == '<' || name.back() == '/' || seen.contains(name)) continue;
     files.push_back(*seen.emplace(name).first);
   }
 }

@@ -90,7 +90,9 @@ def test_a_new_header_counts(box, generator):
         extern "C" int value() { return V; }
         """,
     )
-    box.project("add_cuda_op(op SOURCES src/op.cpp)\ntarget_include_directories(op PRIVATE near far)")
+    box.project(
+        "add_cuda_op(op SOURCES src/op.cpp)\ntarget_include_directories(op PRIVATE near far)"
+    )
     box.configure(generator=generator)
     box.make()
     before = times(box)

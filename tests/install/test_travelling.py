@@ -159,7 +159,14 @@ def test_an_op_is_only_linked_again(machines):
 def test_downloaded_compilers_count_by_their_contents(machines):
     first, second = machines
     for machine in machines:
-        machine.box.cudaop("fetch", "--python", sys.executable, "g++", "cuda-13.2", CUDAOP_CACHE_DIR=machine.home / "cache")
+        machine.box.cudaop(
+            "fetch",
+            "--python",
+            sys.executable,
+            "g++",
+            "cuda-13.2",
+            CUDAOP_CACHE_DIR=machine.home / "cache",
+        )
         shutil.rmtree(machine.toolkit / "bin")
         (machine.box / "bin/g++").unlink(missing_ok=True)
         (machine.box / "bin/c++").unlink(missing_ok=True)

@@ -14,7 +14,8 @@ TEST(InstallFolders, MovePathsAndNothingElse) {
             "-I/my env/torch /headers/a.h:1 /usr/b.h");
   for (const char* other : {"/env/torch2/a.h", "/mnt/env/torch/a.h", "./env/torch", "/env/torch.h"})
     EXPECT_EQ(here.numbered(other), other);
-  EXPECT_EQ(there.as_in_a_depfile().spelled_out(here.numbered("/env/torch/a")), "/my\\ env/torch/a");
+  EXPECT_EQ(there.as_in_a_depfile().spelled_out(here.numbered("/env/torch/a")),
+            "/my\\ env/torch/a");
 }
 
 TEST(InstallFolders, DifferInNestingWhereOneLiesInAnother) {

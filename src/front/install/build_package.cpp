@@ -208,8 +208,9 @@ class PackageBuild {
                        surroundings_on(tools_.machine, Search(context_)));
     const auto& view = tools_.build.view;
     if (!view && contains(read_file(log_).value_or(""), "-march=native")) {
-      throw Error(Failure::input, order_.label + " was built for this processor alone",
-                  "have the package leave out -march=native, since the wheel is for other machines");
+      throw Error(
+          Failure::input, order_.label + " was built for this processor alone",
+          "have the package leave out -march=native, since the wheel is for other machines");
     }
     if (!view) return;
     sort_unique(package.read_outside.emplace(journal.read_outside));

@@ -83,9 +83,9 @@ Json facts_of_wheel(const WheelToDescribe& wheel, const Surroundings& here) {
   if (!targets.empty()) append(variant, words_for(chosen != nullptr ? chosen->targets : targets));
   if (!cuda.known() && targets.empty() && !wheel.extensions.empty()) variant.emplace_back("cpu");
 
-  const Json torch = !uses_torch ? Json()
-                                 : Json{{"version", here.torch->version},
-                                        {"cxx11_abi", here.torch->cxx11_abi}};
+  const Json torch =
+      !uses_torch ? Json()
+                  : Json{{"version", here.torch->version}, {"cxx11_abi", here.torch->cxx11_abi}};
   return {{"variant", variant},
           {"cpu", native_cpu()},
           {"torch", torch},

@@ -39,7 +39,8 @@ bool has_line_table(const Compile& compile) {
 }
 
 bool is_tied_to_its_folder(const Compile& compile, const Path& package, const Context& context) {
-  const bool spares_line_table = !has_debug_information(compile) && is_unpacked_by_pip(package, context);
+  const bool spares_line_table =
+      !has_debug_information(compile) && is_unpacked_by_pip(package, context);
   return maps_paths_in(compile, {package}) || (has_line_table(compile) && !spares_line_table);
 }
 

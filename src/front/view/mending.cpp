@@ -41,7 +41,7 @@ Done compile_with_mends(const CommandLine& line, const Path& source, const View&
   const std::vector<Mend> table = mends(Mend::When::compile_fails, here);
   const auto attempt = [&](const CommandLine& command, OnMiss on_miss) {
     return stand_in_for_any_folder(edited(command, {fail_early(view.toolchain)}, context.log), view,
- {trim_torchs_headers(view.toolchain, context.environment)},
+                                   {trim_torchs_headers(view.toolchain, context.environment)},
                                    context, on_miss);
   };
   const auto say = [&](const Strings& applied) {
@@ -52,10 +52,10 @@ Done compile_with_mends(const CommandLine& line, const Path& source, const View&
   // plain one failed, and it would fail again.
   Strings question = values_of(line.options(), Meaning::standard);
   const Toolchain& toolchain = view.toolchain;
- append(question, {to_string(toolchain.host.version),
- toolchain.framework ? toolchain.framework->identity : ""});
-  append(question, {"mends", to_string(toolchain.cuda->toolkit.version),
-                    hash_file(source).value_or("")});
+  append(question, {to_string(toolchain.host.version),
+                    toolchain.framework ? toolchain.framework->identity : ""});
+  append(question,
+         {"mends", to_string(toolchain.cuda->toolkit.version), hash_file(source).value_or("")});
   const Fact earlier(search, question);
   if (const auto applied = earlier.recall<Strings>()) {
     CommandLine mended = line;

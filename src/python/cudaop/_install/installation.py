@@ -48,9 +48,7 @@ class Installation:
 
     def _keep(self, wheel: Path, wanted: Wanted) -> None:
         if wanted.name not in ("", name_of(wheel)):
-            raise InputError(
-                f"{wanted} is {name_of(wheel)}, not {wanted.name}", "correct the name"
-            )
+            raise InputError(f"{wanted} is {name_of(wheel)}, not {wanted.name}", "correct the name")
         if name_of(wheel) in self.ready:
             raise InputError(f"{name_of(wheel)} is asked for twice", "name it once")
         self.ready[name_of(wheel)] = wheel

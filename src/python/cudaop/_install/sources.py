@@ -32,7 +32,9 @@ _LEFT_OVER = re.compile(
     r"(.*/)?(build/(temp\.[^/]*|lib|lib\.[^/]*|bdist\.[^/]*)|_skbuild|__pycache__|\.eggs"
     r"|[^/]*\.egg-info|[^/]*\.(cpython-[^/]*|abi3)\.so)"
 )
-_BUILD_TEXT = re.compile(r"^(setup\.|pyproject|CMakeLists|meson\.|Makefile)|\.([ch](pp|xx|c)?|cmake)$")
+_BUILD_TEXT = re.compile(
+    r"^(setup\.|pyproject|CMakeLists|meson\.|Makefile)|\.([ch](pp|xx|c)?|cmake)$"
+)
 _LARGEST_COPIED = 4 << 20
 LEVELS_ABOVE = 3
 
@@ -124,7 +126,9 @@ def digest_of_file(file: Path) -> str:
     return digest.hexdigest()
 
 
-def _files_to_build(folder: Path, within: str, left_out: set[Path], above: set[Path]) -> Iterator[str]:
+def _files_to_build(
+    folder: Path, within: str, left_out: set[Path], above: set[Path]
+) -> Iterator[str]:
     real = Path(os.path.realpath(folder))
     if real in above or not os.access(folder, os.R_OK):
         return

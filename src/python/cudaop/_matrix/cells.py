@@ -64,7 +64,9 @@ class Cells:
         try:
             python, offered = self.workshop.environment(torch, cuda)
             if torch and not offered:
-                raise CompileError("this torch comes without CUDA", "name an index with torch-index")
+                raise CompileError(
+                    "this torch comes without CUDA", "name an index with torch-index"
+                )
             if torch and cuda and _major(offered) != _major(cuda):
                 self.not_on_offer[torch, cuda] = offered
                 return say(f"{place} {label}: left out, as this torch comes for CUDA {offered}")

@@ -11,7 +11,16 @@ from typing import Any
 
 from .._errors import InputError, ToolchainError
 
-_KEYS = ("torch", "cuda", "python", "architectures", "glibc", "torch-index", "exclude", "cuda-libraries")
+_KEYS = (
+    "torch",
+    "cuda",
+    "python",
+    "architectures",
+    "glibc",
+    "torch-index",
+    "exclude",
+    "cuda-libraries",
+)
 _EXAMPLE = (
     "name the versions, as in --torch 2.9,2.11 or --cuda 13.0, or write in pyproject.toml:\n"
     '[tool.cudaop.matrix]\ncuda = ["12.8", "13.0"]'

@@ -89,9 +89,13 @@ class JoinedWheel:
             "PYTHONPATH": str(own_package("auditwheel", "auditwheel", "1 MB")),
             "PATH": os.pathsep.join([str(wheels.patchelf().parent), *os.get_exec_path()]),
         }
-        status, output = run([sys.executable, "-m", "auditwheel", "repair", *options, wheel], variables)
+        status, output = run(
+            [sys.executable, "-m", "auditwheel", "repair", *options, wheel], variables
+        )
         if status != 0:
-            raise CompileError(f"auditwheel refuses {wheel.name}: {output.strip().splitlines()[-1]}")
+            raise CompileError(
+                f"auditwheel refuses {wheel.name}: {output.strip().splitlines()[-1]}"
+            )
         return next(folder.iterdir())
 
     def write(self, output: Path) -> Path:

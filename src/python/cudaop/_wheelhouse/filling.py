@@ -74,7 +74,9 @@ class Filling:
             )
             self._deliver(wanted, tree, record, built["driver_stub"])
 
-    def _files_around(self, copy: Path, original: Path, files: Iterable[Path], work: Path) -> list[str]:
+    def _files_around(
+        self, copy: Path, original: Path, files: Iterable[Path], work: Path
+    ) -> list[str]:
         """The ways from the package's folder to those files that lie near it or near its copy."""
         others = {Path(sys.prefix), Path(sys.base_prefix), work, *self.builder.own_folders}
         others -= {original, *original.parents}

@@ -71,7 +71,9 @@ class WheelhouseFolder:
         self.folder = Path(os.path.abspath(given))
         nearest = next(it for it in (self.folder, *self.folder.parents) if os.path.lexists(it))
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-            raise InputError(f"{nearest} is no folder that you can write to", "name another with -o")
+            raise InputError(
+                f"{nearest} is no folder that you can write to", "name another with -o"
+            )
         if (self.folder / "index.html").exists() and not is_wheelhouse(self.folder):
             raise InputError(
                 f"{self.folder} has an index.html, but is no wheelhouse", "name another with -o"

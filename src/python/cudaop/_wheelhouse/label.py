@@ -14,7 +14,9 @@ from .._install.wheels import metadata_of
 def require(tree: Path, needs: list[str]) -> None:
     [file] = tree.glob("*.dist-info/METADATA")
     lines = "".join(f"Requires-Dist: {need}\n" for need in needs).encode()
-    file.write_bytes(re.sub(rb"(?m)^Name:.*\n", lambda it: it[0] + lines, file.read_bytes(), count=1))
+    file.write_bytes(
+        re.sub(rb"(?m)^Name:.*\n", lambda it: it[0] + lines, file.read_bytes(), count=1)
+    )
 
 
 def _add_to_version(tree: Path, words: list[str]) -> None:

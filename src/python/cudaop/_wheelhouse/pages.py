@@ -58,7 +58,9 @@ def pages_for(records: list[Record]) -> dict[str, str]:
         in_variant = list(group)
         projects = []
         for name, wheels in groupby(in_variant, lambda it: it.name):
-            links = [link(it.file, it.file, it.sha256, it.requires_python) + "<br>" for it in wheels]
+            links = [
+                link(it.file, it.file, it.sha256, it.requires_python) + "<br>" for it in wheels
+            ]
             pages[f"{variant}/{name}/index.html"] = page(name, links)
             projects.append(link(name + "/", name) + "<br>")
         pages[f"{variant}/index.html"] = page(variant, projects)

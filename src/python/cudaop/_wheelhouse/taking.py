@@ -40,7 +40,9 @@ def _say(text: str) -> None:
 def _trouble_in(error: PipError) -> str:
     if "not a trusted or secure host" in error.output:
         return "pip does not trust plain HTTP; use HTTPS, or name the host in PIP_TRUSTED_HOST"
-    found = re.search(r"Could not fetch URL \S+ (.*) - skipping|ERROR: (HTTP error.*)", error.output)
+    found = re.search(
+        r"Could not fetch URL \S+ (.*) - skipping|ERROR: (HTTP error.*)", error.output
+    )
     return (found[1] or found[2])[:300] if found else "it is not there, or holds no wheels"
 
 
@@ -147,7 +149,9 @@ class Wheelhouses:
             return ""
 
         for wheelhouse in self.all:
-            offers = [(it, objection(it)) for it in wheelhouse.records or [] if it.sources == digest]
+            offers = [
+                (it, objection(it)) for it in wheelhouse.records or [] if it.sources == digest
+            ]
             if wheel := self._take_best(wheelhouse, offers, f"{wanted} with its present contents"):
                 return wheel
         return None
