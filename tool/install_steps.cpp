@@ -30,7 +30,6 @@ Json build(const Json& question, const ToolchainOptions& options, const Context&
           {"tree", built.tree},
           {"vendoring", {{"copies", vendoring.copies}, {"run_paths", vendoring.run_paths}}},
           {"facts", built.facts},
-          {"read_outside", built.read_outside},
           {"driver_stub", built.driver_stub}};
 }
 

@@ -62,12 +62,21 @@ std::string hash_options(const Options& options, const Roots& roots = {}) {
   return hash_list(fields);
 }
 
-std::string hash_toolchain(const Compile& compile) {
-  Strings fields = compile.identity;
-  append(fields, to_strings(compile.builtin_dirs));
-  for (auto& field : fields) field = compile.installed.numbered_path(field);
-  append(fields, compile.installed.nesting());
-  return hash_list(fields);
+bool is_a_path(const std::string& field) { return field.starts_with('/'); }
+
+/// Where the tools are. That counts among the options, since some of those decide how it is named.
+std::string hash_places(const Compile& compile) {
+  Strings places = {compile.compiler.string()};
+  std::ranges::copy_if(compile.identity, std::back_inserter(places), is_a_path);
+  append(places, to_strings(compile.builtin_dirs));
+  for (auto& place : places) place = compile.installed.numbered_path(place);
+  append(places, compile.installed.nesting());
+  return hash_list(places);
+}
+
+std::string hash_toolchain(Strings identity) {
+  std::erase_if(identity, is_a_path);
+  return hash_list(identity);
 }
 
 /// An empty entry in such a list stands for the working folder.
@@ -137,8 +146,7 @@ std::string Key::hash() const { return hash_list(parts()); }
 
 Key key_of(const Compile& compile, const std::string& source_hash, const Context& context) {
   const InstallFolders& installed = compile.installed;
-  Strings options = {installed.numbered_path(compile.compiler.string()),
-                     std::string(compile.product.name()),
+  Strings options = {hash_places(compile), std::string(compile.product.name()),
                      hash_options(compile.options, compile.roots())};
   if (const auto& spelling = compile.spelling) {
     // A compiler may refuse one spelling of what it accepts in another, or quote it in a warning.
@@ -158,7 +166,7 @@ Key key_of(const Compile& compile, const std::string& source_hash, const Context
   return {
       hash_list({source_hash, compile.real_source.string(),
                  compile.movable_dirs.empty() ? compile.source.string() : name_of(compile.source)}),
-      hash_toolchain(compile), hash_list(options),
+      hash_toolchain(compile.identity), hash_list(options),
       hash_tool_variables(compile.tool, include_variables, context.environment)};
 }
 

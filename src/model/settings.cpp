@@ -98,7 +98,7 @@ const std::vector<KnownSetting>& known_settings() {
       {"CUDAOP_VERBOSE", Role::other, Given::in_environment},
       {"CUDAOP_VIEW", Role::other, Given::in_environment},
       {"CUDAOP_VIEW_JOURNAL", Role::other, Given::in_environment},
-      {"CUDAOP_VIEW_SHARED_PACKAGE", Role::other, Given::in_environment},
+      {"CUDAOP_VIEW_FOR_OTHERS", Role::other, Given::in_environment},
       {"CUDAOP_VIEW_TARGETS", Role::other, Given::in_environment},
       {"CUDAOP_WHEELHOUSE", Role::other, Given::in_environment},
   };

@@ -26,8 +26,8 @@ constexpr const char* view_variable = "CUDAOP_VIEW";
 constexpr const char* view_targets_variable = "CUDAOP_VIEW_TARGETS";
 /// The file in which they tell `cudaop run` what they did.
 constexpr const char* journal_variable = "CUDAOP_VIEW_JOURNAL";
-/// The package's folder, while `cudaop wheel` builds it for other machines.
-constexpr const char* shared_package_variable = "CUDAOP_VIEW_SHARED_PACKAGE";
+/// Set while `cudaop wheel` builds for other machines.
+constexpr const char* for_others_variable = "CUDAOP_VIEW_FOR_OTHERS";
 
 /// The value by which leave_view knows that CCACHE_DISABLE is CudaOp's. A ccache in front of
 /// the view sees neither the narrowing nor the real compiler, and would serve objects of others.

@@ -111,6 +111,15 @@ def test_a_build_under_cudaop_run(box, machines):
     assert str(second.headers) in map(os.path.normpath, folders)
     assert all(map(os.path.exists, folders))
 
+    # A build may name torch through a link.
+    headers, second.headers = (
+        second.headers,
+        box.link("link", second.headers.parents[1]) / "torch/include",
+    )
+    assert second.compile() == 0
+    assert f"{second.headers}/probe.h" in (second.package / "host.d").read_text()
+    second.headers = headers
+
     # What was hashed once is not read again.
     time.sleep(3)
     assert second.compile() == 0

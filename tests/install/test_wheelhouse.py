@@ -30,7 +30,7 @@ def is_taken(text):
 
 def test_a_folder_gets_only_a_wheel_of_its_present_contents(user):
     sources = {**SOURCES, "v.h": '#include "../around.h"'}
-    folder = plain_package(user, "op", sources, "# cpp_extension", folder="here/my package")
+    folder = plain_package(user, "op", sources, folder="here/my package")
     user.write("here/around.h", "#define V 1")
     house = folder / "my <house>"
     first = add(user, folder, wheelhouse=house)
@@ -42,10 +42,10 @@ def test_a_folder_gets_only_a_wheel_of_its_present_contents(user):
     assert is_taken(install(user, copy, wheelhouse=house))
     assert value_of(user, "op") == 1
     assert not is_taken(user.cudaop("install", copy).text)
-    assert "other -C settings" in install(user, copy, "-C", "a=b", wheelhouse=house)
+    assert "with another -C a" in install(user, copy, "-C", "a=b", wheelhouse=house)
 
     user.write("there/around.h", "#define V 2")
-    assert "built with another ../around.h" in install(user, copy, wheelhouse=house)
+    assert "has used ../around.h" in install(user, copy, wheelhouse=house)
     assert value_of(user, "op") == 2
     user.write(copy / "v.h", "#define V 3")
     assert not is_taken(install(user, copy, wheelhouse=house))
@@ -59,13 +59,35 @@ def test_a_folder_gets_only_a_wheel_of_its_present_contents(user):
     assert value_of(user, "op") == 1
 
 
-def test_without_a_view_a_folder_that_may_reach_out_is_built(user):
-    folder = plain_package(user, "op", {**SOURCES, "v.h": '#include "../around.h"'})
-    user.write("around.h", "#define V 1")
+def test_whatever_a_build_uses_around_its_folder_counts(user):
+    setup = """
+        import glob, subprocess
+        from setuptools import setup
+        version = subprocess.check_output(["git", "describe", "--tags"], text=True).strip()
+        open("op.py", "w").write(repr(glob.glob("../parts/*")))
+        setup(name="op", version=version, py_modules=["op"])
+        """
+    folder = user.write("repository/package/setup.py", setup).parent
+    user.write("repository/parts/a")
+    user.write("repository/unused/a")
+    git = ["git", "-C", "repository", "-c", "user.name=tests", "-c", "user.email="]
+    for words in ("init", "add -A", "commit -m first", "tag 1"):
+        user.run(*git, *words.split())
+    url = f"git+{folder.parent.as_uri()}#subdirectory=package"
     add(user, folder)
-    user.write("around.h", "#define V 2")
-    assert not is_taken(install(user, folder))
-    assert value_of(user, "op") == 2
+    add(user, url)
+    user.write("repository/unused/b")
+    assert is_taken(install(user, folder))
+    assert is_taken(install(user, url))
+    assert "with another CXXFLAGS" in install(user, folder, CXXFLAGS="-DFAST")
+
+    user.write("repository/parts/b")
+    assert "has used ../parts" in install(user, folder)
+    for words in ("add -A", "commit -m second", "tag 2"):
+        user.run(*git, *words.split())
+    assert not is_taken(install(user, url))
+    (user / "repository/parts/b").unlink()
+    assert "installed op 2" in install(user, folder)
 
 
 def test_the_wheel_for_these_gpus_is_taken_or_each_has_its_reason(user):
@@ -76,6 +98,7 @@ def test_the_wheel_for_these_gpus_is_taken_or_each_has_its_reason(user):
     add(user, "op", "--arch=90-real")
     assert "+cu13.2.sm90-" in install(user, "op", "--arch=9.0")
     assert "+cu13.2.sm80ptx-" in install(user, "op", "--arch=12.0")
+    assert "it was not built for 9.0a" in install(user, "op", "--arch=9.0a")
     text = install(user, "op", "--arch=7.5")
     assert text.count("does not run on a GPU of 7.5") == 2
     assert not is_taken(text)

@@ -60,7 +60,7 @@ class PackageBuild {
       if (!failed) {
         if (tools_.build.view) context_.log.note(journal.counts());
         BuiltPackage package = checked(built.at("wheel"), built.at("tree"), extensions);
-        if (order_.for_other_machines) describe_for_others(package, extensions, journal);
+        if (order_.for_other_machines) describe_for_others(package, extensions);
         return package;
       }
       if (!download_what_is_missing(output) && !apply_mend(Mend::When::build_fails, output))
@@ -118,7 +118,7 @@ class PackageBuild {
     auto& variables = inside.environment.variables;
     for (const auto& [name, value] : tools_.build.variables) variables[name] = value;
     variables[journal_variable] = journal_.string();
-    if (order_.for_other_machines) variables[shared_package_variable] = order_.source.string();
+    if (order_.for_other_machines) variables[for_others_variable] = "1";
     write_file(journal_, "");
     write_file(log_, "");
     BuildProgress progress(journal_, log_, [this](const Strings& notes) { say(notes); });
@@ -195,8 +195,7 @@ class PackageBuild {
             : "see which torch the package is for, and whether its sources are whole");
   }
 
-  void describe_for_others(BuiltPackage& package, std::vector<Extension> extensions,
-                           const Journal& journal) const {
+  void describe_for_others(BuiltPackage& package, std::vector<Extension> extensions) const {
     for (const auto& [copy, original] : package.vendoring.copies)
       extensions.push_back({.file = original, .device_code = {}});
     package.facts =
@@ -212,9 +211,7 @@ class PackageBuild {
           Failure::input, order_.label + " was built for this processor alone",
           "have the package leave out -march=native, since the wheel is for other machines");
     }
-    if (!view) return;
-    sort_unique(package.read_outside.emplace(journal.read_outside));
-    if (tools_.machine.driver.path.empty())
+    if (view && tools_.machine.driver.path.empty())
       package.driver_stub = view->folder / "lib64/stubs/libcuda.so";
   }
 

@@ -28,9 +28,6 @@ struct BuiltPackage {
   // The rest is for a wheel for other machines.
   /// See wheel_facts.hpp.
   Json facts = {};
-  /// The files outside `source` and the toolchain that its compiles have read. Not known of a
-  /// package that was built without a view.
-  std::optional<Paths> read_outside = {};
   /// What stands in for the driver where there is none. Empty if the toolkit has no stub.
   Path driver_stub = {};
 };

@@ -1,5 +1,6 @@
 #include "front/install/packages.hpp"
 
+#include "arch/arch_list.hpp"
 #include "front/install/package_toolchain.hpp"
 #include "select/architectures.hpp"
 #include "toolchain/python_commands.hpp"
@@ -22,6 +23,8 @@ PackageJudge::PackageJudge(const ToolchainOptions& options, const Context& conte
   machine_ = discover_for_packages(request, options, context);
   here_ = surroundings_on(machine_, Search(context));
   here_.gpus = gpus_to_serve(request, machine_.driver);
+  if (!request.arch_orders.empty())
+    ordered_ = parse_arch_list(request.arch_orders[0].value).targets;
 }
 
 Json PackageJudge::facts(const Paths& libraries) const {
@@ -29,7 +32,7 @@ Json PackageJudge::facts(const Paths& libraries) const {
 }
 
 std::vector<RankedWheel> PackageJudge::rank(const std::vector<Json>& facts) const {
-  return rank_wheels(facts, machine_, here_);
+  return rank_wheels(facts, machine_, here_, ordered_);
 }
 
 std::string PackageJudge::misfit(const std::string& name, const Paths& libraries,

@@ -34,6 +34,7 @@ class PackageJudge {
  private:
   const Context& context_;
   Machine machine_;
+  Targets ordered_;
   Surroundings here_;
 };
 

@@ -53,6 +53,18 @@ std::string further_objection(const Manifest& manifest, const Json& facts,
   return "";
 }
 
+std::string lack_of_ordered_code(const Json& facts, const Targets& ordered) {
+  const Strings variant = facts.at("variant");
+  for (const Target target : facts.at("architectures").empty() ? Targets() : ordered) {
+    const std::string word = "sm" + compact(target.arch);
+    if (has(variant, word + "ptx")) continue;
+    if (target.code == Code::ptx) return "it was built without PTX for " + dotted(target.arch);
+    if (target.arch.suffix != 0 && !has(variant, word))
+      return "it was not built for " + dotted(target.arch);
+  }
+  return "";
+}
+
 }  // namespace
 
 Json facts_of_wheel(const WheelToDescribe& wheel, const Surroundings& here) {
@@ -100,7 +112,7 @@ Json facts_of_wheel(const WheelToDescribe& wheel, const Surroundings& here) {
 }
 
 std::vector<RankedWheel> rank_wheels(const std::vector<Json>& facts, Machine machine,
-                                     const Surroundings& here) {
+                                     const Surroundings& here, const Targets& ordered) {
   machine.driver.gpus.clear();
   for (const Arch gpu : here.gpus) machine.driver.gpus.push_back({"", "", gpu});
   std::vector<Variant> variants(facts.size());
@@ -108,6 +120,8 @@ std::vector<RankedWheel> rank_wheels(const std::vector<Json>& facts, Machine mac
     try {
       const Manifest manifest = manifest_of(facts[i]);
       variants[i].objection = further_objection(manifest, facts[i], here);
+      if (variants[i].objection.empty())
+        variants[i].objection = lack_of_ordered_code(facts[i], ordered);
       variants[i].manifest = manifest;
     } catch (const Json::exception&) {
       variants[i].objection = "its record is damaged";

@@ -30,7 +30,9 @@ struct RankedWheel {
 };
 
 /// The best first, by the rules for a packaged op's variants. Python's tags are not judged here.
+/// What is `ordered` beyond plain machine code, as 9.0a or PTX, must have been ordered for the
+/// wheel too.
 std::vector<RankedWheel> rank_wheels(const std::vector<Json>& facts, Machine machine,
-                                     const Surroundings& here);
+                                     const Surroundings& here, const Targets& ordered);
 
 }  // namespace cudaop::core

@@ -51,8 +51,19 @@ bool holds_headers_for_python(const Path& folder) {
          contains(folder.string(), "-packages/pybind11/");
 }
 
+/// The framework's real `root` as the compile names it, which may be through a link.
+Path as_spelled(const Path& root, const Compile& compile) {
+  for (const auto& one : compile.options) {
+    if (!ends_with(one.value, "/" + name_of(root) + "/include")) continue;
+    if (Path spelled = Path(one.value).parent_path(); real_path(spelled) == root) return spelled;
+  }
+  return root;
+}
+
 Paths install_folders_for(const Compile& compile, const View& view, const Context& context) {
   Paths folders = install_folders_of(view.toolchain);
+  if (const auto& framework = view.toolchain.framework)
+    std::ranges::replace(folders, framework->root, as_spelled(framework->root, compile));
   const Path views = view.folder.parent_path();
   const Path nvcc = view.nvcc[0];
   append(folders, {view.folder, folder_of_downloads(context),

@@ -4,7 +4,6 @@
 
 #include "arch/arch_list.hpp"
 #include "base/error.hpp"
-#include "cache/input_record.hpp"
 #include "check/diagnose.hpp"
 #include "command/parse_command.hpp"
 #include "discover/frameworks.hpp"
@@ -87,8 +86,7 @@ Edits<CommandLine> edits_for(const CommandLine& line, const View& view, Strings&
     edits.push_back(narrow_targets(policy, view.toolchain.cuda->toolkit, notes));
     if (line.has(Meaning::product) && context.waits_for_jobs) edits.push_back(drop_threads());
   }
-  if (context.environment.get(shared_package_variable))
-    edits.push_back(drop_native_processor(notes));
+  if (context.environment.flag(for_others_variable)) edits.push_back(drop_native_processor(notes));
   if (!line.has(Meaning::product) && !line.has(Meaning::other_job))
     edits.push_back(fit_run_path(view, real_folders(line.options(), view)));
   return edits;
@@ -135,18 +133,6 @@ bool checks_the_compiler(const CommandLine& line, const Context& context) {
          contains(places, "/meson-private/") || contains(places, "conftest.");
 }
 
-/// A wheel may stand in for the build of a folder only while these are unchanged too.
-void tell_of_files_outside(const Path& package, const Path& source, const Done& done,
-                           const View& view, const Context& context) {
-  Paths files = recorded_files(done.entry.inputs, done.roots);
-  files.push_back(source);
-  for (const auto& file : files) {
-    const Path whole = absolute_path(file).lexically_normal();
-    if (!lies_in_any(whole, {package, "/usr"}) && !done.roots.installed.number_of(whole.string()))
-      tell(Event::read_outside, whole.string(), view, context);
-  }
-}
-
 Done do_step(const CommandLine& line, const Compile* compile, const View& view,
              const Context& context) {
   if (compile == nullptr) return stand_in_for_any_folder(line, view, {}, context);
@@ -161,8 +147,6 @@ Done do_step(const CommandLine& line, const Compile* compile, const View& view,
   };
   Done done = compile_with_mends(line, compile->source, view, watched);
   tell(Event::ended, name, view, context);
-  if (const auto package = context.environment.get(shared_package_variable))
-    tell_of_files_outside(*package, compile->source, done, view, context);
   if (!done.outcome.ok())
     tell(Event::ended_badly, absolute_path(compile->source).string(), view, context);
   return done;

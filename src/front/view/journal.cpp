@@ -79,7 +79,6 @@ Journal read_journal(const Path& file) {
     if (event == Event::note) add_once(journal.notes, entry.substr(1));
     if (event == Event::cause) journal.cause = entry.substr(1);
     if (event == Event::ended_badly) journal.failed_sources.emplace_back(entry.substr(1));
-    if (event == Event::read_outside) journal.read_outside.emplace_back(entry.substr(1));
     journal.unfinished += event == Event::arrived ? 1 : event == Event::ended ? -1 : 0;
     if (event == Event::started) journal.running.push_back(entry.substr(1));
     if (event == Event::ended && has(journal.running, entry.substr(1)))

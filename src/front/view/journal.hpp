@@ -13,7 +13,6 @@ namespace cudaop::core {
 /// `arrived`, `started`, `ended`: a compile is asked for, gets its turn, and is over.
 /// `ended_badly`: it has also failed. This one has the source's whole path.
 /// `bypassed`: an nvcc that is not the view's has called the view's host compiler.
-/// `read_outside`: a compile for `cudaop wheel` has read this file, which is not the package's.
 enum class Event {
   compiled,
   hit,
@@ -25,8 +24,7 @@ enum class Event {
   arrived,
   started,
   ended,
-  ended_badly,
-  read_outside
+  ended_badly
 };
 
 // These never fail.
@@ -50,7 +48,6 @@ struct Journal {
   int unfinished = 0;
   Strings running;
   Paths failed_sources;
-  Paths read_outside;
 
   std::string counts() const {
     return "files compiled: " + std::to_string(compiled) +

@@ -32,9 +32,6 @@ _LEFT_OVER = re.compile(
     r"(.*/)?(build/(temp\.[^/]*|lib|lib\.[^/]*|bdist\.[^/]*)|_skbuild|__pycache__|\.eggs"
     r"|[^/]*\.egg-info|[^/]*\.(cpython-[^/]*|abi3)\.so)"
 )
-_BUILD_TEXT = re.compile(
-    r"^(setup\.|pyproject|CMakeLists|meson\.|Makefile)|\.([ch](pp|xx|c)?|cmake)$"
-)
 _LARGEST_COPIED = 4 << 20
 LEVELS_ABOVE = 3
 
@@ -103,7 +100,7 @@ def work_folder(wanted: Wanted, scratch: Path) -> Iterator[Path]:
         yield folder / "work"
 
 
-def _is_no_source(path: Path, within: str, left_out: set[Path]) -> bool:
+def is_no_source(path: Path, within: str, left_out: set[Path]) -> bool:
     """`within` is the way from the package's folder to that which holds `path`."""
     if path in left_out or _LEFT_OVER.fullmatch(within + path.name):
         return True
@@ -114,57 +111,11 @@ def _is_no_source(path: Path, within: str, left_out: set[Path]) -> bool:
     )
 
 
-def digest_of_file(file: Path) -> str:
-    """Empty if it cannot be read."""
-    digest = hashlib.sha256()
-    try:
-        with file.open("rb") as stream:
-            while block := stream.read(1 << 20):
-                digest.update(block)
-    except OSError:
-        return ""
-    return digest.hexdigest()
-
-
-def _files_to_build(
-    folder: Path, within: str, left_out: set[Path], above: set[Path]
-) -> Iterator[str]:
-    real = Path(os.path.realpath(folder))
-    if real in above or not os.access(folder, os.R_OK):
-        return
-    for path in sorted(folder.iterdir()):
-        if path.name == ".git" or _is_no_source(path, within, left_out):
-            continue
-        if os.path.isdir(path):
-            yield from _files_to_build(path, f"{within}{path.name}/", left_out, {*above, real})
-        elif os.path.isfile(path):
-            yield within + path.name
-
-
-def digest_of_sources(folder: Path, left_out: set[Path]) -> str:
-    """Of the names and contents of all that a clean copy has, but for its history."""
-    digest = hashlib.sha256()
-    for name in _files_to_build(folder, "", left_out, set()):
-        digest.update(os.fsencode(f"{name}\0{digest_of_file(folder / name)}\0"))
-    return digest.hexdigest()
-
-
-def may_reach_out(folder: Path) -> bool:
-    """Whether a build might read files around the folder, as far as its text shows."""
-    upwards = re.compile(rb"""\.\.[/"']|pardir|\.parent|dirname""")
-    files = [folder / name for name in _files_to_build(folder, "", set(), set())]
-    return any(
-        upwards.search(file.read_bytes())
-        for file in files
-        if _BUILD_TEXT.search(file.name) and os.access(file, os.R_OK)
-    )
-
-
 def _copy_tree(source: Path, copy: Path, within: str, left_out: set[Path]) -> None:
     copy.mkdir()
     for entry in os.scandir(source):
         path, place = Path(entry.path), copy / entry.name
-        if _is_no_source(path, within, left_out):
+        if is_no_source(path, within, left_out):
             continue
         if entry.is_symlink():
             text, top = os.readlink(path), [source, *source.parents][within.count("/")]
@@ -200,12 +151,16 @@ def clean_copy(source: Path, work: Path, left_out: set[Path]) -> Path:
     return copy
 
 
-def move_download(source: Path, work: Path) -> Path:
-    """Takes what `download` has unpacked out of its folder of a random name."""
+def top_of_download(source: Path) -> Path:
+    """The whole of what `download` has unpacked, of which the package may be a subdirectory."""
     unpacked = next(it for it in source.parents if Path(f"{it}.found").is_symlink())
     top = [source, *source.parents][len(source.relative_to(unpacked).parts) - 1]
     # For a named requirement, pip adds a level.
-    if not top.name.startswith("pip-req-build-"):
-        top = top / source.relative_to(top).parts[0]
+    return top if top.name.startswith("pip-req-build-") else top / source.relative_to(top).parts[0]
+
+
+def move_download(source: Path, work: Path) -> Path:
+    """Takes a download out of its folder of a random name."""
+    top = top_of_download(source)
     top.rename(work / "sources")
     return work / "sources" / source.relative_to(top)

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import datetime
 import json
-import os
 import shutil
-import sys
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Iterable
+from typing import Any
 
 from packaging.utils import canonicalize_name
 
@@ -18,9 +16,10 @@ from .._errors import InputError
 from .._install import sources, wheels
 from .._install.builder import Builder
 from .._install.requirements import Requirements, Wanted
+from .contents import Watch, digest_around, digest_of_sources
 from .folder import WheelhouseFolder
 from .label import label
-from .record import Record
+from .record import Record, settings_of
 from .trial import try_to_import
 
 
@@ -60,35 +59,22 @@ class Filling:
         origin = _origin_of(wanted, found)
         with sources.work_folder(wanted, self.scratch) as work:
             source = self.builder.place(wanted, found, work)
-            digest = sources.digest_of_sources(source, self.builder.own_folders)
-            may_reach_out = sources.may_reach_out(source)
+            top = source if wanted.folder else work / "sources"
+            digest = digest_of_sources(top, source, self.builder.own_folders)
+            watch = Watch(top, work)
+            if not watch.can_tell and not wanted.is_named:
+                say(
+                    "warning: TMPDIR keeps no times of access, so it cannot be told what the build "
+                    "reads; the wheel will be taken only by its name"
+                )
             built = self.builder.build(wanted, source, work, for_other_machines=True)
-            if built["read_outside"] is None and may_reach_out:
-                digest = "unknown"
             tree = Path(built["tree"])
-            around = self._files_around(source, found, map(Path, built["read_outside"] or []), work)
             record = replace(
                 self._record(tree, built["facts"], origin),
-                sources=digest,
-                read_outside={way: sources.digest_of_file(source / way) for way in around},
+                sources=digest if watch.can_tell else "unknown",
+                around={way: digest_around(wanted.folder or top, way) for way in watch.used()},
             )
             self._deliver(wanted, tree, record, built["driver_stub"])
-
-    def _files_around(
-        self, copy: Path, original: Path, files: Iterable[Path], work: Path
-    ) -> list[str]:
-        """The ways from the package's folder to those files that lie near it or near its copy."""
-        others = {Path(sys.prefix), Path(sys.base_prefix), work, *self.builder.own_folders}
-        others -= {original, *original.parents}
-        near_original = list(original.parents)[:-1][: sources.LEVELS_ABOVE]
-        ways = []
-        for file in files:
-            if work / "sources" in file.parents:
-                ways.append(os.path.relpath(file, copy))
-            elif others.isdisjoint(file.parents) and "-packages/" not in str(file):
-                is_near = any(folder in file.parents for folder in near_original)
-                ways += [os.path.relpath(file, original)] * is_near
-        return ways
 
     def _record(self, tree: Path, facts: dict[str, Any], origin: str) -> Record:
         return Record(
@@ -96,7 +82,7 @@ class Filling:
             facts=facts,
             origin=origin,
             date=datetime.date.today().isoformat(),
-            settings=self.order["settings"],
+            settings=settings_of(self.order["settings"]),
             requires_python=wheels.metadata_of(tree).metadata.get_all("Requires-Python", [""])[0],
         )
 

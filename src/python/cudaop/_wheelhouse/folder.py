@@ -26,20 +26,12 @@ from packaging.version import Version
 from .._commands.programs import say
 from .._errors import InputError
 from .._install import wheels
-from .._install.sources import digest_of_file
 from . import CATALOGUE, is_wheelhouse
+from .contents import digest_of_file, digest_of_tree
 from .pages import link, page, pages_for
 from .record import Record, record_from
 
 _OLD_CATALOGUES = 10
-
-
-def _digest_of_wheel(tree: Path) -> str:
-    digest = hashlib.sha256()
-    for file in sorted(tree.rglob("*")):
-        if file.is_file() and not file.match("*.dist-info/RECORD"):
-            digest.update(os.fsencode(f"{file.relative_to(tree)}\0{digest_of_file(file)}\0"))
-    return digest.hexdigest()
 
 
 def _catalogue_wheel(records: list[Record]) -> tuple[str, bytes]:
@@ -84,7 +76,9 @@ class WheelhouseFolder:
         """Packs the labelled `tree`. Returns the wheel, which may have been there before."""
         package = wheels.metadata_of(tree)
         release = (canonicalize_name(package.metadata["Name"]), Version(package.version))
-        record = replace(record, contents=_digest_of_wheel(tree))
+        record = replace(
+            record, contents=digest_of_tree(tree, lambda path, _: path.name == "RECORD")
+        )
         with self._turn():
             records = self._records()
             earlier = [it for it in records if (it.name, it.version) == release]
@@ -178,6 +172,6 @@ class WheelhouseFolder:
 
 def _is_same_build(one: Record, other: Record) -> bool:
     def essence(it: Record) -> object:
-        return it.variant, it.contents, it.sources, it.read_outside, it.settings
+        return it.variant, it.contents, it.sources, it.around, it.settings
 
     return essence(one) == essence(other)

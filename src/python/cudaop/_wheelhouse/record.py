@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +14,27 @@ from packaging.version import Version
 from .._errors import InputError
 
 FORMAT = 1
+_VARIABLES = {
+    **dict.fromkeys(("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CUDAFLAGS"), r"(?!-ccbin)[^/]*"),
+    **dict.fromkeys(("CFLAGS", "CXXFLAGS", "CPPFLAGS"), r"-[DU](?!NDEBUG|_FORTIFY_SOURCE)[^/]*"),
+    "CMAKE_ARGS": r"(?!-DCMAKE_)[^/]*",
+    "CUDAOP_FAST_COMPILE": r"(?!0|off).*",
+}
 _SHAPES = {
     "variant": r"[a-z0-9][a-z0-9.-]*",
     "file": r"[\w.+!-]+",
     "sha256": r"[0-9a-f]{64}",
 }
+
+
+def settings_of(for_backend: dict[str, str]) -> dict[str, str]:
+    """Those, and the options that this environment adds to a build. Paths and what conda sets in
+    every environment are left out."""
+    settings = {f"-C {key}": value for key, value in for_backend.items()}
+    for name, counts in _VARIABLES.items():
+        words = [it for it in os.environ.get(name, "").split() if re.fullmatch(counts, it)]
+        settings.update({name: " ".join(words)} if words else {})
+    return settings
 
 
 @dataclass(frozen=True)
@@ -30,12 +47,12 @@ class Record:
     """For people: what it was built from."""
     date: str
     settings: dict[str, str]
-    """Those of the build backend."""
+    """As `settings_of` gives them."""
     sources: str = ""
-    """The digest of the package's folder, or "unknown" if that does not tell what was compiled.
+    """The digest of the package's folder, or "unknown" if that does not tell what was built.
     Empty for a wheel that somebody else has built."""
-    read_outside: dict[str, str] = dataclasses.field(default_factory=dict)
-    """The digests of the files around that folder that were compiled too, by their ways from it."""
+    around: dict[str, str] = dataclasses.field(default_factory=dict)
+    """The digests of what else the build has used, by the ways from that folder."""
     requires_python: str = ""
     # The rest is known once the wheel is packed.
     file: str = ""
@@ -70,7 +87,7 @@ class Record:
 
     def how_built(self) -> str:
         tools = f" with {self.facts['tools']}" if self.facts["tools"] else ""
-        settings = "".join(f", -C {key}={value}" for key, value in self.settings.items())
+        settings = "".join(f", {key}={value}" for key, value in self.settings.items())
         verb = "built" if self.sources else "copied"
         return f"{verb} on {self.date} from {self.origin}{tools}{settings}"
 
@@ -89,6 +106,7 @@ def record_from(stored: Any) -> Record:
         is_whole = (
             all(type(value) is type(getattr(model, name)) for name, value in values.items())
             and all(re.fullmatch(shape, values[name], re.A) for name, shape in _SHAPES.items())
+            and all(type(it) is str for it in [*record.settings.values(), *record.around.values()])
             and all([record.path, record.what_for(), record.how_built()])
         )
     except InputError:

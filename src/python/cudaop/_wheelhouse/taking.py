@@ -24,11 +24,13 @@ from .._install import sources
 from .._install.builder import Builder
 from .._install.requirements import Requirements, Wanted, without_password
 from . import CATALOGUE
-from .record import Record, record_from
+from .contents import digest_around, digest_of_sources
+from .record import Record, record_from, settings_of
 
 _SECONDS_TO_ANSWER = 5
 _LARGEST_CATALOGUE = 256 << 20
 _REASONS_SHOWN = 8
+_WAY_AROUND = re.compile(r"(\.\./){0,3}[^/\0]+")
 _WRONG_HASH = "DO NOT MATCH THE HASHES"
 
 
@@ -43,7 +45,11 @@ def _trouble_in(error: PipError) -> str:
     found = re.search(
         r"Could not fetch URL \S+ (.*) - skipping|ERROR: (HTTP error.*)", error.output
     )
-    return (found[1] or found[2])[:300] if found else "it is not there, or holds no wheels"
+    return (
+        (found[1] or found[2])[:300]
+        if found
+        else "it is not there, or is not the top folder of one"
+    )
 
 
 def _objection_of_python(record: Record) -> str:
@@ -140,12 +146,13 @@ class Wheelhouses:
         """One that was built from exactly what this folder now holds."""
         if wanted.editable or not any(wheelhouse.records for wheelhouse in self.all):
             return None
-        digest = sources.digest_of_sources(folder, self.builder.own_folders)
+        top = wanted.folder or sources.top_of_download(folder)
+        digest = digest_of_sources(top, folder, self.builder.own_folders)
 
         def objection(record: Record) -> str:
-            for way, known in record.read_outside.items():
-                if not (folder / way).is_file() or sources.digest_of_file(folder / way) != known:
-                    return f"it was built with another {way}"
+            for way, known in record.around.items():
+                if not _WAY_AROUND.fullmatch(way) or digest_around(top, way) != known:
+                    return f"its build has used {way}, which has changed"
             return ""
 
         for wheelhouse in self.all:
@@ -184,11 +191,13 @@ class Wheelhouses:
         if not offers:
             return []
         offers = sorted(offers, key=lambda it: (it[0].date, it[0].build_number), reverse=True)
+        settings = settings_of(self.builder.order["settings"])
         ranked = []
         for one in self.builder.ask("rank", facts=[it.facts for it, _ in offers])["ranked"]:
             record, objection = offers[one["place"]]
-            if record.sources and record.settings != self.builder.order["settings"]:
-                objection = objection or "it was built with other -C settings"
+            differing = sorted({key for key, _ in settings.items() ^ record.settings.items()})
+            if record.sources and differing:
+                objection = objection or f"it was built with another {', '.join(differing)}"
             ranked.append((record, objection or _objection_of_python(record) or one["objection"]))
         return sorted(ranked, key=lambda it: Version(it[0].version.public), reverse=True)
 
