@@ -72,6 +72,7 @@ void add_matrix(Command tool);
 void add_init(Command tool);
 void add_seal(Command tool);
 void add_cache(Command tool);
+void add_completion(Command tool);
 void add_check(Command tool);
 void add_options(Command tool);
 void add_trim(Command tool);

@@ -5,6 +5,7 @@
 #include "front/meson/meson.hpp"
 #include "front/view/compilers.hpp"
 #include "front/view/journal.hpp"
+#include "help.hpp"
 
 namespace cudaop::core {
 
@@ -26,7 +27,9 @@ void compile(Strings words, Context& context) {
     if (words[0] == "-h" || words[0] == "--help") {
       return print(std::string(compile_summary) + "\nUsage: " + usage +
                    "\n\nThe files, messages and exit status are the compiler's own.\n\nOptions:\n"
-                   "  -v,--verbose  Say whether the cache was used, and if not, why\n");
+                   "  -v,--verbose  Say whether the cache was used, and if not, why\n\n"
+                   "Example:\n  " +
+                   std::ranges::find(command_uses(), "compile", &CommandUse::name)->example + "\n");
     }
     if (words[0] == "-v" || words[0] == "--verbose") {
       context.log.level = Log::Level::verbose;

@@ -5,13 +5,16 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "command.hpp"
+#include "help.hpp"
 #include "model/view.hpp"
 
 namespace cudaop::core {
 
 Command Command::add(const std::string& name, const std::string& summary) {
   CLI::App* command = app_->add_subcommand(name, summary);
-  if (summary.empty()) command->group("");
+  const auto use = std::ranges::find(command_uses(), name, &CommandUse::name);
+  command->group(use == command_uses().end() ? "" : use->task);
+  command->footer(use == command_uses().end() ? "" : "Example:\n  " + use->example);
   command->add_flag_callback(
       "-v,--verbose", [context = context_] { context->log.level = Log::Level::verbose; },
       "Say more, such as why something is built");
@@ -77,6 +80,34 @@ void print(const std::string& text) {
 
 namespace {
 
+Help help_of(const CLI::App& app) {
+  Help help;
+  for (const auto& use : command_uses()) {
+    const CLI::App& command = *app.get_subcommand(use.name);
+    help.push_back({use, command.get_description(), {}});
+    for (const CLI::Option* option : command.get_options()) {
+      if (option->get_group().empty() || option == command.get_help_ptr()) continue;
+      const bool is_flag = option->get_expected_max() == 0;
+      help.back().options.push_back(
+          {split(option->get_name(/*positional=*/true, /*all_options=*/true), ","),
+           is_flag ? "" : option->get_type_name(), option->get_description()});
+    }
+  }
+  return help;
+}
+
+/// These two describe all the others, for the shell and for the manual.
+bool answer_about_commands(const Strings& words, const CLI::App& app) {
+  if (words == Strings{"reference"}) {
+    print(reference_page(help_of(app)));
+    return true;
+  }
+  if (words.empty() || words[0] != "complete") return false;
+  for (const auto& word : completions_of({words.begin() + 1, words.end()}, help_of(app)))
+    print(word + "\n");
+  return true;
+}
+
 /// Build folders that cannot be served are told by the commands that they run.
 void refuse_old_build_folder(const Strings& words) {
   const std::string line = join(words, " ");
@@ -100,18 +131,19 @@ void run_tool(Strings words, Context& context) {
   if (!words.empty() && words[0] == "compile")
     return compile({words.begin() + 1, words.end()}, context);
 
-  CLI::App app("Chooses a CUDA toolchain and builds op libraries with it.", "cudaop");
+  CLI::App app("Installs, builds and shares CUDA packages and ops.", "cudaop");
   app.set_version_flag("--version", CUDAOP_VERSION);
   bool cmake_dir = false;
   Command tool(app, context);
   tool.flag("--cmake-dir", "Print the folder of the CMake package, for CudaOp_DIR", cmake_dir);
-  for (const auto add :
-       {add_install, add_wheel,       add_fetch,        add_run,    add_probe,    add_doctor,
-        add_build,   add_inspect,     add_devices,      add_kernel, add_packaged, add_bundle,
-        add_matrix,  add_init,        add_cache,        add_seal,   add_check,    add_options,
-        add_trim,    add_cmake_steps, add_install_steps})
-    add(tool);
+  // The help lists them in this order.
+  for (const auto add : {add_install, add_wheel, add_matrix, add_fetch, add_run}) add(tool);
   tool.add("compile", compile_summary);
+  for (const auto add : {add_init, add_build, add_kernel, add_bundle, add_seal, add_packaged,
+                         add_doctor, add_probe, add_devices, add_inspect, add_cache, add_completion,
+                         add_check, add_options, add_trim, add_cmake_steps, add_install_steps})
+    add(tool);
+  if (answer_about_commands(words, app)) return;
   app.require_subcommand(0, 1);
 
   // CLI11 wants them reversed, and would let "--option=" swallow the next word.
@@ -130,8 +162,10 @@ void run_tool(Strings words, Context& context) {
     return;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
+    const std::string meant = suggestion_for(words, help_of(app));
     throw Error(Failure::input, error.what(),
-                "see `cudaop " + (chosen.empty() ? "" : chosen[0]->get_name() + " ") + "--help`");
+                (meant.empty() ? "see" : "did you mean " + meant + "? See") + " `cudaop " +
+                    (chosen.empty() ? "" : chosen[0]->get_name() + " ") + "--help`");
   }
   if (cmake_dir) {
     print((own_prefix() / "share/cmake/CudaOp").string() + "\n");

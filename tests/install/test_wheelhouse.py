@@ -104,6 +104,18 @@ def test_the_wheel_for_these_gpus_is_taken_or_each_has_its_reason(user):
     assert not is_taken(text)
 
 
+def test_a_cubin_among_its_files_ties_a_wheel_to_its_gpus(user):
+    user.write("op/k.cu", KERNEL)
+    user.write("op/op/__init__.py")
+    setup = """
+        import subprocess
+        from setuptools import setup
+        subprocess.run("nvcc -cubin -arch=sm_80 k.cu -o op/k.cubin".split(), check=True)
+        setup(name="op", version="1", packages=["op"], package_data={"op": ["*.cubin"]})
+        """
+    assert "+cu13.2.sm80-" in add(user, user.write("op/setup.py", setup).parent, "--arch=8.0").name
+
+
 def change_record(wheel, change):
     file = wheel.with_suffix(".whl.json")
     record = json.loads(file.read_text())

@@ -6,7 +6,7 @@ import pytest
 from support import resources
 from support.box import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
 TEXT = "".join(page.read_text() for page in PAGES if page.name != "CHANGELOG.md")
 
 
@@ -46,7 +46,8 @@ def test_pages_that_the_code_names_exist():
 
 
 @pytest.mark.standard
-def test_the_workflow_for_sharing_builds(box):
+def test_actionlint_accepts_the_workflows(box):
     [workflow] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/sharing.md").read_text(), re.S)
     actionlint = resources.conda("actionlint", "actionlint") / "bin/actionlint"
-    assert not box.run(actionlint, box.write("wheels.yml", workflow)).text
+    files = [box.write("wheels.yml", workflow), ROOT / ".github/workflows/ci.yml"]
+    assert not box.run(actionlint, *files).text

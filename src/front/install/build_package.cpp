@@ -20,6 +20,10 @@ bool any_ends_with(const Paths& files, const Strings& suffixes) {
       files, [&](const Path& file) { return has(suffixes, file.extension().string()); });
 }
 
+bool has_loose_kernels(const Paths& files) {
+  return any_ends_with(files, {".cubin", ".ptx", ".fatbin"});
+}
+
 class PackageBuild {
  public:
   PackageBuild(const PackageOrder& order, const PackageFiles& files,
@@ -60,7 +64,7 @@ class PackageBuild {
       if (!failed) {
         if (tools_.build.view) context_.log.note(journal.counts());
         BuiltPackage package = checked(built.at("wheel"), built.at("tree"), extensions);
-        if (order_.for_other_machines) describe_for_others(package, extensions);
+        if (order_.for_other_machines) describe_for_others(package, extensions, files);
         return package;
       }
       if (!download_what_is_missing(output) && !apply_mend(Mend::When::build_fails, output))
@@ -145,8 +149,7 @@ class PackageBuild {
         (any_ends_with(files, {".cu"}) || (order_.editable && extensions.empty()));
     const auto has_code = [](const Extension& one) { return !one.device_code.empty(); };
     return tools_.build.view && files_.has_kernels() && !compiles_when_used &&
-           !any_ends_with(files, {".cubin", ".ptx", ".fatbin"}) &&
-           std::ranges::none_of(extensions, has_code);
+           !has_loose_kernels(files) && std::ranges::none_of(extensions, has_code);
   }
 
   [[noreturn]] void fail(const Journal& journal, const std::string& output, bool gave_wheel) const {
@@ -195,13 +198,15 @@ class PackageBuild {
             : "see which torch the package is for, and whether its sources are whole");
   }
 
-  void describe_for_others(BuiltPackage& package, std::vector<Extension> extensions) const {
+  void describe_for_others(BuiltPackage& package, std::vector<Extension> extensions,
+                           const Paths& files) const {
     for (const auto& [copy, original] : package.vendoring.copies)
       extensions.push_back({.file = original, .device_code = {}});
     package.facts =
         facts_of_wheel({.extensions = extensions,
                         .toolchain = &tools_.build.selection.toolchain,
                         .uses_cuda = files_.has_kernels(),
+                        .has_loose_kernels = has_loose_kernels(files),
                         .glibc = glibc_.empty() ? tools_.machine.glibc : version_in(glibc_),
                         .system_libraries = package.vendoring.from_system},
                        surroundings_on(tools_.machine, Search(context_)));

@@ -83,6 +83,7 @@ Json facts_of_wheel(const WheelToDescribe& wheel, const Surroundings& here) {
   sort_unique(targets);
   const Cuda* chosen =
       wheel.toolchain != nullptr && wheel.toolchain->cuda ? &*wheel.toolchain->cuda : nullptr;
+  if (targets.empty() && wheel.has_loose_kernels && chosen != nullptr) targets = chosen->targets;
   Version cuda;
   if (!targets.empty() || shared_cudart)
     cuda = chosen != nullptr ? chosen->toolkit.version : here.torch.value_or(Framework()).cuda;

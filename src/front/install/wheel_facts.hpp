@@ -15,6 +15,9 @@ struct WheelToDescribe {
   const Toolchain* toolchain = nullptr;
   /// Whether the package has CUDA sources, even if they were left out.
   bool uses_cuda = false;
+  /// Whether it has cubins or the like as files of their own, which are taken to be for its
+  /// targets.
+  bool has_loose_kernels = false;
   /// That of the system that it was built for.
   Version glibc = {};
   Strings system_libraries = {};

@@ -1,0 +1,169 @@
+#include "help.hpp"
+
+#include <numeric>
+
+namespace cudaop::core {
+namespace {
+
+const CommandHelp* command_named(const std::string& name, const Help& help) {
+  const auto found = std::ranges::find(help, name, [](const auto& one) { return one.use.name; });
+  return found == help.end() ? nullptr : &*found;
+}
+
+Strings names_of_commands(const Help& help) {
+  Strings names;
+  for (const auto& command : help) names.push_back(command.use.name);
+  return names;
+}
+
+Strings long_options_of(const CommandHelp& command) {
+  Strings names = {"--help"};
+  for (const auto& option : command.options) {
+    std::ranges::copy_if(option.names, std::back_inserter(names),
+                         [](const std::string& name) { return name.starts_with("--"); });
+  }
+  return names;
+}
+
+/// The letters that must be added, dropped or replaced to turn one word into the other.
+std::size_t distance_between(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i <= b.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == b[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string nearest_to(const std::string& word, const Strings& names) {
+  std::string nearest;
+  std::size_t least = 3;
+  for (const auto& name : names) {
+    const bool extends = word.size() > 3 && (name.starts_with(word) || word.starts_with(name));
+    const std::size_t distance = distance_between(word, name);
+    if (const std::size_t counted = extends ? std::min<std::size_t>(distance, 2) : distance;
+        counted < least) {
+      least = counted;
+      nearest = name;
+    }
+  }
+  return nearest;
+}
+
+/// Those of a placeholder such as "text|json". One in capitals only describes the value.
+Strings choices_of(const OptionHelp& option) {
+  const std::string& text = option.placeholder;
+  return contains(text, "|") && lower_case(text) == text ? split(text, "|") : Strings();
+}
+
+Strings words_that_may_follow(const Strings& words, const Help& help) {
+  if (words.size() == 1)
+    return words[0].starts_with('-') ? Strings{"--help", "--version"} : names_of_commands(help);
+  const CommandHelp* command = command_named(words[0], help);
+  const Strings before(words.begin(), words.end() - 1);
+  if (command == nullptr || has(before, "--")) return {};
+  for (const auto& option : command->options) {
+    if (!option.placeholder.empty() && has(option.names, before.back())) return choices_of(option);
+  }
+  if (words.back().starts_with('-')) return long_options_of(*command);
+  return words.size() == 2 ? command->use.first_words : Strings();
+}
+
+std::string table_of(const std::vector<OptionHelp>& options) {
+  std::string table = options.empty() ? "" : "\n| option | meaning |\n|---|---|\n";
+  for (const auto& [names, placeholder, text] : options) {
+    const std::string spelled = join(names, ", ") + (placeholder.empty() ? "" : " " + placeholder);
+    table +=
+        "| `" + replace_all(spelled, "|", "\\|") + "` | " + replace_all(text, "|", "\\|") + " |\n";
+  }
+  return table;
+}
+
+}  // namespace
+
+const std::vector<CommandUse>& command_uses() {
+  const std::string installing = "Install and share packages";
+  const std::string building = "Speed up any build";
+  const std::string writing = "Build and ship your own ops";
+  const std::string looking = "Look into this machine";
+  static const std::vector<CommandUse> uses = {
+      {"install", installing, "cudaop install --arch 9.0 flash-attn"},
+      {"wheel", installing, "cudaop wheel -o wheelhouse flash-attn"},
+      {"matrix", installing, "cudaop matrix flash-attn --torch 2.9,2.11 --arch 9.0 -o wheelhouse"},
+      {"fetch", installing, "cudaop fetch cuda-12.8 g++"},
+      {"run", building, "cudaop run --arch 9.0 -- make -j"},
+      {"env", building, "cudaop env --arch 9.0"},
+      {"compile", building, "cudaop compile nvcc -c op.cu -o op.o"},
+      {"init", writing, "cudaop init my_op"},
+      {"build", writing, "cudaop build axpy axpy.cu --framework torch -o libaxpy.so"},
+      {"kernel", writing, "cudaop kernel scale scale.cu --device 9.0"},
+      {"bundle", writing, "cudaop bundle ops.bundle -- python job.py"},
+      {"package", writing, "cudaop package build/libaxpy.so --with-sources"},
+      {"packaged", writing, "cudaop packaged axpy my_package"},
+      {"doctor", looking, "cudaop doctor --framework torch"},
+      {"probe", looking, "cudaop probe --format json"},
+      {"devices", looking, "cudaop devices"},
+      {"inspect", looking, "cudaop inspect libaxpy.so --device 8.0"},
+      {"cache", looking, "cudaop cache stats", {"list", "stats", "prune", "clear"}},
+      {"completion", "Set up the shell", "cudaop completion bash", {"bash", "zsh"}}};
+  return uses;
+}
+
+std::string suggestion_for(const Strings& words, const Help& help) {
+  if (words.empty()) return "";
+  const CommandHelp* command = command_named(words[0], help);
+  if (command == nullptr) {
+    Strings names = names_of_commands(help);
+    append(names, {"--help", "--version"});
+    return nearest_to(words[0], names);
+  }
+  const Strings known = long_options_of(*command);
+  for (const auto& word : words) {
+    if (word == "--") break;
+    const std::string name = word.substr(0, word.find('='));
+    if (name.starts_with("--") && !has(known, name)) return nearest_to(name, known);
+  }
+  return "";
+}
+
+Strings completions_of(const Strings& words, const Help& help) {
+  if (words.empty()) return {};
+  Strings found = words_that_may_follow(words, help);
+  std::erase_if(found, [&](const std::string& one) { return !one.starts_with(words.back()); });
+  return found;
+}
+
+std::string reference_page(const Help& help) {
+  // `probe` has the options that choose a toolchain, and little else.
+  std::vector<OptionHelp> shared = command_named("probe", help)->options;
+  std::erase_if(shared, [](const OptionHelp& one) { return one.names[0] == "--format"; });
+  std::string page =
+      "<!-- Made by `cudaop reference`. Change the help texts in tool/, and run that again. -->\n"
+      "# Commands\n\nEvery command takes `--help`, and `-v` or `--verbose` to say more.\n";
+  std::string task;
+  for (const auto& [use, summary, options] : help) {
+    if (std::exchange(task, use.task) != use.task) page += "\n## " + task + "\n";
+    page +=
+        "\n### cudaop " + use.name + "\n\n" + summary + ".\n\n```sh\n" + use.example + "\n```\n";
+    std::vector<OptionHelp> own;
+    Strings others;
+    for (const auto& one : options) {
+      if (has(one.names, "--verbose")) continue;
+      if (has(shared, one))
+        others.push_back("`" + one.names[0] + "`");
+      else
+        own.push_back(one);
+    }
+    page += table_of(own);
+    if (!others.empty())
+      page += "\n[Toolchain options](#toolchain-options): " + join(others, ", ") + ".\n";
+  }
+  std::erase_if(shared, [](const OptionHelp& one) { return has(one.names, "--verbose"); });
+  return page + "\n## Toolchain options\n" + table_of(shared);
+}
+
+}  // namespace cudaop::core
