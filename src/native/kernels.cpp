@@ -1,6 +1,7 @@
 #include <array>
 #include <atomic>
 #include <cudaop/detail/ops/backward.hpp>
+#include <cudaop/detail/ops/condition.hpp>
 #include <cudaop/detail/ops/launch.hpp>
 #include <cudaop/detail/ops/overlap.hpp>
 #include <cudaop/detail/ops/signature.hpp>
@@ -56,8 +57,14 @@ Overload overload_of_kernel(const Type* types, FindKernel* find) {
   while (types[overload.count].kind != unnamed_kind) {
     if (types[overload.count].kind == CUDAOP_KIND_IN_OUT)
       overload.extras.check_overlap = check_overlap;
+    if ((types[overload.count].traits & CUDAOP_IS_ZEROED) != 0)
+      overload.extras.zero_results = zero_results;
     ++overload.count;
   }
+  overload.extras.zero_on_gpu = [](void* data, size_t bytes, void* stream) {
+    return cu().MemsetD8Async(data, 0, bytes, stream);
+  };
+  overload.extras.compile_conditions = compile_conditions;
   overload.function = reinterpret_cast<void (*)()>(find);
   overload.invoke = invoke_kernel;
   overload.extras.compile_launch = compile_launch;
@@ -87,7 +94,7 @@ CUDAOP_EXPORT const cudaop_table_2* cudaop_table_of_kernels() {
   return &table;
 }
 
-/// `types` are the kernels' KernelTypes in a row. All arguments must last.
+/// `types` has each kernel's KernelTypes, followed by its Condition. All arguments must last.
 CUDAOP_EXPORT const cudaop_op* cudaop_make_op(const char* signature, const Type* types,
                                               FindKernel* const* kernels, int count) {
   auto* op = new Op;
@@ -98,7 +105,9 @@ CUDAOP_EXPORT const cudaop_op* cudaop_make_op(const char* signature, const Type*
   Overload overloads[most_overloads];
   for (int i = 0; i < count; ++i) {
     overloads[i] = overload_of_kernel(types, kernels[i]);
-    types += overloads[i].count + 1;
+    const char* condition = reinterpret_cast<const char*>(types + overloads[i].count + 1);
+    if (*condition != '\0') overloads[i].condition = condition;
+    types = reinterpret_cast<const Type*>(condition + (strlen(condition) + 4) / 4 * 4);
   }
   describe(*op, signature, overloads, count);
   static constexpr auto all = torch_kernels(std::make_index_sequence<most_torch_kernels>());

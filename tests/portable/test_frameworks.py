@@ -4,7 +4,13 @@ import pytest
 from support import ops, resources
 
 pytestmark = pytest.mark.standard
-TORCH_SCRIPTS = ["torch_calls", "torch_gradients", "torch_examples", "torch_oracle"]
+TORCH_SCRIPTS = [
+    "torch_calls",
+    "torch_choices",
+    "torch_gradients",
+    "torch_examples",
+    "torch_oracle",
+]
 
 
 @pytest.mark.parametrize("script", TORCH_SCRIPTS)

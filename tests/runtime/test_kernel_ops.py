@@ -38,6 +38,29 @@ def test_nvrtc_and_nvcc_make_the_same_ops(box):
     assert describe(None) == with_nvcc
 
 
+CHOSEN = """
+#include <cudaop/op.hpp>
+template <int size> __global__ void k(cudaop::In<float>, bool, cudaop::Zeroed<cudaop::Out<float>>) {}
+CUDAOP_KERNEL_OP("a::k(x[..., n], on) -> y[...] <<<2 * sm_count, " CUDAOP_TEXT(THREADS) ">>>", KERNELS);
+CUDAOP_BATCHED("a::k");
+"""
+
+
+@pytest.mark.parametrize("compiler", ["nvrtc", "nvcc"])
+def test_conditions_and_names_in_the_launch(box, compiler):
+    box.python(
+        f"""
+        def load(kernels):
+            code = {CHOSEN!r}.replace("KERNELS", kernels)
+            return cudaop.ops("a", code=code, compiler={compiler!r}, definitions=dict(THREADS=64))
+
+        assert load('CUDAOP_WHEN("n == 1 && on", k<1>), CUDAOP_WHEN("n%2==0", k<2>), k<3>').k
+        raises(cudaop.InputError, "'n==' cannot be read", load, 'CUDAOP_WHEN("on", k<1>), CUDAOP_WHEN("n ==", k<2>)')
+        raises(cudaop.InputError, "put the first into a CUDAOP_WHEN", load, 'k<1>, CUDAOP_WHEN("on", k<2>)')
+        """
+    )
+
+
 def test_mistakes(box):
     box.python(
         r"""

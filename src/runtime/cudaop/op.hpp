@@ -29,6 +29,16 @@
 #define CUDAOP_KERNEL_OP(signature, ...) \
   CUDAOP_DETAIL_KERNEL_OP(CUDAOP_DETAIL_NAME(__COUNTER__), signature, __VA_ARGS__)
 
+/// Among an op's functions: one that serves only the calls for which the condition holds, as in
+/// CUDAOP_WHEN("d == 64 && causal", attend<64, true>).
+#define CUDAOP_WHEN(condition, ...) cudaop_when(condition, __VA_ARGS__)
+
+/// A macro's value as a piece of a signature or a condition: "<<<n, " CUDAOP_TEXT(THREADS) ">>>".
+#define CUDAOP_TEXT(...) "(" CUDAOP_DETAIL_SPELLED(__VA_ARGS__) ")"
+
+/// Says that the items along the op's leading "..." are independent, so that vmap makes one call.
+#define CUDAOP_BATCHED(op) CUDAOP_DETAIL_NOTE(op, CUDAOP_NOTE_BATCHED, "", nullptr)
+
 /// Makes `backward` the gradient of `op`. Its parameters are named after the op's parameters and
 /// results, or grad_<result>; its results are named grad_<parameter>.
 #define CUDAOP_BACKWARD(op, backward) \
@@ -52,5 +62,6 @@
 #define CUDAOP_DETAIL_NO_GRADIENT(op, ...) \
   CUDAOP_DETAIL_NOTE(op, CUDAOP_NOTE_NO_GRADIENT, #__VA_ARGS__, nullptr)
 
+#define CUDAOP_DETAIL_SPELLED(...) #__VA_ARGS__
 #define CUDAOP_DETAIL_JOIN(a, b) a##b
 #define CUDAOP_DETAIL_NAME(number) CUDAOP_DETAIL_JOIN(cudaop_registration_, number)

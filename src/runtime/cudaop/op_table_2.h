@@ -63,7 +63,9 @@ enum cudaop_trait {
   /* Four random int32, which the caller draws if its user gave none. */
   CUDAOP_IS_RANDOM = 16,
   /* A result whose size depends on the data. */
-  CUDAOP_IS_DYNAMIC = 32
+  CUDAOP_IS_DYNAMIC = 32,
+  /* A result that the call fills with zeros before its function runs. */
+  CUDAOP_IS_ZEROED = 64
 };
 
 struct cudaop_parameter {
@@ -100,7 +102,12 @@ struct cudaop_op {
   void (*torch_kernel)(uint64_t* stack, uint64_t arguments, uint64_t results);
 };
 
-enum cudaop_topic { CUDAOP_NOTE_BACKWARD, CUDAOP_NOTE_NO_GRADIENT, CUDAOP_NOTE_AUTOCAST };
+enum cudaop_topic {
+  CUDAOP_NOTE_BACKWARD,
+  CUDAOP_NOTE_NO_GRADIENT,
+  CUDAOP_NOTE_AUTOCAST,
+  CUDAOP_NOTE_BATCHED
+};
 
 /* What CUDAOP_BACKWARD and the like say about an op, which may be another library's. */
 struct cudaop_note {

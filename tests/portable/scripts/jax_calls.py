@@ -37,6 +37,22 @@ PAIRS = [
 
 
 @check
+def choices():
+    assert [int(jax.jit(ops.which)(random(2, size))) for size in (64, 12)] == [2, 4]
+    x, z, w = random(3, 4, 5), random(4, 3, 5), random(5)
+    close(ops.positive_part(x)[0], jax.nn.relu(x))
+    y, seen = jax.vmap(jax.vmap(ops.row_product, (0, None, None)), (1, 0, None))(x, z[:, 0], w)
+    close(y, x.swapaxes(0, 1) * z[:, :1] * w)
+    assert (seen == 12).all()
+    y, seen = jax.vmap(ops.row_product)(x, x, z[0])
+    close(y, x * x * z[0, :, None])
+    assert (seen == 4).all()
+    gradient = jax.grad(lambda x, z: jnp.sin(ops.row_product(x, z, w)[0]).sum())
+    close(jax.jit(jax.vmap(gradient))(x, x), jnp.cos(x * x * w) * x * w)
+    close(jax.vmap(ops.add_rows_, (None, 0))(x[0], x), x[0] + x)
+
+
+@check
 def transforms():
     xs, w = random(3, 5), random(5)
     for pair in PAIRS:

@@ -27,6 +27,7 @@ PAIRS = [
     (lambda x, w: ops.times_(jnp.broadcast_to(w, x.shape), x), lambda x, w: w * x),
     (lambda x, w: ops.products([x, x], [x, x * w])[0], lambda x, w: x * x),
     (jax.vmap(ops.times_, (0, None)), jnp.multiply),
+    (jax.vmap(lambda x, w: ops.row_product(x, x, w)[0], (0, None)), lambda x, w: x * stop(x * w)),
 ]
 
 

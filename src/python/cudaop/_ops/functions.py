@@ -12,7 +12,19 @@ from typing import Any, Callable, Sequence
 from .._errors import InputError, typed_errors
 from .._native import native_module
 from .._origin import Origin
-from .abi import AUTOCAST, BACKWARD, FLAG, INTEGER, INTEGERS, LIST, NO_GRADIENT, OUT, REAL, STRING
+from .abi import (
+    AUTOCAST,
+    BACKWARD,
+    BATCHED,
+    FLAG,
+    INTEGER,
+    INTEGERS,
+    LIST,
+    NO_GRADIENT,
+    OUT,
+    REAL,
+    STRING,
+)
 from .array_face import face_of
 from .calling import plain_value
 from .derivative import Backward, Derivative
@@ -139,6 +151,13 @@ class Library:
         backward = Backward(op, self.ops[own[BACKWARD]], self.table) if BACKWARD in own else None
         return Derivative(op, backward, own.get(NO_GRADIENT))
 
+    def is_batched(self, name: str) -> bool:
+        """Where an op's items are independent, so are those of its backward."""
+        return any(
+            BATCHED in own and name in (marked, own.get(BACKWARD))
+            for marked, own in self.notes.items()
+        )
+
     def function(self, op: Op, short: str) -> Function:
         """Its text is written here, so that it has the op's own signature."""
         scope = self.scopes[op.name] = {
@@ -214,7 +233,7 @@ class Library:
         if (name, result_types) not in self.jax_ops:
             op = self.ops[name].giving(result_types)
             self.jax_ops[name, result_types] = JaxOp(
-                op, self.hash, self.derivatives[name], self.jax_op
+                op, self.hash, self.derivatives[name], self.jax_op, self.is_batched(name)
             )
         return self.jax_ops[name, result_types]
 

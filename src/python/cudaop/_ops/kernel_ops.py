@@ -11,7 +11,7 @@ from .._driver import driver, launcher
 from .._errors import ReloadError
 from .abi import NoteStruct, TableStruct
 
-_TOPICS = ["CUDAOP_NOTE_BACKWARD", "CUDAOP_NOTE_NO_GRADIENT", "CUDAOP_NOTE_AUTOCAST"]
+_TOPICS = [f"CUDAOP_NOTE_{name}" for name in ("BACKWARD", "NO_GRADIENT", "AUTOCAST", "BATCHED")]
 _FindKernel = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.POINTER(ctypes.c_void_p))
 
 

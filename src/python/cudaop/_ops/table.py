@@ -9,6 +9,7 @@ from typing import Any, Iterable, NamedTuple
 from .abi import (
     AUTOCAST,
     BACKWARD,
+    BATCHED,
     DYNAMIC,
     IN_OUT,
     LIST,
@@ -44,6 +45,11 @@ class Parameter(NamedTuple):
     type: str
     kind: int
     traits: int
+
+    @property
+    def has_batch_axes(self) -> bool:
+        """Whether it is one tensor, whose shape starts with "..."."""
+        return self.shape.startswith("...") and self.kind <= OUT and not self.traits & LIST
 
     def items(self, value: Any) -> Any:
         """The tensors in a value of this parameter."""
@@ -108,6 +114,18 @@ class Op:
         typed.result_types, typed.torch_kernel = result_types, None
         return typed
 
+    def can_take_batch(self, batched: Iterable[int]) -> bool:
+        """For an op whose items are independent: whether one call gives all that the calls for the
+        items would, if the arguments in these slots have a batch."""
+        with_rest = [one for one in self.parameters if "..." in one.shape]
+        growing = [
+            *with_rest,
+            *self.results,
+            *(self.arguments[i] for i in (*batched, *self.changed)),
+        ]
+        counts_axes = any("numel(" in one.shape or "ndim(" in one.shape for one in self.parameters)
+        return all(one.has_batch_axes for one in growing) and not self.keys and not counts_axes
+
     def runs_on(self, device_type: int) -> bool:
         return any(device_type == own for own, _ in self.functions)
 
@@ -120,6 +138,16 @@ def ops_in(table_address: int) -> list[Op]:
     return [Op(table_address, address) for address in itertools.takewhile(bool, addresses)]
 
 
+def _check_batched(name: str, table_address: int) -> None:
+    for op in ops_in(table_address):
+        if op.name == name and not any(one.has_batch_axes for one in op.arguments):
+            raise refusal(
+                "input",
+                f"{name} is marked CUDAOP_BATCHED, but no argument's shape starts with '...'",
+                "write the shapes as in f(x[..., n]) -> y[..., n]",
+            )
+
+
 def notes_in(table_address: int) -> dict[str, dict[int, str]]:
     """By op and topic."""
     notes: dict[str, dict[int, str]] = {}
@@ -128,13 +156,15 @@ def notes_in(table_address: int) -> dict[str, dict[int, str]]:
         note = NoteStruct.from_address(address)
         name, value, address = text_of(note.op), text_of(note.value), note.next
         own = notes.setdefault(name, {})
-        if note.topic > AUTOCAST:
+        if note.topic > BATCHED:
             raise refusal("incompatible", f"{name} was built by a newer CudaOp", "upgrade CudaOp")
         if note.topic == NO_GRADIENT and note.topic in own:
             # Names add up, and an empty text stays apart as a line of its own.
             own[note.topic] += "\n" + value
         elif (other := own.setdefault(note.topic, value)) != value:
             raise refusal("input", f"{name} cannot have both {value} and {other}", "remove one")
+        if note.topic == BATCHED:
+            _check_batched(name, table_address)
         if note.topic == AUTOCAST and value not in ("lower", "float32"):
             raise refusal(
                 "input", f"{name} cannot be cast to {value}", 'write "lower" or "float32"'

@@ -39,8 +39,36 @@ def _axes_of(parameter: Parameter, value: Any, axes: Any) -> Any:
     return (axes or [None] * len(value)) if parameter.traits & LIST else [axes]
 
 
-def batching_rule(op: Op, target: Any) -> Kernel:
-    """One call for each item of the batch, since nothing says that the op's axes are independent."""
+def _call_with_batch(
+    op: Op, target: Any, size: int, axes: Sequence[Any], arguments: Sequence[Any]
+) -> Any:
+    # By the identity of the tensor, which may be passed twice.
+    prepared: dict[tuple[int, Any], tuple[Any, Any]] = {}
+    whole = list(arguments)
+    for slot in [*op.changed, *range(len(op.arguments))]:
+        one, tensor, axis = op.arguments[slot], arguments[slot], axes[slot]
+        if not one.has_batch_axes or tensor is None:
+            continue
+        if (id(tensor), axis) not in prepared:
+            view = tensor.expand(size, *tensor.shape) if axis is None else tensor.movedim(axis, 0)
+            # A changed tensor gets a copy, since views share one version counter.
+            is_changed = slot in op.changed
+            copy = view.clone(memory_format=torch.contiguous_format) if is_changed else None
+            prepared[id(tensor), axis] = view, copy
+        view, copy = prepared[id(tensor), axis]
+        if copy is None:
+            whole[slot] = view if one.traits & STRIDED else view.contiguous()
+        else:
+            whole[slot] = copy
+    results = target(*whole)
+    for view, copy in prepared.values():
+        if copy is not None:
+            view.copy_(copy)
+    return results
+
+
+def batching_rule(op: Op, target: Any, items_are_independent: bool) -> Kernel:
+    """One call for the whole batch where the op allows that, and else one for each item."""
     defaults = defaults_of(target)
 
     def call_item(index: int, axes: Sequence[Any], arguments: Sequence[Any]) -> tuple[Any, ...]:
@@ -80,6 +108,10 @@ def batching_rule(op: Op, target: Any) -> Kernel:
         arguments += defaults[len(arguments) :]
         axes = [*axes, *[None] * len(arguments)]
         _refuse_shared_memory(op, axes, arguments)
+        batched = [slot for slot, axis in enumerate(axes[: len(arguments)]) if axis is not None]
+        if items_are_independent and op.can_take_batch(batched):
+            whole = _call_with_batch(op, target, info.batch_size, axes, arguments)
+            return whole, 0 if op.results else None
         rows = [call_item(index, axes, arguments) for index in range(info.batch_size or 1)]
 
         def stack(items: Sequence[Any]) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, Callable
 import torch
 
 from . import torch_internals as internals
-from .abi import AUTOCAST, BACKWARD, INTEGER, INTEGERS, LIST, NO_GRADIENT
+from .abi import AUTOCAST, BACKWARD, BATCHED, INTEGER, INTEGERS, LIST, NO_GRADIENT
 from .derivative import Backward, Derivative
 from .table import Op, refusal
 from .torch_batching import batching_rule
@@ -180,6 +180,14 @@ def _add_native_kernel(op: Op, name: str) -> ctypes.c_void_p:
     return handle
 
 
+def _is_batched(name: str) -> bool:
+    """Where an op's items are independent, so are those of its backward."""
+    return BATCHED in entries[name].notes or any(
+        BATCHED in entry.notes and entry.notes.get(BACKWARD, [""])[0] == name
+        for entry in entries.values()
+    )
+
+
 def _add_kernels(op: Op, name: str, on_trace: Callable[[], None]) -> None:
     entry, own_name = entries[name], _typed_name(name, op.result_types)
     kernels, inner = entry.kernels, list(schemas(op, own_name))[-1]
@@ -189,7 +197,7 @@ def _add_kernels(op: Op, name: str, on_trace: Callable[[], None]) -> None:
         for key in ("CompositeImplicitAutograd", "FuncTorchBatched", "FuncTorchVmapMode"):
             kernels.impl(outer, completing_kernel(op, outer, target, _has_device(op)), key)
     _add_tracing(op, entry, target, on_trace)
-    torch.library.register_vmap(inner, batching_rule(op, target), lib=kernels)
+    torch.library.register_vmap(inner, batching_rule(op, target, _is_batched(name)), lib=kernels)
     _add_autograd(op, name, target, kernels)
     if AUTOCAST in entry.notes:
         for device in ("cpu", "cuda"):

@@ -148,14 +148,7 @@ CUDAOP_DETAIL_WARM void choose_overload(Call& call) {
          wanted != nullptr ? "]" : "", shape_words(call, tensor.shape, tensor.ndim).text);
 }
 
-CUDAOP_DETAIL_WARM void check_layout(Call& call, int slot, const Tensor& tensor) {
-  if ((call.overload->traits[slot] & CUDAOP_IS_STRIDED) == 0 && !is_contiguous(tensor)) {
-    const Phrase name = label(call, slot, &tensor);
-    if (call.op->slots[slot].kind != CUDAOP_KIND_IN)
-      refuse("%s must be contiguous, unless the op declares it Strided", name.text);
-    refuse("%s must be contiguous; pass %s.contiguous(), or ascontiguousarray(%s)", name.text,
-           name.text, name.text);
-  }
+CUDAOP_DETAIL_WARM void check_shape(Call& call, int slot, const Tensor& tensor) {
   if (call.op->shapes[slot] == nullptr) return;
   Shape shape;
   if (!evaluate(call, slot, &tensor, 0, shape)) refuse_shape(call, slot, tensor, nullptr);
@@ -164,6 +157,17 @@ CUDAOP_DETAIL_WARM void check_layout(Call& call, int slot, const Tensor& tensor)
     same = shape.sizes[axis] == tensor.shape[axis] ||
            calculate(call, '=', shape.sizes[axis], tensor.shape[axis]) != 0;
   if (!same) refuse_shape(call, slot, tensor, &shape);
+}
+
+CUDAOP_DETAIL_WARM void check_layout(Call& call, int slot, const Tensor& tensor) {
+  if ((call.overload->traits[slot] & CUDAOP_IS_STRIDED) == 0 && !is_contiguous(tensor)) {
+    const Phrase name = label(call, slot, &tensor);
+    if (call.op->slots[slot].kind != CUDAOP_KIND_IN)
+      refuse("%s must be contiguous, unless the op declares it Strided", name.text);
+    refuse("%s must be contiguous; pass %s.contiguous(), or ascontiguousarray(%s)", name.text,
+           name.text, name.text);
+  }
+  check_shape(call, slot, tensor);
 }
 
 /// Slot -1 is scratch space.
@@ -293,9 +297,28 @@ CUDAOP_DETAIL_WARM int enter_gpu(Call& call) {
   return current;
 }
 
+CUDAOP_DETAIL_WARM void zero_results(Call& call) {
+  for (int slot = call.op->argument_count; slot < call.op->parameter_count; ++slot) {
+    if ((call.overload->traits[slot] & CUDAOP_IS_ZEROED) == 0) continue;
+    for (int64_t item = 0; item < call.values[slot].integer; ++item) {
+      const Tensor& tensor = tensors_in(call.values[slot])[item];
+      size_t bytes = tensor.dtype.bits / 8U;
+      for (int axis = 0; axis < tensor.ndim; ++axis)
+        bytes *= static_cast<size_t>(tensor.shape[axis]);
+      if (bytes == 0) continue;
+      void* data = static_cast<char*>(tensor.data) + tensor.byte_offset;
+      if (call.device.device_type == CUDAOP_DL_CPU)
+        memset(data, 0, bytes);
+      else if (const int status = call.overload->extras.zero_on_gpu(data, bytes, call.stream))
+        refuse("cannot clear %s: CUDA error %d", call.op->slots[slot].name, status);
+    }
+  }
+}
+
 CUDAOP_DETAIL_WARM void run(Call& call) {
   const Overload& overload = *call.overload;
   if (overload.extras.check_overlap != nullptr) overload.extras.check_overlap(call);
+  if (overload.extras.zero_results != nullptr) overload.extras.zero_results(call);
   overload.invoke(call);
   if (const char* error = overload.launch_error != nullptr ? overload.launch_error() : nullptr)
     refuse("CUDA error: %s", error);
@@ -323,6 +346,9 @@ CUDAOP_DETAIL_WARM const char* call_op(const cudaop_op* op, const cudaop_argumen
       refuse("it takes %d values, not %zu", op->parameter_count, count);
     for (size_t slot = 0; slot < count; ++slot) call.values[slot] = values[slot];
     choose_overload(call);
+    // A plan needs only the results' types, which no condition changes.
+    if (call.op->choose_by_condition != nullptr && call.caller->only_plan == 0)
+      call.op->choose_by_condition(call);
     on_gpu = call.overload->launch_error != nullptr && call.caller->only_plan == 0;
     if (on_gpu) gpu_before = enter_gpu(call);
     check_and_allocate(call);

@@ -10,9 +10,10 @@ namespace cudaop::detail {
 
 template <typename T, typename = void>
 struct Convert {
-  static_assert(std::is_arithmetic_v<T>,
-                "an op takes In, InOut, Out, DynamicOut, Strided, Copied, Optional, List, Ints, "
-                "String, Random, Stream, Scratch, numbers and bool");
+  static_assert(
+      std::is_arithmetic_v<T>,
+      "an op takes In, InOut, Out, Zeroed, DynamicOut, Strided, Copied, Optional, List, Ints, "
+      "String, Random, Stream, Scratch, numbers and bool");
   static constexpr Type type{std::is_same_v<T, bool> ? CUDAOP_KIND_FLAG
                              : std::is_integral_v<T> ? CUDAOP_KIND_INTEGER
                                                      : CUDAOP_KIND_REAL};

@@ -20,6 +20,8 @@ void invoke_kernel(Call& call);
 
 // See Extras.
 void compile_launch(Op& op, ShapeCompiler& in);
+void compile_conditions(Op& op, ShapeCompiler& in);
+void zero_results(Call& call);
 void check_lists(Call& call);
 void allocate_dynamic(Call& call, int slot, int64_t size);
 void check_overlap(Call& call);
@@ -34,6 +36,7 @@ void copy_tensor(TorchCall& call, AtenTensorOpaque* handle, Tensor& tensor);
 
 #ifndef CUDAOP_DETAIL_CORE_APART
 #include <cudaop/detail/ops/backward.hpp>
+#include <cudaop/detail/ops/condition.hpp>
 #include <cudaop/detail/ops/launch.hpp>
 #include <cudaop/detail/ops/overlap.hpp>
 #include <cudaop/detail/ops/registration.hpp>

@@ -46,11 +46,21 @@ struct Extras {
   void (*check_lists)(Call&);
   void (*allocate_dynamic)(Call&, int slot, int64_t size);
   void (*compile_launch)(Op&, ShapeCompiler&);
+  void (*compile_conditions)(Op&, ShapeCompiler&);
+  void (*zero_results)(Call&);
+  /// Returns CUDA's status.
+  int (*zero_on_gpu)(void* data, size_t bytes, void* stream);
   void (*check_overlap)(Call&);
   bool (*interleaved)(const Span&, const Span&);
   void (*take_sequence)(TorchCall&, const cudaop_parameter&, uint64_t, cudaop_argument&);
   uint64_t (*give_list)(TorchCall&, int slot);
   void (*copy_tensor)(TorchCall&, AtenTensorOpaque*, Tensor&);
+};
+
+/// One instruction of a shape; see shape.hpp.
+struct Step {
+  char sign;
+  int64_t value;
 };
 
 /// One of an op's functions.
@@ -60,6 +70,9 @@ struct Overload {
   void (*function)();
   void (*invoke)(Call&);
   Extras extras;
+  /// That of its CUDAOP_WHEN, as text and compiled; or null.
+  const char* condition;
+  const Step* test;
   /// Set for one that runs on a GPU.
   const char* (*launch_error)();
   int (*get_device)(int*);
@@ -77,12 +90,6 @@ struct Overload {
   cudaop_dl_type elements[most_values];
 };
 
-/// One instruction of a shape; see shape.hpp.
-struct Step {
-  char sign;
-  int64_t value;
-};
-
 struct Op : cudaop_op {
   /// The last few are the sizes in a kernel op's launch.
   cudaop_parameter slots[most_values + 4] = {};
@@ -90,6 +97,10 @@ struct Op : cudaop_op {
   /// What stands between <<< and >>>, or null.
   const char* launch = nullptr;
   bool is_cooperative = false;
+  /// The number of the name sm_count, if the launch has it; else -1.
+  int sm_count = -1;
+  /// Set if a function has a condition.
+  void (*choose_by_condition)(Call&) = nullptr;
   Overload overloads[most_overloads] = {};
   cudaop_function public_overloads[most_overloads] = {};
   Op* next = nullptr;

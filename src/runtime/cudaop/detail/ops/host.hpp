@@ -47,6 +47,7 @@ constexpr Extras extras_for() {
   if constexpr (has_lists || (kinds >> CUDAOP_KIND_INTEGERS & 3U) != 0)
     extras.take_sequence = take_sequence;
   if constexpr ((traits & CUDAOP_IS_DYNAMIC) != 0) extras.allocate_dynamic = allocate_dynamic;
+  if constexpr ((traits & CUDAOP_IS_ZEROED) != 0) extras.zero_results = zero_results;
   if constexpr ((traits & CUDAOP_IS_COPIED) != 0) extras.copy_tensor = copy_tensor;
   if constexpr ((kinds >> CUDAOP_KIND_IN_OUT & 1U) != 0) {
     extras.check_overlap = check_overlap;
@@ -68,6 +69,9 @@ CUDAOP_DETAIL_COLD Overload described_overload(const Type* types) {
 
 #ifdef CUDAOP_DETAIL_HAS_CUDA
 CUDAOP_DETAIL_COLD void use_cudart(Overload& overload) {
+  overload.extras.zero_on_gpu = [](void* data, size_t bytes, void* stream) -> int {
+    return cudaMemsetAsync(data, 0, bytes, static_cast<cudaStream_t>(stream));
+  };
   overload.launch_error = []() -> const char* {
     const cudaError_t status = cudaGetLastError();
     return status == cudaSuccess ? nullptr : cudaGetErrorString(status);
@@ -119,6 +123,30 @@ CUDAOP_DETAIL_COLD Overload overload_of(AreKernels /*mark*/, void (*kernel)(Para
 }
 #endif
 
+template <typename Function>
+struct When {
+  const char* condition;
+  Function function;
+
+  /// `mark` is AreKernels, or nothing.
+  template <typename... Mark>
+  CUDAOP_DETAIL_COLD Overload overload(Mark... mark) const {
+    Overload made = overload_of(mark..., function);
+    made.condition = condition;
+    made.extras.compile_conditions = compile_conditions;
+    return made;
+  }
+};
+
+template <typename Function>
+Overload overload_of(const When<Function>& when) {
+  return when.overload();
+}
+template <typename Function>
+Overload overload_of(AreKernels mark, const When<Function>& when) {
+  return when.overload(mark);
+}
+
 struct RegisteredOp : Op {
   template <typename... Kernels>
   RegisteredOp(const char* marked_signature, decltype(torch_kernel) kernel, AreKernels mark,
@@ -148,6 +176,11 @@ struct RegisteredNote : cudaop_note {
 using cudaop_registered_op = cudaop::detail::RegisteredOp;
 using cudaop_registered_note = cudaop::detail::RegisteredNote;
 using cudaop_are_kernels = cudaop::detail::AreKernels;
+
+template <typename Function>
+cudaop::detail::When<Function> cudaop_when(const char* condition, Function function) {
+  return {condition, function};
+}
 
 template <const cudaop_registered_op* op>
 void cudaop_torch_kernel(uint64_t* stack, uint64_t count, uint64_t /*results*/) {

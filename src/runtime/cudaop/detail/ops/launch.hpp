@@ -12,6 +12,13 @@ enum LaunchSlot { grid_slot = most_values, block_slot, shared_slot, cluster_slot
 
 CUDAOP_DETAIL_COLD void compile_launch(Op& op, ShapeCompiler& in) {
   static const char* const names[] = {"the grid", "the block", "the shared memory", "the cluster"};
+  if (strstr(op.launch, "sm_count") != nullptr) {
+    in.at = "sm_count";
+    const int symbol = take_symbol(in, strlen(in.at));
+    // An argument's size may have that name.
+    if ((in.known >> symbol & 1U) == 0) op.sm_count = symbol;
+    in.known |= 1ULL << symbol;
+  }
   int position = grid_slot;
   for (const char* at = op.launch; *at != '\0'; at += *at == ',' ? 1 : 0) {
     const char* start = at;
@@ -80,6 +87,13 @@ CUDAOP_DETAIL_WARM void* kernel_argument(Call& call, int slot, const Type& type)
 
 CUDAOP_DETAIL_WARM void invoke_kernel(Call& call) {
   const Overload& overload = *call.overload;
+  if (const int symbol = call.op->sm_count; symbol >= 0) {
+    constexpr int multiprocessor_count = 16;
+    int count = 0;
+    check_driver(cu().DeviceGetAttribute(&count, multiprocessor_count, call.device.device_id));
+    call.symbols[symbol] = count;
+    call.bound |= 1ULL << symbol;
+  }
   LaunchShape shape{};
   launch_sizes(call, grid_slot, shape.grid, 3);
   launch_sizes(call, block_slot, shape.block, 3);

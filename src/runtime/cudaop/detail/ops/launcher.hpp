@@ -38,6 +38,7 @@ struct LaunchConfig {
   X(CtxSetCurrent, void*) \
   X(CtxGetDevice, int*) \
   X(CtxGetId, void*, unsigned long long*) \
+  X(MemsetD8Async, void*, unsigned char, size_t, void*) \
   X(ModuleLoadData, void**, const void*) \
   X(ModuleGetFunction, void**, void*, const char*) \
   X(FuncGetAttribute, int*, int, void*) \

@@ -22,7 +22,7 @@
 
 #define CUDAOP_DETAIL_KERNEL_OP(name, signature, ...)                                        \
   CUDAOP_DETAIL_KEEP(signature, static auto cudaop_types = cudaop_types_of_all(__VA_ARGS__); \
-                     static auto cudaop_kernels = cudaop_in_a_row(__VA_ARGS__);              \
+                     static auto cudaop_kernels = cudaop_kernels_of_all(__VA_ARGS__);        \
                      cudaop_kept[1] = &cudaop_types; cudaop_kept[2] = &cudaop_kernels;)
 
 #define CUDAOP_DETAIL_NOTE(op, topic, value, link) CUDAOP_DETAIL_KEEP(#topic " " op " " value, )
@@ -39,9 +39,32 @@ struct Row<Last> {
   Last first;
 };
 
+/// A kernel's condition, which is empty if it has none. It fills whole words.
+template <size_t size>
+struct Condition {
+  char text[(size + 3) / 4 * 4];
+};
+
+template <size_t size, typename Kernel>
+struct When {
+  Condition<size> condition;
+  Kernel kernel;
+};
+
 template <typename... Parameters>
-__device__ constexpr KernelTypes<Parameters...> types_of(void (* /*kernel*/)(Parameters...)) {
-  return {};
+__device__ constexpr When<1, void (*)(Parameters...)> with_condition(
+    void (*kernel)(Parameters...)) {
+  return {{}, kernel};
+}
+template <size_t size, typename Kernel>
+__device__ constexpr When<size, Kernel> with_condition(When<size, Kernel> when) {
+  return when;
+}
+
+template <size_t size, typename... Parameters>
+__device__ constexpr Row<KernelTypes<Parameters...>, Condition<size>> description_of(
+    When<size, void (*)(Parameters...)> when) {
+  return {{}, {when.condition}};
 }
 
 }  // namespace cudaop::detail
@@ -67,7 +90,22 @@ __device__ constexpr cudaop::detail::Row<First, Rest...> cudaop_in_a_row(First f
   }
 }
 
+template <size_t size, typename Kernel>
+__device__ constexpr cudaop::detail::When<size, Kernel> cudaop_when(const char (&condition)[size],
+                                                                    Kernel kernel) {
+  static_assert(size > 1, "the condition of a CUDAOP_WHEN is empty");
+  cudaop::detail::When<size, Kernel> when{{}, kernel};
+  for (size_t i = 0; i < size; ++i) when.condition.text[i] = condition[i];
+  return when;
+}
+
 template <typename... Kernels>
 __device__ constexpr auto cudaop_types_of_all(Kernels... kernels) {
-  return cudaop_in_a_row(cudaop::detail::types_of(kernels)...);
+  using namespace cudaop::detail;
+  return cudaop_in_a_row(description_of(with_condition(kernels))...);
+}
+
+template <typename... Kernels>
+__device__ constexpr auto cudaop_kernels_of_all(Kernels... kernels) {
+  return cudaop_in_a_row(cudaop::detail::with_condition(kernels).kernel...);
 }

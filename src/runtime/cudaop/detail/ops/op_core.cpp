@@ -18,7 +18,8 @@ struct Emitted {
 
 template struct Emitted<register_op, register_note, link_backward, call_from_torch,
                         allocate_scratch, check_lists, allocate_dynamic, check_overlap, interleaved,
-                        invoke_kernel, compile_launch, take_sequence, give_list, copy_tensor>;
+                        invoke_kernel, compile_launch, compile_conditions, zero_results,
+                        take_sequence, give_list, copy_tensor>;
 
 }  // namespace
 }  // namespace cudaop::detail

@@ -87,7 +87,8 @@ struct TypeOf<Out<T>> : TypeOfView<T, CUDAOP_KIND_OUT> {};
 template <typename Inner, uint32_t trait, int32_t last_kind>
 CUDAOP_HOST_DEVICE constexpr Type with_trait() {
   constexpr Type inner = TypeOf<Inner>::type;
-  static_assert(inner.kind <= last_kind && inner.traits < CUDAOP_IS_LIST &&
+  static_assert(inner.kind <= last_kind &&
+                    (inner.traits & ~uint32_t{CUDAOP_IS_ZEROED}) < CUDAOP_IS_LIST &&
                     (trait != CUDAOP_IS_LIST || (inner.traits & CUDAOP_IS_OPTIONAL) == 0),
                 "In can be Copied; In and InOut can be Strided or Optional; and a List holds any "
                 "of those but Optional, or Out");
@@ -107,6 +108,9 @@ struct TypeOf<Copied<Inner>> : TypeWithTrait<Inner, CUDAOP_IS_COPIED, CUDAOP_KIN
 template <typename Inner>
 struct TypeOf<Optional<Inner>> : TypeWithTrait<Inner, CUDAOP_IS_OPTIONAL> {};
 
+template <typename T>
+struct TypeOf<Zeroed<Out<T>>> : TypeWithTrait<Out<T>, CUDAOP_IS_ZEROED, CUDAOP_KIND_OUT> {};
+
 template <>
 struct TypeOf<Random> {
   static constexpr Type type = tensor_type<int32_t, CUDAOP_KIND_IN, CUDAOP_IS_RANDOM>();
@@ -123,7 +127,7 @@ struct KernelTypes {
   static_assert(sizeof...(Parameters) <= 32, "an op has at most 32 parameters");
   static_assert(
       ((TypeOf<Parameters>::type.kind != unnamed_kind) && ...),
-      "the kernel of an op takes In, InOut, Out, Strided, Copied, Optional, Ints, Random, "
+      "the kernel of an op takes In, InOut, Out, Zeroed, Strided, Copied, Optional, Ints, Random, "
       "numbers and bool");
   Type types[sizeof...(Parameters) + 1] = {TypeOf<Parameters>::type..., Type{}};
 };

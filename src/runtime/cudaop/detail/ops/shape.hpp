@@ -156,6 +156,11 @@ CUDAOP_DETAIL_COLD void compile_shapes(Op& op) {
       op.shapes[slot] = compile_shape(in);
     }
   }
+  const Overload* conditional = op.overloads;
+  while (conditional < op.overloads + op.function_count && conditional->condition == nullptr)
+    ++conditional;
+  if (conditional < op.overloads + op.function_count)
+    conditional->extras.compile_conditions(op, in);
   if (op.launch != nullptr) op.overloads[0].extras.compile_launch(op, in);
 }
 
@@ -198,21 +203,21 @@ CUDAOP_DETAIL_COLD int64_t measure(const Call& call, const Step& step) {
   return count;
 }
 
-/// Works out a slot's shape. Names that have no size yet take theirs from `tensor`, and a '?' is
-/// `unknown`. Returns false if the tensor has too few axes for that.
-CUDAOP_DETAIL_WARM bool evaluate(Call& call, int slot, const Tensor* tensor, int64_t unknown,
-                                 Shape& shape) {
+/// Works out the shape that has these steps and this `name`. Sizes that have no value yet take it
+/// from `tensor`, and a '?' is `unknown`. Returns false if the
+/// tensor has too few axes.
+CUDAOP_DETAIL_WARM bool evaluate(Call& call, const Step* steps, const char* name,
+                                 const Tensor* tensor, int64_t unknown, Shape& shape) {
   int64_t stack[2 * most_nesting + 8];
   int64_t* top = stack;
   shape.dim = 0;
-  for (const Step* step = call.op->shapes[slot]; step->sign != '\0'; ++step) {
+  for (const Step* step = steps; step->sign != '\0'; ++step) {
     const char sign = step->sign;
     if (sign == ',') {
       extend(shape, --top, 1);
     } else if (sign == '.') {
       if (call.rest_size < 0) {
-        if (tensor == nullptr || slot >= call.op->argument_count)
-          refuse("no argument gives the '...' of %s", call.op->slots[slot].name);
+        if (tensor == nullptr) refuse("no argument gives the '...' of %s", name);
         call.rest = tensor->shape + shape.dim;
         call.rest_size = tensor->ndim - shape.dim;
         for (const Step* later = step; later->sign != '\0'; ++later)
@@ -223,8 +228,7 @@ CUDAOP_DETAIL_WARM bool evaluate(Call& call, int slot, const Tensor* tensor, int
       extend(shape, call.rest, call.rest_size);
     } else if (sign == 'b' || sign == 's') {
       if ((call.bound >> step->value & 1U) == 0) {
-        if (sign == 's')
-          refuse("no argument that was given has a size for %s", call.op->slots[slot].name);
+        if (sign == 's') refuse("no argument that was given has a size for %s", name);
         if (shape.dim >= tensor->ndim) return false;
         call.symbols[step->value] = tensor->shape[shape.dim];
         call.bound |= 1ULL << step->value;
@@ -245,6 +249,13 @@ CUDAOP_DETAIL_WARM bool evaluate(Call& call, int slot, const Tensor* tensor, int
     }
   }
   return true;
+}
+
+/// That of a slot. A result that the caller has given is checked against it, and gives no sizes.
+CUDAOP_DETAIL_WARM bool evaluate(Call& call, int slot, const Tensor* tensor, int64_t unknown,
+                                 Shape& shape) {
+  return evaluate(call, call.op->shapes[slot], call.op->slots[slot].name,
+                  slot < call.op->argument_count ? tensor : nullptr, unknown, shape);
 }
 
 }  // namespace cudaop::detail

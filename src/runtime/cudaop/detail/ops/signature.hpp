@@ -95,8 +95,9 @@ CUDAOP_DETAIL_COLD void add_overload(Op& op, const Overload& given) {
     cudaop_parameter& slot = op.slots[overload.slots[i]];
     overload.traits[overload.slots[i]] = type.traits;
     overload.elements[overload.slots[i]] = type.element;
-    if (!is_first && (type.kind != slot.kind ||
-                      ((type.traits ^ slot.traits) & ~uint32_t{CUDAOP_IS_STRIDED}) != 0))
+    if (!is_first &&
+        (type.kind != slot.kind ||
+         ((type.traits ^ slot.traits) & ~uint32_t{CUDAOP_IS_STRIDED | CUDAOP_IS_ZEROED}) != 0))
       refuse("its functions disagree on what %s is", slot.name);
     slot.kind = type.kind;
     slot.traits = is_first ? type.traits : type.traits & slot.traits;
@@ -107,10 +108,12 @@ CUDAOP_DETAIL_COLD void add_overload(Op& op, const Overload& given) {
   }
 }
 
-/// A call chooses a function by its tensors' device and element types. A backward is also told the
-/// types of the gradients that it is to give, so only those may differ besides.
+/// A call chooses a function by its tensors' device and element types, then by conditions. A
+/// backward is also told the types of the gradients that it is to give, so only those may differ
+/// besides.
 CUDAOP_DETAIL_COLD void check_told_apart(Op& op, int first, int second) {
   if (op.functions[first].device_type != op.functions[second].device_type) return;
+  bool results_differ = false;
   bool gradients_differ = false;
   for (int slot = 0; slot < op.parameter_count; ++slot) {
     if (op.slots[slot].kind > CUDAOP_KIND_OUT ||
@@ -118,12 +121,19 @@ CUDAOP_DETAIL_COLD void check_told_apart(Op& op, int first, int second) {
             element_index(op.overloads[second].elements[slot]))
       continue;
     if (slot < op.argument_count) return;
+    results_differ = true;
     if (strncmp(op.slots[slot].name, "grad_", 5) == 0) gradients_differ = true;
+  }
+  const bool has_condition = op.overloads[first].condition != nullptr;
+  if (has_condition && !results_differ) return;
+  if (has_condition && !gradients_differ) {
+    refuse("its functions %d and %d give results of different types, which no condition may decide",
+           first + 1, second + 1);
   }
   if (!gradients_differ) {
     refuse(
         "its functions %d and %d take tensors of the same types on the same device, so no call "
-        "can tell them apart\nfix: make them two ops, or choose between them within one function",
+        "can tell them apart\nfix: put the first into a CUDAOP_WHEN, or make them two ops",
         first + 1, second + 1);
   }
   op.overloads[first].has_twin = true;

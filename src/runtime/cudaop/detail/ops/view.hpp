@@ -126,6 +126,12 @@ struct Copied : Tensor {
   using Tensor::Tensor;
 };
 
+/// Zeroed<Out<T>> is a result that starts as zeros, for a kernel that adds to it.
+template <typename Tensor>
+struct Zeroed : Tensor {
+  using Tensor::Tensor;
+};
+
 /// Optional<In<T>> and the like take None too.
 template <typename Tensor>
 struct Optional : Tensor {

@@ -1,0 +1,55 @@
+// Ops with conditions, zeroed results and independent items.
+#include "each.hpp"
+
+using namespace cudaop;
+
+template <int number, typename... Where>
+void which(Strided<In<float>> /*x*/, int /*k*/, bool /*causal*/, Out<int32_t> y, Where... where) {
+  each(1, BODY { y[i] = number; }, where...);
+}
+
+#define WIDE 64 + 64
+#define WHICH(condition, number) \
+  CUDAOP_WHEN(condition, which<number>), CUDAOP_WHEN(condition, which<number, Stream>)
+CUDAOP_OP("test::which(x[..., d], k=0, causal=False) -> y[]", WHICH("d == 64 && causal", 1),
+          WHICH("d == 64 || d * 2 == 2 * " CUDAOP_TEXT(WIDE), 2), WHICH("k > 0 && d % k == 0", 3),
+          WHICH("!(d < 4) && aligned(x, 4 * sizeof(x))", 4));
+
+/// It only adds, so what the results started as shows.
+template <typename... Where>
+void positive_part(In<float> x, Zeroed<Out<float>> y, Zeroed<Out<int32_t>> untouched,
+                   Where... where) {
+  each(x.numel(), BODY { y[i] += x[i] > 0 ? x[i] : static_cast<float>(untouched[0]); }, where...);
+}
+
+CUDAOP_OP("test::positive_part(x[...]) -> y[...], untouched[1000]", BOTH(positive_part));
+
+/// `seen` tells how many rows its call had.
+template <typename... Where>
+void row_product(In<float> x, In<float> z, In<float> w, Out<float> y, Out<int32_t> seen,
+                 Where... where) {
+  each(x.numel(), BODY { y[i] = x[i] * z[i] * w[i % w.numel()]; }, where...);
+  each(seen.numel(), BODY { seen[i] = static_cast<int32_t>(seen.numel()); }, where...);
+}
+
+template <typename... Where>
+void row_product_backward(In<float> grad_y, In<float> z, In<float> w, Out<float> grad_x,
+                          Where... where) {
+  each(z.numel(), BODY { grad_x[i] = grad_y[i] * z[i] * w[i % w.numel()]; }, where...);
+}
+
+CUDAOP_OP("test::row_product(x[..., n], z[..., n], w[n]) -> y[..., n], seen[...]",
+          BOTH(row_product));
+CUDAOP_OP("test::row_product_backward(grad_y[..., n], z[..., n], w[n]) -> grad_x[..., n]",
+          BOTH(row_product_backward));
+CUDAOP_BACKWARD("test::row_product", "test::row_product_backward");
+CUDAOP_NO_GRADIENT("test::row_product", "z", "w");
+CUDAOP_BATCHED("test::row_product");
+
+template <typename... Where>
+void add_rows_(InOut<float> x, In<float> z, Where... where) {
+  each(x.numel(), BODY { x[i] += z[i]; }, where...);
+}
+
+CUDAOP_OP("test::add_rows_(x[...], z[...])", BOTH(add_rows_));
+CUDAOP_BATCHED("test::add_rows_");
