@@ -46,6 +46,30 @@ CUDAOP_BACKWARD("test::row_product", "test::row_product_backward");
 CUDAOP_NO_GRADIENT("test::row_product", "z", "w");
 CUDAOP_BATCHED("test::row_product");
 
+/// Its backward sums over the rows.
+template <typename... Where>
+void weigh(In<float> x, In<float> w, Out<float> y, Where... where) {
+  each(x.numel(), BODY { y[i] = x[i] * w[i % w.numel()]; }, where...);
+}
+
+template <typename... Where>
+void weigh_backward(In<float> grad_y, In<float> x, In<float> w, Out<float> grad_x,
+                    Zeroed<Out<float>> grad_w, Where... where) {
+  weigh(grad_y, w, grad_x, where...);
+  each(
+      w.numel(),
+      BODY {
+        for (int64_t at = i; at < x.numel(); at += w.numel()) grad_w[i] += grad_y[at] * x[at];
+      },
+      where...);
+}
+
+CUDAOP_OP("test::weigh(x[..., n], w[n]) -> y[..., n]", BOTH(weigh));
+CUDAOP_OP("test::weigh_backward(grad_y[..., n], x[..., n], w[n]) -> grad_x[..., n], grad_w[n]",
+          BOTH(weigh_backward));
+CUDAOP_BACKWARD("test::weigh", "test::weigh_backward");
+CUDAOP_BATCHED("test::weigh");
+
 template <typename... Where>
 void add_rows_(InOut<float> x, In<float> z, Where... where) {
   each(x.numel(), BODY { x[i] += z[i]; }, where...);

@@ -28,6 +28,7 @@ PAIRS = [
     (lambda x, w: ops.products([x, x], [x, x * w])[0], lambda x, w: x * x),
     (jax.vmap(ops.times_, (0, None)), jnp.multiply),
     (jax.vmap(lambda x, w: ops.row_product(x, x, w)[0], (0, None)), lambda x, w: x * stop(x * w)),
+    (ops.weigh, jnp.multiply),
 ]
 
 
@@ -88,6 +89,34 @@ def automatic_meshes():
             assert_same(*map(jax.jit, pair), x, w)
         for y in (ops.shift(x), jax.jit(ops.rms_norm)(x, w)[0]):
             assert y.sharding.is_equivalent_to(x.sharding, 2), y.sharding
+
+
+@check
+def shards_stay_where_they_lie():
+    def loss(x, w):
+        return jnp.sin(ops.weigh(x, w)).sum()
+
+    for kind in (AxisType.Auto, AxisType.Explicit):
+        with jax.set_mesh(jax.make_mesh((2, 2), ("a", "b"), axis_types=(kind, kind))):
+            for rows, count in ((P("a"), 2), (P(("a", "b")), 1)):
+                x, w = jax.device_put(inputs(), [rows, P()])
+                y, seen = jax.jit(ops.row_product)(x, x, w)
+                numpy.testing.assert_allclose(y, x * x * w, rtol=1e-5)
+                assert (numpy.asarray(seen) == count).all(), seen
+                assert_same(jax.jit(ops.weigh), jnp.multiply, x, w)
+                program = jax.jit(jax.grad(loss, (0, 1))).lower(x, w).compile().as_text()
+                assert "all-gather" not in program
+                assert "all-reduce" in program
+
+    with jax.set_mesh(jax.make_mesh((4,), ("a",), axis_types=(AxisType.Auto,))):
+        x, w = jax.device_put(inputs(), [P("a"), P()])
+
+        def uneven(multiply):
+            return jax.jit(
+                lambda x, w: multiply(jax.lax.with_sharding_constraint(x[:3], P("a")), w)
+            )
+
+        assert_same(uneven(ops.weigh), uneven(jnp.multiply), x, w)
 
 
 run_checks()

@@ -151,12 +151,13 @@ class Library:
         backward = Backward(op, self.ops[own[BACKWARD]], self.table) if BACKWARD in own else None
         return Derivative(op, backward, own.get(NO_GRADIENT))
 
-    def is_batched(self, name: str) -> bool:
+    def batched_ops(self, name: str) -> set[str]:
         """Where an op's items are independent, so are those of its backward."""
-        return any(
-            BATCHED in own and name in (marked, own.get(BACKWARD))
+        return {
+            marked
             for marked, own in self.notes.items()
-        )
+            if BATCHED in own and name in (marked, own.get(BACKWARD))
+        }
 
     def function(self, op: Op, short: str) -> Function:
         """Its text is written here, so that it has the op's own signature."""
@@ -233,7 +234,7 @@ class Library:
         if (name, result_types) not in self.jax_ops:
             op = self.ops[name].giving(result_types)
             self.jax_ops[name, result_types] = JaxOp(
-                op, self.hash, self.derivatives[name], self.jax_op, self.is_batched(name)
+                op, self.hash, self.derivatives[name], self.jax_op, self.batched_ops(name)
             )
         return self.jax_ops[name, result_types]
 

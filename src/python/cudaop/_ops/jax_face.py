@@ -16,6 +16,7 @@ from .._native import native_module
 from .abi import ANY_DEVICE, CHANGED_VALUE, GRADIENT, INTEGERS, LIST, OUT, REAL, STRING
 from .calling import Array, Face, call, plain_value, returned
 from .derivative import Derivative
+from .jax_batches import launch_batched
 from .jax_sharding import as_gradient_of, on_mesh, result_type, varied_alike, varied_like
 from .table import Op, is_inexact
 
@@ -96,7 +97,8 @@ def is_tracing() -> bool:
 
 
 class JaxOp:
-    """`find` gives another op of the library, by its name and the types of its results."""
+    """`find` gives another op of the library, by its name and the types of its results.
+    `batched_ops` are those with CUDAOP_BATCHED that are this op, or have it as their backward."""
 
     def __init__(
         self,
@@ -104,9 +106,9 @@ class JaxOp:
         library_hash: str,
         derivative: Derivative,
         find: Callable[[str, tuple[str, ...]], JaxOp],
-        items_are_independent: bool,
+        batched_ops: set[str],
     ) -> None:
-        self.items_are_independent = items_are_independent
+        self.batched_ops = batched_ops
         self.op, self.derivative, self.find = op, derivative, find
         # The same in every process, for JAX's cache on disk.
         self.key = hashlib.sha256(f"{library_hash} {op.name}".encode()).digest()[:8]
@@ -163,35 +165,13 @@ class JaxOp:
         outputs = on_mesh(op, arguments, [item for _, item in inputs], foreign_call)
         return list(jax.tree.unflatten(layout, outputs))
 
-    def launch_batched(self, constants: _Constants, arrays: Sequence[Any]) -> list[Any]:
-        """As `launch`, but under vmap it makes one call where the op allows that."""
-        op = self.op
-
-        def plain(arrays: Sequence[Any]) -> list[Any]:
+    def launch_on(self, constants: _Constants, arrays: Sequence[Any]) -> list[Any]:
+        def plainly(arrays: Sequence[Any]) -> list[Any]:
             return self.launch(self.arguments(constants, arrays))
 
-        if not self.items_are_independent:
-            return plain(arrays)
-
-        def rule(size: int, marks: Sequence[Any], arrays: list[Any]) -> tuple[Any, Any]:
-            [is_batched] = marks
-            batched = [slot for slot, own in enumerate(is_batched) if any(jax.tree.leaves(own))]
-            if op.can_take_batch(batched):
-                whole = [
-                    jax.numpy.broadcast_to(array, (size, *array.shape))
-                    if one.has_batch_axes and array is not None and slot not in batched
-                    else array
-                    for slot, (one, array) in enumerate(zip(op.arguments, arrays))
-                ]
-                outputs = self.launch_batched(constants, whole)
-            else:
-                axes = jax.tree.map(lambda own: 0 if own else None, is_batched)
-                outputs = jax.vmap(plain, [axes], axis_size=size)(arrays)
-            return outputs, jax.tree.map(lambda _: True, outputs)
-
-        function = jax.custom_batching.custom_vmap(plain)
-        function.def_vmap(rule)
-        return list(function(list(arrays)))
+        if not self.batched_ops:
+            return plainly(arrays)
+        return launch_batched(self.op, self.batched_ops != {self.op.name}, plainly, arrays)
 
     def traced(self, constants: _Constants, arrays: Sequence[Any]) -> list[Any]:
         """What stands outside `differentiable` has JAX's own derivatives."""
@@ -207,7 +187,7 @@ class JaxOp:
 
     def differentiable(self, constants: _Constants, arrays: Sequence[Any]) -> list[Any]:
         op, derivative, backward = self.op, self.derivative, self.derivative.backward
-        function = jax.custom_vjp(lambda arrays: self.launch_batched(constants, arrays))
+        function = jax.custom_vjp(lambda arrays: self.launch_on(constants, arrays))
         types = [one.map(jax.typeof, value) for one, value in zip(op.arguments, arrays)]
 
         def forward(marked: Sequence[Any]) -> tuple[list[Any], Any]:

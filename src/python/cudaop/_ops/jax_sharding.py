@@ -1,7 +1,7 @@
 """An op on several devices: how its results vary within shard_map, and how they are sharded.
 
 JAX takes the declared type of a foreign function's result as given, so it is worked out here as
-jax.numpy would. An op always sees whole arrays, or within shard_map those of its own device.
+jax.numpy would. The op sees whole arrays here, or within shard_map those of its own device.
 """
 
 from __future__ import annotations
