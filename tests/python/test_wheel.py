@@ -54,7 +54,8 @@ def test_the_archive_needs_only_an_old_glibc(box):
         assert not box.dynamic(file, "RUNPATH") + box.dynamic(file, "RPATH")
     box.write("a.c", "#include <cudaop/op_table_2.h>\nint value(void) { return 4; }")
     assert box.call(box.run(tool, "build", "op", "a.c").stdout.strip()) == 4
-    assert "cannot read" in box.run(tool, "matrix", status=FAILS).text
+    assert "names no release" in box.run(tool, "matrix", status=FAILS).text
+    assert "complete" in box.run(tool, "completion", "bash").text
 
 
 def test_a_build_without_its_dependencies_names_the_command(box):

@@ -121,6 +121,7 @@ def test_specialising(box):
         raises(cudaop.InputError, "call specialize(T=...)", family, 1, 1, None)
         kernel = family.specialize(T="int64", B=True)
         assert kernel is family.specialize(T="int64", B=True) and kernel.parameters == ["long*"]
+        assert "registers  stack and spills" in str(cudaop.inspect(kernel))
         assert "1111" in cudaop.inspect(kernel).ptx() and "2222" in cudaop.inspect(kernel.specialize(N=2222)).ptx()
         """
     )

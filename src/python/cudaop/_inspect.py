@@ -13,7 +13,7 @@ class Inspection:
     """`kernels` has a dict for each kernel and architecture, as in `cudaop inspect --format json`."""
 
     def __init__(self, files: list[str], threads: int) -> None:
-        self.files = files
+        self.files, self._threads = files, threads
         answers = [
             _tool.ask("inspect", ["--kernels", f"--threads={threads}", "--", file])
             for file in files
@@ -26,6 +26,11 @@ class Inspection:
         return "".join(
             _tool.run(["inspect", f"--format={kind}", "--", file]).decode() for file in self.files
         )
+
+    def __repr__(self) -> str:
+        """The table of `cudaop inspect`."""
+        options = ["inspect", "--kernels", f"--threads={self._threads}", "--"]
+        return "".join(_tool.run([*options, file]).decode() for file in self.files).rstrip()
 
     def ptx(self) -> str:
         return self._listing("ptx")
