@@ -76,6 +76,8 @@ def test_an_opening_example(box, clone, name):
     activate = f". {shlex.quote(str(clone))}/.venv/bin/activate\n"
     # The page on installing puts the same package into the clone's environment.
     script = script.replace("--wheelhouse wheelhouse", "--wheelhouse wheelhouse --target site")
+    if name == "packaging":
+        box.cache_for_matrix()
     box.link("examples", clone / "examples")
     result = box.run("bash", "-ec", activate + script)
     assert output

@@ -51,6 +51,7 @@ def test_bad_tables(box, table, message):
 
 def matrix_command(box):
     box.hide_toolkits()
+    box.cache_for_matrix()
     return TOOL, "matrix", "demo", "--python", sys.executable
 
 

@@ -99,6 +99,10 @@ class Box:
         self.env["CUDAOP_CACHE_DIR"] = str(self / "cache")
         return self / "cache"
 
+    def cache_for_matrix(self):
+        """Other tests must not find the toolkits that `cudaop matrix` downloads."""
+        self.env["CUDAOP_CACHE_DIR"] = str(self.shared / "matrix-cache")
+
     def hide_toolkits(self, with_compiler=True):
         """Leaves no toolkit, Python or driver to be found, and at most the default g++."""
         programs = made_once(self.shared / "programs", link_basic_programs)
