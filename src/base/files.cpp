@@ -35,9 +35,9 @@ void through_sibling(const Path& path, const Write& write) {
   staged.commit();
 }
 
-std::optional<FileStatus> status_of(const char* path, int flags) {
+std::optional<FileStatus> status_of(const char* path, int flags, int folder = AT_FDCWD) {
   struct stat status {};
-  if (::fstatat(AT_FDCWD, path, &status, flags) != 0) return std::nullopt;
+  if (::fstatat(folder, path, &status, flags) != 0) return std::nullopt;
   const auto nanoseconds = [](const timespec& time) {
     return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
   };
@@ -156,6 +156,16 @@ std::string FileStatus::stamp() const {
 }
 
 std::optional<FileStatus> file_status(const char* path) { return status_of(path, 0); }
+
+std::optional<FileStatus> StatusReader::of(const std::string& path) {
+  const std::size_t start = path.rfind('/') + 1;
+  if (start == 0 || start == path.size()) return file_status(path.c_str());
+  if (const std::string_view folder(path.data(), start); folder != path_of_folder_) {
+    path_of_folder_ = folder;
+    folder_ = Descriptor(::open(path_of_folder_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  }
+  return folder_ ? status_of(path.c_str() + start, 0, folder_.get()) : file_status(path.c_str());
+}
 
 std::optional<FileStatus> link_status(const char* path) {
   return status_of(path, AT_SYMLINK_NOFOLLOW);

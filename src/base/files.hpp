@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/descriptor.hpp"
 #include "base/path.hpp"
 
 namespace cudaop::core {
@@ -52,6 +53,16 @@ struct FileStatus {
 std::optional<FileStatus> file_status(const char* path);
 /// The same of a link itself.
 std::optional<FileStatus> link_status(const char* path);
+/// The same as `file_status`, for thousands of files that come folder by folder. The kernel then
+/// walks the way to each folder only once.
+class StatusReader {
+ public:
+  std::optional<FileStatus> of(const std::string& path);
+
+ private:
+  std::string path_of_folder_;
+  Descriptor folder_;
+};
 /// The file's stamp, or "absent".
 std::string stamp_of(const Path& path);
 

@@ -57,7 +57,7 @@ class RecordCheck {
       return link_hash(line.path, roots_.installed) == line.hash
                  ? std::nullopt
                  : std::optional(line.path + " leads elsewhere");
-    const auto status = file_status(line.path.c_str());
+    const auto status = statuses_.of(line.path);
     if (line.kind == "exists") {
       if (presence(status) == line.hash) return std::nullopt;
       return line.path + (status ? " appeared" : " is gone");
@@ -115,6 +115,7 @@ class RecordCheck {
   Confirmed* confirmed_;
   std::vector<std::string_view> names_;
   std::string hash_of_names_;
+  StatusReader statuses_;
 };
 
 }  // namespace

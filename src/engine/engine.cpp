@@ -61,11 +61,11 @@ Done Engine::run(const Step& step, const std::function<void()>& on_start) const 
     Done done;
     if (!profile.doubt) {
       use_cache([&] {
-        const auto entry = look_up(attempt);
+        auto entry = look_up(attempt);
         if (!entry && !policy_.only_looks_up) prepare(attempt, sightings);
         if (!entry) return;
         done = {stored_outcome(*held_.find(entry->output), profile.roots.installed),
-                verdict = {Reason::hit}, *entry, profile.roots};
+                verdict = {Reason::hit}, std::move(*entry), profile.roots};
       });
     }
     if (verdict.reason == Reason::hit) {
@@ -131,8 +131,8 @@ Key Engine::current_key(const Step& step) const {
 std::optional<Entry> Engine::look_up(Attempt& attempt) const {
   const Profile& profile = attempt.profile;
   const Key& key = attempt.key = current_key(attempt.step);
-  const Cache::Lookup lookup = store_.find(profile.shelf, key, profile.roots, style_);
-  if (take(attempt, lookup.entry)) return lookup.entry;
+  Cache::Lookup lookup = store_.find(profile.shelf, key, profile.roots, style_);
+  if (take(attempt, lookup.entry)) return std::move(lookup.entry);
 
   attempt.verdict =
       store_.explain_miss(lookup, key, profile.label,

@@ -18,8 +18,13 @@ void HeldEntries::start() {
 
 bool HeldEntries::add(const Entry& entry) {
   const std::lock_guard<std::mutex> lock(mutex_);
-  Entry& added = entries_[entry.output] = entry;
-  added.inputs.clear();
+  // Without its record of inputs, which may be megabytes.
+  Entry& added = entries_[entry.output] = {.folder = entry.folder,
+                                           .output = entry.output,
+                                           .output_hash = entry.output_hash,
+                                           .label = entry.label,
+                                           .inputs = {},
+                                           .companions = entry.companions};
   hold(added);
   return is_file(added.output);
 }
