@@ -33,10 +33,11 @@ class PipError(ToolchainError):
         lines = [line for line in output.splitlines() if line.strip()]
         start = next((i for i, line in enumerate(lines) if line.lower().startswith("error")), -4)
         shown = "".join(f"\n    {line[:300]}" for line in lines[start:][:12])
+        self.is_wrong_hash = "DO NOT MATCH THE HASHES" in output
         super().__init__(
             f"cannot {doing}:{shown}",
             "check where the file comes from, and then the hash"
-            if "DO NOT MATCH THE HASHES" in output
+            if self.is_wrong_hash
             else "check the name and the version, and pip's index and proxy (pip config list)",
         )
         self.output = output

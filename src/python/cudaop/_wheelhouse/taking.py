@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from packaging.specifiers import SpecifierSet
-from packaging.tags import sys_tags
+from packaging.tags import Tag, sys_tags
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
@@ -31,7 +31,6 @@ _SECONDS_TO_ANSWER = 5
 _LARGEST_CATALOGUE = 256 << 20
 _REASONS_SHOWN = 8
 _WAY_AROUND = re.compile(r"(\.\./){0,3}[^/\0]+")
-_WRONG_HASH = "DO NOT MATCH THE HASHES"
 
 
 def _say(text: str) -> None:
@@ -52,10 +51,9 @@ def _trouble_in(error: PipError) -> str:
     )
 
 
-def _objection_of_python(record: Record) -> str:
-    """What pip itself would have against it."""
+def _objection_of_python(record: Record, ours: set[Tag]) -> str:
+    """What pip itself would have against it. `ours` are the tags that this Python takes."""
     tags = parse_wheel_filename(record.file)[3]
-    ours = set(sys_tags())
     if tags.isdisjoint(ours):
         tag = min(tags, key=str)
         if tag.platform in {it.platform for it in ours}:
@@ -98,7 +96,7 @@ class Wheelhouse:
         try:
             return self._download_records()
         except PipError as error:
-            if _WRONG_HASH in error.output:
+            if error.is_wrong_hash:
                 raise
             trouble = _trouble_in(error)
         except InputError as error:
@@ -192,13 +190,15 @@ class Wheelhouses:
             return []
         offers = sorted(offers, key=lambda it: (it[0].date, it[0].build_number), reverse=True)
         settings = settings_of(self.builder.order["settings"])
+        tags = set(sys_tags())
         ranked = []
         for one in self.builder.ask("rank", facts=[it.facts for it, _ in offers])["ranked"]:
             record, objection = offers[one["place"]]
             differing = sorted({key for key, _ in settings.items() ^ record.settings.items()})
             if record.sources and differing:
                 objection = objection or f"it was built with another {', '.join(differing)}"
-            ranked.append((record, objection or _objection_of_python(record) or one["objection"]))
+            objection = objection or _objection_of_python(record, tags) or one["objection"]
+            ranked.append((record, objection))
         return sorted(ranked, key=lambda it: Version(it[0].version.public), reverse=True)
 
     def _fetch(self, wheelhouse: Wheelhouse, record: Record) -> tuple[Path | None, str]:
@@ -206,7 +206,7 @@ class Wheelhouses:
         try:
             wheel = wheelhouse.download(record)
         except PipError as error:
-            if _WRONG_HASH in error.output:
+            if error.is_wrong_hash:
                 raise
             return None, f"it cannot be downloaded: {_trouble_in(error)}"
         misfit = self.builder.misfit_of_wheel(wheel, "built" if record.sources else "published")
