@@ -14,6 +14,8 @@ set(
   torch_own_ops
   torch_kernels
   torch_batching
+  after_import
+  torch_sharding
   torch_in_place
   torch_refusal
   torch_gradient

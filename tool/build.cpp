@@ -33,18 +33,22 @@ Json answer_for(const LoadableOp& op, const Recipe& recipe) {
 }
 
 /// For the Python package, which makes ops of it.
-Json answer_for(const KernelOps& provided, const Recipe& recipe) {
+Json answer_for(const KernelOps& provided, const Recipe& recipe, const std::string& options_hash) {
   Json modules;
-  Strings images;
-  Strings inputs;
+  Strings parts;
   bool built = false;
-  for (const auto& [kernel, ops] : provided.modules) {
+  for (const auto& [source, kernel, ops] : provided.modules) {
     Json listed = Json::array();
     for (const auto& op : ops)
       listed.push_back({{"text", op.text}, {"types", op.types}, {"kernels", op.kernels}});
-    modules.push_back({{"image", kernel.image}, {"ops", listed}});
-    images.push_back(hash_file(kernel.image).value_or(""));
-    inputs.push_back(kernel.inputs_hash);
+    modules.push_back({{"source", source},
+                       {"inputs_hash", kernel.inputs_hash},
+                       {"image", kernel.image},
+                       {"ops", listed}});
+    parts.push_back(hash_file(kernel.image).value_or(""));
+    // An image that lacks kernels does not tell all builds apart.
+    if (std::ranges::any_of(ops, &KernelOp::lacks_a_kernel))
+      append(parts, {kernel.inputs_hash, options_hash});
     built = built || kernel.built;
   }
   const ProvidedKernel& first = provided.modules.front().kernel;
@@ -60,8 +64,7 @@ Json answer_for(const KernelOps& provided, const Recipe& recipe) {
           {"architectures", Strings{first.architecture}},
           {"device", first.device ? dotted(*first.device) : ""},
           {"driver", first.driver},
-          {"hash", hash_list(images)},
-          {"inputs_hash", hash_list(inputs)},
+          {"hash", hash_list(parts)},
           {"torch_namespaces",
            {{"defined", Strings()}, {"owned", Strings()}, {"portable", provided.namespaces}}}};
 }
@@ -75,8 +78,8 @@ void build_and_print(BuildOptions& options, const Context& context) {
   const auto* op = std::get_if<LoadableOp>(&product);
   if (op != nullptr && !options.output.empty()) note_output(op->library, Made::by_link, context);
   if (op != nullptr && options.format == "text") return print(op->library.string() + "\n");
-  Json answer =
-      op != nullptr ? answer_for(*op, recipe) : answer_for(std::get<KernelOps>(product), recipe);
+  Json answer = op != nullptr ? answer_for(*op, recipe)
+                              : answer_for(std::get<KernelOps>(product), recipe, hash);
   answer["options_hash"] = hash;
   print(options.format == "text" ? answer["library"].get<std::string>() + "\n" : to_text(answer));
 }
@@ -107,6 +110,12 @@ void add_build(Command tool) {
       "NVRTC builds kernel ops, which only Python loads; auto takes it where there is no nvcc",
       options->compiler);
   add_device_options(command, options->device);
+  command.option("--instance", "NUMBER", "", [&device = options->device](const std::string& text) {
+    device.instance = parse_integer(text);
+  });
+  command.option("--compile-commands", "FILE",
+                 "Add the sources to this compile_commands.json, for clangd",
+                 options->compile_commands);
   command.flag("--dry-run", "Print the commands and run none", options->dry_run);
   command.flag("--no-compile", "Fail if the library is not in the cache", options->no_compile);
   command.flag("--like-torch", "", options->like_torch);

@@ -77,7 +77,7 @@ void add_op(CMakeScript& script, const CMakeAnswer& answer) {
     std::erase(libraries, cudart_usage(*cuda).libraries[0]);
   }
   script.set_link("OP", link);
-  script.set_one("EDITOR_RULE", cuda ? editor_rule(*cuda) : "");
+  script.set_one("EDITOR_RULE", cuda ? editor_rule(*cuda, toolchain.own_headers) : "");
   script.set_one("EDITOR_WORDS", editor_words);
 }
 

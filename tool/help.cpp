@@ -1,7 +1,5 @@
 #include "help.hpp"
 
-#include <numeric>
-
 namespace cudaop::core {
 namespace {
 
@@ -25,26 +23,12 @@ Strings long_options_of(const CommandHelp& command) {
   return names;
 }
 
-/// The letters that must be added, dropped or replaced to turn one word into the other.
-std::size_t distance_between(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i <= b.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == b[i - 1] ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
 std::string nearest_to(const std::string& word, const Strings& names) {
   std::string nearest;
   std::size_t least = 3;
   for (const auto& name : names) {
     const bool extends = word.size() > 3 && (name.starts_with(word) || word.starts_with(name));
-    const std::size_t distance = distance_between(word, name);
+    const std::size_t distance = edit_distance(word, name);
     if (const std::size_t counted = extends ? std::min<std::size_t>(distance, 2) : distance;
         counted < least) {
       least = counted;
@@ -71,16 +55,6 @@ Strings words_that_may_follow(const Strings& words, const Help& help) {
   }
   if (words.back().starts_with('-')) return long_options_of(*command);
   return words.size() == 2 ? command->use.first_words : Strings();
-}
-
-std::string table_of(const std::vector<OptionHelp>& options) {
-  std::string table = options.empty() ? "" : "\n| option | meaning |\n|---|---|\n";
-  for (const auto& [names, placeholder, text] : options) {
-    const std::string spelled = join(names, ", ") + (placeholder.empty() ? "" : " " + placeholder);
-    table +=
-        "| `" + replace_all(spelled, "|", "\\|") + "` | " + replace_all(text, "|", "\\|") + " |\n";
-  }
-  return table;
 }
 
 }  // namespace
@@ -135,35 +109,6 @@ Strings completions_of(const Strings& words, const Help& help) {
   Strings found = words_that_may_follow(words, help);
   std::erase_if(found, [&](const std::string& one) { return !one.starts_with(words.back()); });
   return found;
-}
-
-std::string reference_page(const Help& help) {
-  // `probe` has the options that choose a toolchain, and little else.
-  std::vector<OptionHelp> shared = command_named("probe", help)->options;
-  std::erase_if(shared, [](const OptionHelp& one) { return one.names[0] == "--format"; });
-  std::string page =
-      "<!-- Made by `cudaop reference`. Change the help texts in tool/, and run that again. -->\n"
-      "# Commands\n\nEvery command takes `--help`, and `-v` or `--verbose` to say more.\n";
-  std::string task;
-  for (const auto& [use, summary, options] : help) {
-    if (std::exchange(task, use.task) != use.task) page += "\n## " + task + "\n";
-    page +=
-        "\n### cudaop " + use.name + "\n\n" + summary + ".\n\n```sh\n" + use.example + "\n```\n";
-    std::vector<OptionHelp> own;
-    Strings others;
-    for (const auto& one : options) {
-      if (has(one.names, "--verbose")) continue;
-      if (has(shared, one))
-        others.push_back("`" + one.names[0] + "`");
-      else
-        own.push_back(one);
-    }
-    page += table_of(own);
-    if (!others.empty())
-      page += "\n[Toolchain options](#toolchain-options): " + join(others, ", ") + ".\n";
-  }
-  std::erase_if(shared, [](const OptionHelp& one) { return has(one.names, "--verbose"); });
-  return page + "\n## Toolchain options\n" + table_of(shared);
 }
 
 }  // namespace cudaop::core

@@ -43,7 +43,4 @@ std::string suggestion_for(const Strings& words, const Help& help);
 /// What the last word may be completed to. Nothing leaves it to the shell, which offers files.
 Strings completions_of(const Strings& words, const Help& help);
 
-/// As docs/commands.md has it.
-std::string reference_page(const Help& help);
-
 }  // namespace cudaop::core

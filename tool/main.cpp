@@ -7,6 +7,7 @@
 #include "command.hpp"
 #include "help.hpp"
 #include "model/view.hpp"
+#include "reference.hpp"
 
 namespace cudaop::core {
 
@@ -98,8 +99,8 @@ Help help_of(const CLI::App& app) {
 
 /// These two describe all the others, for the shell and for the manual.
 bool answer_about_commands(const Strings& words, const CLI::App& app) {
-  if (words == Strings{"reference"}) {
-    print(reference_page(help_of(app)));
+  if (words.size() == 2 && words[0] == "reference") {
+    print(words[1] == "variables" ? page_of_variables() : page_of_commands(help_of(app)));
     return true;
   }
   if (words.empty() || words[0] != "complete") return false;

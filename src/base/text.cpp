@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <memory>
+#include <numeric>
 
 namespace cudaop::core {
 namespace {
@@ -117,6 +118,20 @@ std::string quote(std::string_view text) {
     }
   }
   return result + (text.size() > longest ? "...'" : "'");
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
 }
 
 std::string demangled(const std::string& name) {

@@ -40,6 +40,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 /// `text` in quotes, cut short and with control characters made visible, for a message.
 std::string quote(std::string_view text);
 
+/// The letters that must be added, dropped or replaced to turn one word into the other.
+std::size_t edit_distance(std::string_view a, std::string_view b);
+
 /// A C++ symbol as the source spells it. Any other name stays as it is.
 std::string demangled(const std::string& name);
 

@@ -172,8 +172,9 @@ Key key_of(const Compile& compile, const std::string& source_hash, const Context
 
 Key key_of(const KernelCompile& kernel, const std::string& source_hash, const Context& context) {
   Key key = key_of(kernel.compile, source_hash, context);
-  key.options =
-      hash_list({key.options, kernel.expression, kernel.precompiles ? "header" : "with PTX"});
+  const std::string instance = kernel.instance ? std::to_string(*kernel.instance) : "";
+  key.options = hash_list(
+      {key.options, kernel.expression, kernel.precompiles ? "header" : "with PTX" + instance});
   return key;
 }
 

@@ -107,6 +107,8 @@ struct KernelCompile {
   std::string gfx = {};
   /// The precompiled header of `heavy_start`. The engine fills it in.
   Path header = {};
+  /// The one CUDAOP_WHEN whose kernel is compiled, where 0 is none. Without it, all are.
+  std::optional<std::int64_t> instance = {};
 };
 
 /// Objects become a library or a program, or with nvcc one object of linked device code.

@@ -92,7 +92,13 @@ Paths folders_to_watch(const Compile& given, const Paths& searched) {
     Path folder = real_path(one);
     if (!lies_in_any(folder, own)) continue;
     while (!is_folder(folder)) folder = folder.parent_path();
-    if (!lies_in_any(folder, {build})) watched.push_back(folder);
+    if (!lies_in_any(folder, {build})) {
+      watched.push_back(folder);
+      continue;
+    }
+    for (const char* stamp : {"CMakeFiles/cmake.check_cache", "meson-private/coredata.dat"}) {
+      if (is_file(build / stamp)) add_once(watched, build / stamp);
+    }
   }
   return watched;
 }

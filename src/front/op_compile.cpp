@@ -11,6 +11,7 @@
 #include "front/recorded_op.hpp"
 #include "front/view/journal.hpp"
 #include "op/fast_compile.hpp"
+#include "op/hopper.hpp"
 #include "op/plan_op.hpp"
 #include "op/trim_edit.hpp"
 #include "plan/given.hpp"
@@ -71,6 +72,7 @@ Compile plan_for_nvcc(Compile compile, const ConfiguredOp& op, const Context& co
                   .seed = hash_input(compile.source) + namesakes,
                   .lasting_output = absolute_path(compile.output)};
   Edits<Compile> edits = edits_for_cuda_source(op, unit, warnings);
+  edits.push_back(build_for_hopper(compile, unit, *op.toolchain.cuda, context.log));
   edits.push_back(fast_compile(op.toolchain.cuda->toolkit.version, context));
   edits.push_back(trim_torchs_headers(op.toolchain, context.environment));
   compile = edited(compile, edits, context.log);

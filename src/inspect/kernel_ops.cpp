@@ -1,8 +1,37 @@
 #include "inspect/kernel_ops.hpp"
 
 #include <map>
+#include <set>
 
 namespace cudaop::core {
+namespace {
+
+/// A kernel's symbol as it is, and the number in "generic(_Z12cudaop_laterILx123EE)".
+std::string symbol_or_instance(const std::string& item) {
+  const std::string_view rest = line_after(item, "_Z12cudaop_laterILx").value_or(item);
+  return std::string(rest.size() == item.size() ? rest : rest.substr(0, rest.find('E')));
+}
+
+}  // namespace
+
+bool uses_variables(std::string_view ptx) {
+  std::set<std::string_view> variables;
+  for (const auto line : pieces(ptx, "\n")) {
+    if (starts_with(line, "\t") || starts_with(line, " ")) {
+      for (const auto word : pieces(line, " \t,;[]()+{}")) {
+        if (variables.contains(word)) return true;
+      }
+    } else if (starts_with(line, ".") &&
+               (contains(line, ".global ") || contains(line, ".const "))) {
+      const auto name = pieces(line.substr(0, line.find_first_of("[=;")), " ").back();
+      // These hold the texts of printf and assert, and the descriptions of the ops.
+      if (!starts_with(name, "$str") && !starts_with(name, "__unnamed_") &&
+          !contains(name, "19cudaop_registration"))
+        variables.insert(name);
+    }
+  }
+  return false;
+}
 
 std::vector<KernelOp> read_kernel_ops(std::string_view ptx) {
   std::vector<KernelOp> ops;
@@ -24,7 +53,8 @@ std::vector<KernelOp> read_kernel_ops(std::string_view ptx) {
     const std::string_view part = line.substr(part_at, size_at - part_at);
     const Strings items = split(line.substr(items_at), "{}, ;\r");
     if (starts_with(part, "cudaop_kernels")) {
-      op.kernels = items;
+      op.kernels.clear();
+      std::ranges::transform(items, std::back_inserter(op.kernels), symbol_or_instance);
       continue;
     }
     std::vector<std::uint8_t> bytes;

@@ -10,9 +10,18 @@ namespace cudaop::core {
 struct KernelOp {
   std::string text;
   std::vector<std::uint8_t> types;
+  /// The symbol of each, or for one that is not compiled yet the number of its instance.
   Strings kernels;
+
+  bool lacks_a_kernel() const {
+    return std::ranges::any_of(kernels,
+                               [](const auto& one) { return parse_integer(one).has_value(); });
+  }
 };
 
 std::vector<KernelOp> read_kernel_ops(std::string_view ptx);
+
+/// Whether an instruction names a `__device__` or `__constant__` variable, which kernels may share.
+bool uses_variables(std::string_view ptx);
 
 }  // namespace cudaop::core

@@ -12,6 +12,7 @@ std::string serialize(const ConfiguredOp& op) {
   json.update({{"format", op_format},
                {"recipe", recipe_to_json(op.recipe)},
                {"targets_yield", op.targets_yield},
+               {"targets_are_ordered", op.toolchain.cuda && op.toolchain.cuda->targets_are_ordered},
                {"left_out", op.left_out},
                {"foreign_link_dirs", op.foreign_link_dirs}});
   return to_text(json);
@@ -25,6 +26,8 @@ ConfiguredOp read_configured_op(const Path& file) {
                     .targets_yield = json.at("targets_yield"),
                     .left_out = json.at("left_out"),
                     .foreign_link_dirs = json.at("foreign_link_dirs")};
+    if (op.toolchain.cuda)
+      op.toolchain.cuda->targets_are_ordered = json.value("targets_are_ordered", true);
     if (!op.toolchain.cuda || op.toolchain.cuda->toolkit.nvcc) return op;
   } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): reported below.
   }

@@ -45,6 +45,8 @@ struct KnownSetting {
   const char* name;
   Role role;
   Given given;
+  /// For the manual. Empty where the role says all.
+  const char* meaning = "";
 
   bool in_environment() const { return given == Given::in_environment || given == Given::in_both; }
   bool in_cmake() const { return given == Given::in_cmake || given == Given::in_both; }

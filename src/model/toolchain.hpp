@@ -16,6 +16,8 @@ struct Cuda {
   /// NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS, less any -ccbin.
   Strings prepend;
   Strings append;
+  /// Whether an order has named the targets. Only a ConfiguredOp stores it.
+  bool targets_are_ordered = false;
 
   const Nvcc& nvcc() const { return *toolkit.nvcc; }
 };

@@ -9,10 +9,10 @@ namespace {
 
 /// The items of a plan, which is a tuple.
 enum { kernel_item, device_item, stream_item, parameters_item };
-/// Those of each parameter. The code is that of Python's struct module; or 'T' or 'C' for an array
-/// of torch or CuPy, whose `form` is its dtype; or 'N' for None; or 's' for bytes, with their
-/// number. For a tensor that the kernel may change there is also torch.is_inference_mode_enabled,
-/// and for any other argument None.
+/// Those of each parameter. The code is 'n' for a number, whose `form` is its cudaop_dl_type; or
+/// 'T' or 'C' for an array of torch or CuPy, with its dtype; or 'N' for None; or 's' for bytes,
+/// with their number. For a tensor that the kernel may change there is also
+/// torch.is_inference_mode_enabled, and for any other argument None.
 enum { code_item, type_item, form_item, inference_item };
 
 constexpr int most_parameters = 64;
@@ -57,14 +57,27 @@ bool may_change(PyObject* tensor, PyObject* is_inference_mode, Kept& kept) {
           kept.add(PyObject_CallObject(is_inference_mode, nullptr)) == Py_True);
 }
 
+bool read_number(PyObject* value, PyObject* form, int64_t& word) {
+  cudaop_dl_type type{};
+  memcpy(&type, PyBytes_AsString(form), sizeof type);
+  int64_t integer = value == Py_True ? 1 : 0;
+  const bool is_real = type.code == detail::type_code<float>;
+  const double real = is_real ? PyFloat_AsDouble(value) : 0;
+  if (!is_real && !PyBool_Check(value) && !read_integer(value, integer)) return false;
+  const bool overflows =
+      type.bits == 32 && __builtin_isinf(static_cast<float>(real)) != __builtin_isinf(real);
+  return !overflows && PyErr_Occurred() == nullptr &&
+         detail::store_number(type, integer, real, word);
+}
+
 /// Returns the argument's bytes, which may lie in `word`, or null to decline.
 void* read_argument(PyObject* parameter, PyObject* value, long device, int64_t& word, Kept& kept) {
   if (reinterpret_cast<PyObject*>(Py_TYPE(value)) != PyTuple_GetItem(parameter, type_item))
     return nullptr;
   const auto code = static_cast<char>(PyLong_AsLong(PyTuple_GetItem(parameter, code_item)));
   PyObject* form = PyTuple_GetItem(parameter, form_item);
-  word = value == Py_True ? 1 : 0;
-  if (code == 'N' || code == '?') return &word;
+  word = 0;
+  if (code == 'N') return &word;
   if (code == 's')
     return PyBytes_Size(value) == PyLong_AsLong(form) ? PyBytes_AsString(value) : nullptr;
   if (code == 'T' || code == 'C')
@@ -72,16 +85,7 @@ void* read_argument(PyObject* parameter, PyObject* value, long device, int64_t& 
                    may_change(value, PyTuple_GetItem(parameter, inference_item), kept)
                ? &word
                : nullptr;
-  if (code == 'f' || code == 'd') {
-    const double real = PyFloat_AsDouble(value);
-    const auto narrow = static_cast<float>(real);
-    code == 'f' ? memcpy(&word, &narrow, sizeof narrow) : memcpy(&word, &real, sizeof real);
-    const bool overflows = code == 'f' && __builtin_isinf(narrow) != __builtin_isinf(real);
-    return overflows || PyErr_Occurred() != nullptr ? nullptr : &word;
-  }
-  if (!read_integer(value, word)) return nullptr;
-  const int64_t rest = word >> PyLong_AsLong(form);
-  return rest == 0 || (rest == -1 && code >= 'a') ? &word : nullptr;
+  return read_number(value, form, word) ? &word : nullptr;
 }
 
 }  // namespace

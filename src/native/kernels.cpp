@@ -5,6 +5,7 @@
 #include <cudaop/detail/ops/launch.hpp>
 #include <cudaop/detail/ops/overlap.hpp>
 #include <cudaop/detail/ops/signature.hpp>
+#include <cudaop/detail/ops/tensor_map.hpp>
 #include <cudaop/detail/ops/torch.hpp>
 #include <utility>
 
@@ -68,6 +69,7 @@ Overload overload_of_kernel(const Type* types, FindKernel* find) {
   overload.function = reinterpret_cast<void (*)()>(find);
   overload.invoke = invoke_kernel;
   overload.extras.compile_launch = compile_launch;
+  overload.extras.tiled_argument = tiled_argument;
   overload.extras.interleaved = interleaved;
   overload.extras.take_sequence = take_sequence;
   overload.extras.copy_tensor = copy_tensor;
@@ -120,6 +122,16 @@ CUDAOP_EXPORT const cudaop_op* cudaop_make_op(const char* signature, const Type*
 
 CUDAOP_EXPORT const char* cudaop_load_kernel(void* function, LoadedKernel** kernel) {
   return error_of("cannot load the kernel", [&] { *kernel = loaded_kernel(function); });
+}
+
+/// `bytes` gets the 128 of the descriptor.
+CUDAOP_EXPORT const char* cudaop_tensor_map(const Tensor* tensor, const Tiling* tiling,
+                                            void* bytes) {
+  return error_of("tensor_map", [&] {
+    TensorMap map;
+    make_tensor_map("the array", *tensor, *tiling, map);
+    memcpy(bytes, &map, sizeof map);
+  });
 }
 
 CUDAOP_EXPORT const char* cudaop_launch(const char* name, LoadedKernel* kernel,

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "command/depfile.hpp"
 #include "discover/discover.hpp"
+#include "op/compile_commands.hpp"
 #include "op/fast_compile.hpp"
 #include "op/like_torch.hpp"
 #include "op/plan_op.hpp"
@@ -31,13 +32,12 @@ void check_files(const Recipe& recipe, const BuildOrder& order) {
     throw Error(Failure::input, "--depfile needs a target", "name the library with -o");
 }
 
-std::vector<Strings> dry_run(const Recipe& recipe, const Request& request, const Strings& launcher,
-                             const Context& context) {
+Toolchain toolchain_for(const Request& request, const Context& context) {
   const Search search(context);
   Machine machine = discover(request, search);
   const Selection selection = resolve(request, machine, search);
   for (const auto& warning : selection.warnings) context.log.warning(warning);
-  return planned_commands(recipe, selection.toolchain, launcher, context);
+  return selection.toolchain;
 }
 
 /// `-o DIR/NAME/` is one of several builds in DIR, unless NAME is a Python package of its own.
@@ -99,7 +99,16 @@ BuildResult build(Recipe& recipe, BuildOrder order, const Context& context) {
   if (order.compiler == "nvrtc" && (!request.run_here || order.dry_run))
     throw Error(Failure::input, "NVRTC builds only into the cache",
                 "use nvcc for -o and --dry-run");
-  if (order.dry_run) return {dry_run(recipe, request, shell_words(order.launcher), context), hash};
+  // First, since an editor helps most with a source that does not compile.
+  if (!order.compile_commands.empty()) {
+    add_compile_commands(absolute_path(order.compile_commands), recipe,
+                         toolchain_for(request, context), context);
+  }
+  if (order.dry_run) {
+    return {planned_commands(recipe, toolchain_for(request, context), shell_words(order.launcher),
+                             context),
+            hash};
+  }
 
   const Engine engine({.use = request.run_here ? Store::Use::load_in_place : Store::Use::copy_out,
                        .may_compile = !order.no_compile,

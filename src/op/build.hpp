@@ -15,6 +15,7 @@ struct BuildOrder {
   /// Empty for an op that is to be loaded here, from the cache.
   std::string output;
   std::string depfile;
+  std::string compile_commands;
   /// Where the sources lie that were given as text; empty if there are none.
   Path inline_folder;
   SealOptions seal;

@@ -8,6 +8,7 @@
 #include "command/render.hpp"
 #include "discover/command_tools.hpp"
 #include "op/fast_compile.hpp"
+#include "op/hopper.hpp"
 #include "op/trim_edit.hpp"
 #include "package/own_files.hpp"
 #include "package/recipe_paths.hpp"
@@ -64,9 +65,12 @@ Compile plan_source(const Recipe& recipe, const Toolchain& toolchain, const Sour
       source.options.empty()
           ? plan_compile(recipe, toolchain, unit, warnings)
           : plan_compile(with_options_of(source, recipe, toolchain), toolchain, unit, warnings);
-  if (for_nvcc)
-    compile =
-        edited(compile, {fast_compile(toolchain.cuda->toolkit.version, context)}, context.log);
+  if (for_nvcc) {
+    compile = edited(compile,
+                     {build_for_hopper(compile, unit, *toolchain.cuda, context.log),
+                      fast_compile(toolchain.cuda->toolkit.version, context)},
+                     context.log);
+  }
   compile = edited(compile, {trim_torchs_headers(toolchain, context.environment)}, context.log);
   identify_surroundings(compile, (for_nvcc ? toolchain.host : toolchain.cxx_compiler()).path,
                         Search(context));

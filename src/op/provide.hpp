@@ -56,6 +56,9 @@ PackagedOp provide_packaged(const std::string& name, const Path& folder,
 struct KernelDevice {
   std::optional<Arch> capability;
   Version driver;
+  /// A caller that compiles each CUDAOP_WHEN when it first runs names the one that it needs now, or
+  /// 0 for none. With no GPU nothing runs, so then all are compiled, and show their errors.
+  std::optional<std::int64_t> instance;
 };
 
 struct ProvidedKernel {
@@ -80,6 +83,7 @@ ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expressio
 
 /// One source of kernel ops, as NVRTC has compiled it.
 struct KernelModule {
+  Path source;
   ProvidedKernel kernel;
   std::vector<KernelOp> ops;
 };

@@ -2,10 +2,12 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "cache/input_record.hpp"
+#include "command/parse_options.hpp"
 #include "discover/discover.hpp"
 #include "discover/hiprtc.hpp"
 #include "discover/nvrtc.hpp"
 #include "discover/toolkit_places.hpp"
+#include "op/hopper.hpp"
 #include "op/provide.hpp"
 #include "plan/kernel.hpp"
 #include "select/architectures.hpp"
@@ -89,6 +91,19 @@ std::string ordered_gfx(const Request& request) {
   return gfx;
 }
 
+bool needs_hopper_target(const Recipe& recipe, const Request& request, const Toolkit& nvrtc,
+                         Target target, const Log& log) {
+  if (!could_be_hopper({target}, *nvrtc.nvcc)) return false;
+  Paths folders = recipe.include_dirs;
+  const Options options = options_in(Tool::nvrtc, recipe.cuda_options);
+  for (const auto& folder : values_of(options, Meaning::include_dir)) folders.emplace_back(folder);
+  const Path& source = recipe.sources.at(0).path;
+  const HopperCode code = hopper_code_in(source, folders);
+  const bool is_ordered = orders_targets(request) || last_of(options, Meaning::gpu_code) != nullptr;
+  if (is_ordered) warn_of_skipped_code(source, code, log);
+  return code != HopperCode::none && !is_ordered;
+}
+
 }  // namespace
 
 ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expression, Request request,
@@ -145,9 +160,12 @@ ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expressio
   }
   for (const auto& warning : warnings) context.log.warning(warning);
 
+  if (needs_hopper_target(recipe, request, nvrtc, target, context.log)) target.arch = hopper;
+
   if (needs_headers) add_toolkit_headers(nvrtc, request, machine, search);
   KernelCompile kernel = plan_kernel(recipe, code, expression, nvrtc, target);
   kernel.own_headers = own_prefix() / "include";
+  if (device && contains(code, "CUDAOP_WHEN")) kernel.instance = known.instance;
   Paths headers = entries_newest_first(kernel.own_headers / "cudaop", "op");
   append(headers, entries_newest_first(kernel.own_headers / "cudaop/detail/ops"));
   for (const auto& file : headers) kernel.compile.identity.push_back(size_and_time(file));

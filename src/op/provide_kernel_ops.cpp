@@ -19,6 +19,20 @@ std::string objection_to_nvrtc(const Recipe& recipe) {
   return {};
 }
 
+KernelModule provide_module(const Recipe& recipe, const Request& request, KernelDevice device,
+                            const Engine& engine) {
+  for (;;) {
+    const ProvidedKernel kernel =
+        provide_kernel(recipe, /*expression=*/"", request, device, engine);
+    const std::string ptx = read_ptx(kernel.image);
+    const std::vector<KernelOp> ops = read_kernel_ops(ptx);
+    // Kernels that are compiled apart would each have variables of their own.
+    const bool is_apart = device.instance && std::ranges::any_of(ops, &KernelOp::lacks_a_kernel);
+    if (!is_apart || !uses_variables(ptx)) return {recipe.sources.at(0).path, kernel, ops};
+    device.instance.reset();
+  }
+}
+
 }  // namespace
 
 bool suits_nvrtc(const Recipe& recipe) {
@@ -39,8 +53,7 @@ KernelOps provide_kernel_ops(const Recipe& recipe, const Request& request,
     Recipe own = recipe;
     own.sources = {source};
     own.definitions.emplace_back("CUDAOP_WITH_CUDA=1");
-    const ProvidedKernel kernel = provide_kernel(own, /*expression=*/"", request, device, engine);
-    provided.modules.push_back({kernel, read_kernel_ops(read_ptx(kernel.image))});
+    provided.modules.push_back(provide_module(own, request, device, engine));
     for (const auto& op : provided.modules.back().ops) {
       if (!op.kernels.empty())
         add_once(provided.namespaces, std::string(trim(op.text.substr(0, op.text.find(':')))));

@@ -57,6 +57,8 @@ std::string compile_program(const SoftLibrary& nvrtc, const std::string& code,
     const Path constants = kernel.own_headers / "cudaop/detail/ops/nvrtc_constants.hpp";
     words.insert(words.begin(), {"--pre-include=" + constants.string(), "--diag-suppress=47"});
     words.push_back("-I" + kernel.own_headers.string());
+    // What only the other instances use would be reported as never referenced.
+    if (kernel.instance) words.emplace_back("--diag-suppress=177");
   }
   for (const auto& word : words) options.push_back(word.c_str());
 
@@ -90,7 +92,7 @@ bool suits_shortcuts(const std::string& code, const Options& options) {
   for (auto at = code.find('#'); at != std::string::npos; at = code.find('#', at + 1)) {
     const auto directive = std::string_view(code).substr(at + 1);
     if (!starts_with(directive, "pragma") && !starts_with(directive, "define") &&
-        !starts_with(directive, "include <cudaop/op.hpp>"))
+        !starts_with(directive, "line") && !starts_with(directive, "include <cudaop/op.hpp>"))
       return false;
   }
   return last_of(options, Meaning::forced_include) == nullptr;
@@ -115,6 +117,15 @@ void place_header_heap(const SoftLibrary& nvrtc) {
 
 std::string c_string(const Path& path) {
   return "\"" + replace_all(replace_all(path.string(), "\\", "\\\\"), "\"", "\\\"") + "\"";
+}
+
+/// The macro follows the heavy start, so that one precompiled header serves all instances.
+std::string with_instance(std::string code, const KernelCompile& kernel) {
+  if (!kernel.instance) return code;
+  const std::string start = starts_with(code, kernel.heavy_start) ? kernel.heavy_start : "";
+  return code.insert(start.size(), "#define CUDAOP_DETAIL_INSTANCE " +
+                                       std::to_string(*kernel.instance) + "\n#line " +
+                                       std::to_string(std::ranges::count(start, '\n') + 1) + "\n");
 }
 
 /// With the precompiled `header` or the shortcuts, where they apply.
@@ -208,9 +219,9 @@ std::string run_nvrtc(const KernelCompile& kernel, const Path& output) {
   const std::string name = kernel.gfx.empty() ? "nvrtc" : "hiprtc";
   const SoftLibrary nvrtc(
       {.name = name, .files = {name_of(library)}, .prefix = name, .pinned = library.string()});
-  const std::string code = std::string(without_byte_order_mark(
-                               read_input(kernel.compile.source, std::size_t{256} << 20))) +
-                           "\n" + signature_variable;
+  const std::string text = read_input(kernel.compile.source, std::size_t{256} << 20);
+  const std::string code =
+      with_instance(std::string(without_byte_order_mark(text)), kernel) + "\n" + signature_variable;
   // Otherwise messages would name hiprtc's copy.
   if (!kernel.gfx.empty())
     return compile_program(nvrtc, "#line 1 " + c_string(kernel.compile.source) + "\n" + code,

@@ -237,6 +237,10 @@ bool follows_gpus(const Request& request) {
   return !request.own_architectures && (!setting || list_of(*setting).native);
 }
 
+bool orders_targets(const Request& request) {
+  return !request.arch_orders.empty() && !follows_gpus(request);
+}
+
 ArchChoice select_architectures(const Request& request, const Toolkit& toolkit,
                                 const Machine& machine) {
   ArchChoice choice;

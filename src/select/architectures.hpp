@@ -24,6 +24,9 @@ void check_architecture_orders(const Settings& orders);
 /// Whether the request leaves the list to the visible GPUs.
 bool follows_gpus(const Request& request);
 
+/// Whether an order names the targets, and does not leave them to the visible GPUs.
+bool orders_targets(const Request& request);
+
 /// The compute capabilities that the request lists, or else those of the visible GPUs.
 std::vector<Arch> gpus_to_serve(const Request& request, const Driver& driver);
 

@@ -146,8 +146,12 @@ Selection with_cuda(const std::vector<Verdict>& verdicts, const Verdict& winner,
                 "export CUDAOP_NVCC=" + shell_quote(toolkit.nvcc->path.string()) +
                     ", and put those options into NVCC_PREPEND_FLAGS");
   }
-  selection.toolchain.cuda = {toolkit, winner.architectures.targets, winner.cudart.shared,
-                              request.nvcc_prepend, request.nvcc_append};
+  selection.toolchain.cuda = {toolkit,
+                              winner.architectures.targets,
+                              winner.cudart.shared,
+                              request.nvcc_prepend,
+                              request.nvcc_append,
+                              orders_targets(request)};
   selection.toolchain.host = winner.compiler.compiler;
   selection.toolkit_reason = reason_for_toolkit(*winner.candidate, machine);
   selection.compiler_reason = winner.compiler.reason;

@@ -104,6 +104,26 @@ def test_a_new_header_counts(box, generator):
         assert box.call(built(box, "libop.so")) == value
 
 
+def test_a_new_header_in_the_build_folder_counts(box, generator):
+    box.write("project/far/v.h", "#define V 1")
+    box.write("project/op.cpp", '#include <v.h>\nextern "C" int value() { return V; }')
+    box.project(
+        """
+        add_cuda_op(op SOURCES op.cpp INCLUDE_DIRECTORIES ${CMAKE_BINARY_DIR} far)
+        if(VALUE)
+          file(CONFIGURE OUTPUT v.h CONTENT "#define V @VALUE@")
+        endif()
+        """
+    )
+    for value in (0, 2):
+        box.configure(f"-DVALUE={value}", generator=generator)
+        box.make()
+        assert box.call(built(box, "libop.so")) == (value or 1)
+    before = times(box)
+    box.make()
+    assert times(box) == before
+
+
 def test_text_stays_text(box, generator):
     box.project(
         r"""
@@ -305,7 +325,7 @@ def test_cuda_sources_reach_compile_commands(box):
     box.configure("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
     [entry] = json.loads((box / "build/compile_commands.json").read_text())
     assert entry["file"] == str(source)
-    for option in ("-DSIZE=3", f"-I{box / 'project/inc'}", "-xcuda", "--cuda-path="):
+    for option in ("-DSIZE=3", f"-I{box / 'project/inc'}", "-xcuda", "editor/prelude.h"):
         assert option in entry["command"]
     assert "clangd" not in box.make().text
 

@@ -111,38 +111,6 @@ def test_variables_and_cooperation(box):
     )
 
 
-def test_tuning(box):
-    box.python(
-        """
-        import cupy, torch
-        slow = cudaop.kernel('''template <int WAIT> __global__ void add(float* y, long step) {
-              for (const long start = clock64(); clock64() - start < WAIT;) {}
-              y[step * threadIdx.x] += 1;
-            }''', "add<{WAIT}>")
-        ran = []
-
-        def build(WAIT, THREADS):
-            return lambda y, step: ran.append(WAIT) or slow.specialize(WAIT=WAIT)(1, THREADS, y, step)
-
-        choices = {"WAIT": [2_000_000, 0, 1_000_000], "THREADS": [2, 5000]}
-        for y in (torch.zeros(6, device="cuda"), cupy.zeros(6, "f")):
-            add = cudaop.autotune(build, choices, file="tuned.json")
-            add(y[1::2], 2), add(y[1::2], 2)
-            assert y.tolist() == [0, 2, 0, 2, 0, 0] and list(add.choices.values()) == [{"WAIT": 0, "THREADS": 2}]
-        ran.clear()
-        cudaop.autotune(build, choices, file="tuned.json")(y[1::2], 2)
-        assert ran == [0]
-
-        add, y = cudaop.autotune(build, choices), torch.zeros(2, device="cuda")
-        raises(cudaop.InputError, "cannot copy what an address points to", add, y.data_ptr(), 1)
-        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
-            add(y, 1)
-        graph.replay()
-        assert y.tolist() == [1, 1] and not add.choices
-        """
-    )
-
-
 def test_occupancy_is_the_drivers(box):
     box.python(
         """

@@ -15,6 +15,27 @@ CUDAOP_OP("test::which(x[..., d], k=0, causal=False) -> y[]", WHICH("d == 64 && 
           WHICH("d == 64 || d * 2 == 2 * " CUDAOP_TEXT(WIDE), 2), WHICH("k > 0 && d % k == 0", 3),
           WHICH("!(d < 4) && aligned(x, 4 * sizeof(x))", 4));
 
+template <typename T, typename... Where>
+void stored_as(Copied<In<float>> x, bool /*wide*/, int /*bits*/, Out<T> y, Where... where) {
+  each(x.numel(), BODY { y[i] = static_cast<T>(x[i]); }, where...);
+}
+
+template <typename T, typename... Where>
+void stored_as_backward(In<T> grad_y, Out<float> grad_x, Where... where) {
+  each(grad_y.numel(), BODY { grad_x[i] = static_cast<float>(grad_y[i]); }, where...);
+}
+
+#define STORED(condition, T) \
+  CUDAOP_WHEN(condition, stored_as<T>), CUDAOP_WHEN(condition, stored_as<T, Stream>)
+CUDAOP_OP("test::stored_as(x[...], wide=False, bits=16) -> y[...]",
+          STORED("wide && aligned(x, 16)", float), STORED("wide || bits == 32", float),
+          STORED("bits == 8 && aligned(x, 8)", int8_t), STORED("bits <= 16", Half));
+CUDAOP_OP("test::stored_as_backward(grad_y[...]) -> grad_x[...]", stored_as_backward<float>,
+          stored_as_backward<Half>, stored_as_backward<float, Stream>,
+          stored_as_backward<Half, Stream>);
+CUDAOP_BACKWARD("test::stored_as", "test::stored_as_backward");
+CUDAOP_BATCHED("test::stored_as");
+
 /// It only adds, so what the results started as shows.
 template <typename... Where>
 void positive_part(In<float> x, Zeroed<Out<float>> y, Zeroed<Out<int32_t>> untouched,

@@ -9,6 +9,7 @@ TORCH_SCRIPTS = [
     "torch_choices",
     "torch_gradients",
     "torch_examples",
+    "torch_shards",
     "torch_oracle",
 ]
 

@@ -166,3 +166,55 @@ def test_odd_directives_are_followed(box, directive):
     for value in (1, 2):
         box.write("v.h", f"// {value}")
         assert box.json("kernel", "k", "k.cu")["built"]
+
+
+def test_only_the_wanted_kernel_is_compiled(box):
+    def kernels(*options, head=""):
+        chosen = 'CUDAOP_WHEN("on", k<1>), CUDAOP_WHEN("n > 1", k<2>), k<3>'
+        source = box.write("a.cu", head + CHOSEN.replace("KERNELS", chosen))
+        answer = box.json("build", "a", source, "--compiler=nvrtc", "-DTHREADS=1", *options)
+        [module] = answer["modules"]
+        [op] = [op for op in module["ops"] if op["kernels"]]
+        compiled = [not name.isdigit() for name in op["kernels"]]
+        names = [one["name"] for one in box.json("inspect", module["image"])["kernels"]]
+        assert sum("k<" in name for name in names) == sum(compiled)
+        return op["kernels"], compiled, answer["hash"]
+
+    names, compiled, first_hash = kernels("--device=8.0", "--instance=0")
+    assert compiled == [False, False, True]
+    assert kernels("--device=8.0", f"--instance={names[1]}")[1] == [False, True, True]
+    assert kernels("--device=8.0", "--instance=0", head="// Edited.")[2] != first_hash
+    assert all(kernels("--instance=0")[1])
+    assert all(
+        kernels(
+            "--device=8.0",
+            "--instance=0",
+            head="__device__ int shared; __global__ void other() { ++shared; }",
+        )[1]
+    )
+
+
+@pytest.mark.parametrize(
+    "parameter, message",
+    [
+        ("Tiled<In<float>, Tile<300>>", "each from 1 to 256"),
+        ("Tiled<In<float>, Tile<8>, 16>", "the swizzle is"),
+        ("Strided<Tiled<In<float>, Tile<8>>>", "Tiled goes around all else"),
+    ],
+)
+def test_wrong_tiles(box, parameter, message):
+    code = f'#include <cudaop/op.hpp>\nusing namespace cudaop;\n__global__ void k({parameter}) {{}}\nCUDAOP_KERNEL_OP("a::k(x) <<<1, 1>>>", k);'
+    arguments = ["build", "a", box.write("a.cu", code), "--compiler=nvrtc"]
+    assert message in box.cudaop(*arguments, status=COMPILE).text
+
+
+def test_the_matrix_product_keeps_its_wgmma_asynchronous(box):
+    result = box.cudaop(
+        "build",
+        "m",
+        EXAMPLES / "matmul.cu",
+        "--compiler=nvrtc",
+        "--cuda-option=-Xptxas=-v",
+        CUDAARCHS="90",
+    )
+    assert "serialized" not in result.text and result.text.count(" 0 bytes spill stores") == 2

@@ -29,6 +29,19 @@ TEST(KernelOps, AreReadFromAnyText) {
   for (int i = 0; i < 5000; ++i) EXPECT_LE(read_kernel_ops(with_edits(ptx, dice)).size(), 3);
 }
 
+TEST(KernelOps, UseVariablesOnlyIfAnInstructionNamesOne) {
+  const std::string head =
+      ".global .align 4 .u32 size = 8;\n.global .align 1 .b8 $str[2] = {97};\n";
+  const std::string using_one = head + "\tld.global.u32 \t%r1, [size+4];\n";
+  EXPECT_TRUE(uses_variables(using_one));
+  EXPECT_FALSE(uses_variables(head + "\tmov.u64 \t%rd1, $str;\n\tld.param.u32 %r1, [k_size];\n"));
+  std::mt19937 dice(1);
+  for (int i = 0; i < 5000; ++i) {
+    const std::string edited = with_edits(using_one, dice);
+    EXPECT_TRUE(!uses_variables(edited) || contains(edited, "global") || contains(edited, "const"));
+  }
+}
+
 TEST(HeavyStart, IsWholeLinesWithNoCode) {
   const std::string start = "// A.\n#include <a.h>\r\n\n#include <cub/cub.cuh>\n";
   const std::string code = start + "\nint code;\n#include <cute/tensor.hpp>\n";

@@ -5,6 +5,7 @@
 #include "cache/key.hpp"
 #include "command/render.hpp"
 #include "discover/facts.hpp"
+#include "plan/editor.hpp"
 #include "plan/nvcc.hpp"
 #include "plan/usage.hpp"
 #include "toolchain/toolkit_view.hpp"
@@ -157,14 +158,9 @@ Strings language_supplement(const Cuda& cuda) {
   return variables;
 }
 
-std::string editor_rule(const Cuda& cuda) {
-  Strings options = {"-xcuda", "--cuda-path=" + cuda.toolkit.root.string(), "--cuda-host-only",
-                     "-nocudalib", "-Wno-unknown-cuda-version"};
-  for (const auto& folder : cuda.toolkit.include_dirs) {
-    if (folder != "/usr/include") append(options, {"-isystem", folder.string()});
-  }
-  return "<CMAKE_CXX_COMPILER> <DEFINES> <INCLUDES> <FLAGS> " + shell_line(options) +
-         " -o <OBJECT> -c <SOURCE>";
+std::string editor_rule(const Cuda& cuda, const Path& own_headers) {
+  return "<CMAKE_CXX_COMPILER> <DEFINES> <INCLUDES> <FLAGS> " +
+         shell_line(clang_cuda_options(cuda.toolkit, own_headers)) + " -o <OBJECT> -c <SOURCE>";
 }
 
 CMakeLanguage prepare_cmake_language(const Description& project, const Toolchain& toolchain,

@@ -31,7 +31,7 @@ CMakeLanguage prepare_cmake_language(const Description& project, const Toolchain
 Strings language_supplement(const Cuda& cuda);
 
 /// The rule with which CMake writes, for a CUDA source, a command that clangd can read.
-std::string editor_rule(const Cuda& cuda);
+std::string editor_rule(const Cuda& cuda, const Path& own_headers);
 
 /// A regular expression for those of nvcc's words that clangd needs and can read: the options of
 /// the preprocessor, and the paths that follow some of them.

@@ -117,22 +117,21 @@ std::vector<RankedWheel> rank_wheels(const std::vector<Json>& facts, Machine mac
   machine.driver.gpus.clear();
   for (const Arch gpu : here.gpus) machine.driver.gpus.push_back({"", "", gpu});
   std::vector<Variant> variants(facts.size());
+  Strings further(facts.size());
   for (std::size_t i = 0; i < facts.size(); ++i) {
     try {
       const Manifest manifest = manifest_of(facts[i]);
-      variants[i].objection = further_objection(manifest, facts[i], here);
-      if (variants[i].objection.empty())
-        variants[i].objection = lack_of_ordered_code(facts[i], ordered);
+      further[i] = further_objection(manifest, facts[i], here);
+      if (further[i].empty()) further[i] = lack_of_ordered_code(facts[i], ordered);
       variants[i].manifest = manifest;
     } catch (const Json::exception&) {
       variants[i].objection = "its record is damaged";
     }
   }
-  const std::vector<Variant> before = variants;
   std::vector<RankedWheel> ranked;
   for (const std::size_t place : order_by_manifests(variants, machine)) {
     const std::string& stated = variants[place].objection;
-    ranked.push_back({place, stated.empty() ? before[place].objection : stated});
+    ranked.push_back({place, stated.empty() ? further[place] : stated});
   }
   return ranked;
 }

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from ._kernel import Kernel, kernel
     from ._load import build, load, load_packaged, ops
     from ._tensor_map import tensor_map
+    from ._timer import gpu_time
 
 # Where a library that CudaOp 0.1 built looks for a newer release than its frozen copy.
 sys.modules.setdefault("_cudaop_registry_2", torch_entry)
@@ -38,6 +39,7 @@ sys.modules.setdefault("_cudaop_registry_2", torch_entry)
 _MODULE_OF = {
     "activate": "._activate",
     "autotune": "._autotune",
+    "gpu_time": "._timer",
     "inspect": "._inspect",
     "tensor_map": "._tensor_map",
     "Device": "._devices",
@@ -65,6 +67,7 @@ __all__ = [
     "autotune",
     "build",
     "devices",
+    "gpu_time",
     "inspect",
     "kernel",
     "load",

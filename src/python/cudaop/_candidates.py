@@ -43,8 +43,9 @@ def _is_current(answer: dict[str, Any]) -> bool:
         return False
 
 
-def build_all(build: Callable[..., Any], choices: list[dict[str, Any]]) -> Candidates:
-    """All at once, since a candidate that was built later might see an edit."""
+def build_all(build: Callable[..., Any], choices: list[dict[str, Any]], *more: Any) -> Candidates:
+    """All at once, since a candidate that was built later might see an edit. `more` is what else
+    belongs to the version."""
     for _ in range(_ATTEMPTS):
         functions, failures = {}, {}
         answers: list[dict[str, Any]] = []
@@ -61,7 +62,7 @@ def build_all(build: Callable[..., Any], choices: list[dict[str, Any]]) -> Candi
         if len(answers) < 2 or _is_current(answers[0]):
             seen: set[int] = set()
             parts = [repr(choices), *(answer["hash"] for answer in answers)]
-            for function in (build, *functions.values()):
+            for function in (build, *functions.values(), *more):
                 parts += filter(None, map(_described, reachable(function, seen)))
             version = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
             return Candidates(functions, failures, version)

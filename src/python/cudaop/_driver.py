@@ -24,6 +24,7 @@ def launcher() -> ctypes.CDLL:
     except OSError as error:
         raise Error(f"cannot load CudaOp's launcher: {error}", "install CudaOp again") from None
     library.cudaop_launch.restype = library.cudaop_load_kernel.restype = ctypes.c_char_p
+    library.cudaop_tensor_map.restype = ctypes.c_char_p
     library.cudaop_make_op.restype = library.cudaop_table_of_kernels.restype = c_void_p
     return library
 

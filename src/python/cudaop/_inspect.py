@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from . import _portable, _tool
+from . import _open, _portable, _tool
 from ._errors import InputError
 
 
@@ -45,7 +45,7 @@ def inspect(what: Any, *, threads: int = 0) -> Inspection:
         return Inspection([os.fspath(what)], threads)
     own = getattr(what, "__dict__", {})
     if answer := _portable.answers.get(id(what)):
-        files = [module["image"] for module in answer.get("modules", [])] or [answer["library"]]
+        files = _open.files_of(answer)
     elif hasattr(type(what), "image"):
         files = [what.image]
     else:

@@ -267,15 +267,16 @@ class Kernel:
         shared_memory: int = 0,
         cluster: int | Sequence[int] | None = None,
         cooperative: bool = False,
+        dependent: bool = False,
     ) -> None:
         """Launches on the device of the first pointer, and by default on its framework's current stream."""
-        is_plain = stream is None and cluster is None and not cooperative
+        is_plain = stream is None and cluster is None and not cooperative and not dependent
         plan = self._plan
         if plan and is_plain and self._launch_again(plan, grid, block, arguments, shared_memory):
             return
         shape = _extent(grid, "grid") + _extent(block, "block")
         shape += [0, 0, 0] if cluster is None else _extent(cluster, "cluster")
-        shape += [_extent(shared_memory, "shared memory")[0], bool(cooperative)]
+        shape += [_extent(shared_memory, "shared memory")[0], bool(cooperative), bool(dependent)]
         packed = self._packed(arguments)
         cuda = self._driver()
         pointers = (value for value, kind in zip(packed, self.parameters) if kind.endswith("*"))

@@ -57,6 +57,16 @@ class TensorMap(bytes):
     array: Any
 
 
+# By the letter of `struct`: what needs no conversion in Python. For the other letters, that is int.
+_PLAIN_TYPES = {
+    "?": (bool,),
+    "s": (bytes, TensorMap),
+    "f": (float, int),
+    "d": (float, int),
+    "e": (),
+}
+
+
 def _element_for(kind: str) -> str | None:
     """None for a type that takes any elements, or whose elements are not known."""
     return _TYPES.get(kind, (None, None))[1] or next(
@@ -180,22 +190,23 @@ def shortcut_for(
     value: Any, kind: str, packed: bytes, has_one_gpu: bool
 ) -> tuple[int, type, Any, Any] | None:
     """How kernel_face.cpp knows another argument that is as good as this one, if it can."""
-    code = "Q" if kind.endswith("*") else _TYPES.get(kind, ("s", None))[0]
-    form: Any = min(8 * len(packed) - code.islower(), 63)
-    if kind.endswith("*") and (is_torch(value) or is_cupy(value)):
+    is_pointer = kind.endswith("*")
+    letter = "Q" if is_pointer else _TYPES.get(kind, ("s", None))[0]
+    form: Any = None
+    if is_pointer and (is_torch(value) or is_cupy(value)):
         # Only a complex tensor, or a part of one, can have signs that are not in its memory.
         if "complex" in str(value.dtype):
             return None
         code, form = "T" if is_torch(value) else "C", value.dtype
     elif value is None:
         code = "N"
-    elif code == "s":
-        form = len(packed)
-    allowed = {"?": (bool,), "s": (bytes, TensorMap), "f": (float, int), "d": (float, int), "e": ()}
-    if code not in "TCN" and type(value) not in allowed.get(code, (int,)):
+    elif type(value) not in _PLAIN_TYPES.get(letter, (int,)) or (is_pointer and not has_one_gpu):
         return None
-    if kind.endswith("*") and code == "Q" and not has_one_gpu:
-        return None
+    elif letter == "s":
+        code, form = "s", len(packed)
+    else:
+        dlpack_code = {"?": 6, "f": 2, "d": 2}.get(letter, letter.isupper())
+        code, form = "n", struct.pack("BBH", dlpack_code, 8 * len(packed), 1)
     may_change = code == "T" and _is_written_through(kind)
     is_inference_mode = sys.modules["torch"].is_inference_mode_enabled if may_change else None
     return ord(code), type(value), form, is_inference_mode

@@ -4,106 +4,71 @@ from __future__ import annotations
 
 import importlib
 import os
-from typing import Any, Iterator, KeysView, Mapping, ValuesView
+from typing import TYPE_CHECKING, Any, Iterator, KeysView, Mapping, ValuesView
 
 from . import _open, _tool
 from ._errors import InputError, ReloadError
+from ._options import BuildOptions, shows_options
 from ._origin import Origin
 from ._tool import Word, Words, words
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
-def _source_texts(name: str, code: str | Mapping[str, str] | None) -> Mapping[str, str]:
-    return {f"{name}.cu": code} if isinstance(code, str) else code or {}
+# The tool's names for the options that it takes as they are, where those differ.
+_RENAMED = {
+    "include_directories": "include",
+    "link_libraries": "link",
+    "cuda_options": "cuda_option",
+    "cxx_options": "cxx_option",
+    "link_options": "link_option",
+}
+_FLAGS = ("python_module", "cuda_optional", "with_cuda", "separable", "no_compile", "verbose")
 
 
-def ask_to_build(
-    name: str,
-    sources: Words = None,
-    *,
-    code: str | Mapping[str, str] | None = None,
-    framework: str | None = None,
-    python_module: bool = False,
-    stable_abi: str | None = None,
-    abi3: str | None = None,
-    architectures: Words = None,
-    source_architectures: Mapping[Word, Words] | None = None,
-    cudart: str | None = None,
-    cuda_optional: bool = False,
-    with_cuda: bool = False,
-    separable: bool = False,
-    include_directories: Words = None,
-    definitions: Words | Mapping[str, object] = None,
-    link_libraries: Words = None,
-    cuda_options: Words = None,
-    cxx_options: Words = None,
-    link_options: Words = None,
-    build_type: str | None = None,
-    cuda_root: Word | None = None,
-    nvcc: Word | None = None,
-    host_compiler: Word | None = None,
-    glibc: str | None = None,
-    compiler: str | None = None,
-    no_compile: bool = False,
-    verbose: bool = False,
-    tool_options: Words = None,
-    environment: Mapping[str, str] | None = None,
-    **unknown: object,
-) -> dict[str, Any]:
-    folder = unknown.pop("_folder", None)
-    if unknown:
-        names = ", ".join(ask_to_build.__kwdefaults__ or ())
-        raise TypeError(
-            f"there is no option {next(iter(unknown))!r}\nfix: use one of: sources, {names}"
-        )
+def _check(name: object, options: Mapping[str, Any]) -> None:
+    for option in options.keys() - BuildOptions.__annotations__.keys():
+        names = ", ".join(BuildOptions.__annotations__)
+        raise TypeError(f"there is no option {option!r}\nfix: use one of: sources, {names}")
     if not isinstance(name, str):
         raise TypeError(
             f"{name!r} cannot be the name of an op\nfix: give the name first, as in load('axpy', ['axpy.cu'])"
         )
-    for option, version in {"stable_abi": stable_abi, "abi3": abi3}.items():
-        if isinstance(version, float):
+    for option in ("stable_abi", "abi3"):
+        if isinstance(version := options.get(option), float):
             raise InputError(
                 f"{option}={version} is a number, in which 2.10 is 2.1", "write it as a string"
             )
+
+
+def ask_to_build(
+    name: str, sources: Words = None, *, _folder: str | None = None, **options: Any
+) -> dict[str, Any]:
+    """The options are BuildOptions. Relative paths count from `_folder`."""
+    _check(name, options)
+    code, environment = options.pop("code", None), options.pop("environment", None)
+    further = words(options.pop("tool_options", None))
     arguments = _tool.options(
-        framework=framework,
-        python_module=bool(python_module),
-        stable_abi=stable_abi,
-        abi3=abi3,
-        arch=";".join(words(architectures)),
+        arch=";".join(words(options.pop("architectures", None))),
         source_arch=[
             f"{words(file)[0]}={';'.join(words(own))}"
-            for file, own in (source_architectures or {}).items()
+            for file, own in (options.pop("source_architectures", None) or {}).items()
         ],
-        cudart=cudart,
-        cuda_optional=bool(cuda_optional),
-        with_cuda=bool(with_cuda),
-        separable=bool(separable),
-        include=include_directories,
-        define=_tool.definitions(definitions),
-        link=link_libraries,
-        cuda_option=cuda_options,
-        cxx_option=cxx_options,
-        link_option=link_options,
-        build_type=build_type,
-        cuda_root=cuda_root,
-        nvcc=nvcc,
-        host_compiler=host_compiler,
-        glibc=glibc,
-        compiler=compiler,
-        no_compile=bool(no_compile),
-        verbose=bool(verbose),
+        define=_tool.definitions(options.pop("definitions", None)),
     )
-    arguments += words(tool_options) + _tool.about_this_process()
-    with _tool.inline_sources(_source_texts(name, code)) as inline:
-        return _tool.ask(
-            "build",
-            [*arguments, *inline, "--", name, *words(sources)],
-            environment,
-            str(folder) if folder else None,
-        )
+    for option, value in options.items():
+        given = bool(value) if option in _FLAGS else value
+        arguments += _tool.options(**{_RENAMED.get(option, option): given})
+    arguments += further + _tool.about_this_process()
+    with _tool.inline_sources(
+        {f"{name}.cu": code} if isinstance(code, str) else code or {}
+    ) as inline:
+        arguments += [*inline, "--", name, *words(sources)]
+        return _tool.ask("build", arguments, environment, _folder)
 
 
-def build(name: str, sources: Words = None, **options: Any) -> str:
+@shows_options
+def build(name: str, sources: Words = None, **options: Unpack[BuildOptions]) -> str:
     """As `load`, but returns the library's path and loads nothing."""
     return str(ask_to_build(name, sources, **options)["library"])
 
@@ -118,41 +83,69 @@ def _settled(value: Any) -> Any:
     return [*map(_settled, value)] if is_sequence else value
 
 
-def _ask_for_loadable(
-    function: str, name: str, sources: Words, options: dict[str, Any]
+def _build_with_nvrtc(
+    origin: Origin, capability: str = "", instance: str | None = "0", **changes: Any
 ) -> dict[str, Any]:
-    """Adds to the tool's answer its origin, how to ask again, and how to ask for another GPU."""
-    sources, options = _settled(sources), _settled(options)
-    # Those may come after a change of folder. A deleted one has no path.
+    """`instance` is the one CUDAOP_WHEN to compile, where "0" is none. None is all."""
+    from ._driver import device_options
+
+    name, sources = origin.arguments
+    options = {"sources": sources, **origin.options, **changes, "compiler": "nvrtc"}
+    options["tool_options"] = words(options.get("tool_options")) + device_options(capability)
+    options["tool_options"] += _tool.options(instance=instance)
+    return ask_to_build(name, **options, _folder=origin.folder)
+
+
+def compile_kernels(
+    origin: Origin, module: Mapping[str, Any], capability: str, instance: str | None
+) -> dict[str, Any]:
+    """Compiles one source of kernel ops again, with the text that it had when it was loaded."""
+    path, text = module["source"], module["text"]
+    changes: dict[str, Any] = {"sources": [path], "code": None, "compile_commands": None}
+    if not os.path.exists(path) or _tool.read_text(path) != text:
+        folders = [os.path.dirname(path), *words(origin.options.get("include_directories"))]
+        changes.update(
+            sources=None, code={os.path.basename(path): text}, include_directories=folders
+        )
+    [again] = _build_with_nvrtc(origin, capability, instance, **changes)["modules"]
+    if again["inputs_hash"] != module["inputs_hash"]:
+        raise ReloadError(
+            f"a header of {path} has changed since it was loaded, and a kernel is yet to be compiled",
+            "load it again",
+        )
+    return again  # type: ignore[no-any-return]
+
+
+def _ask_for_loadable(
+    function: str, name: str, sources: Words, given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Adds to the tool's answer its origin, and how to ask again."""
+    sources, options = _settled(sources), _settled(given)
+    # That may come after a change of folder. A deleted one has no path.
     folder = options.pop("_folder", None) or (os.getcwd() if os.stat(".").st_nlink else None)
     origin = Origin(function, (name, sources), options, folder)
     compiler = options.get("compiler") or "auto"
 
-    def ask(**changes: Any) -> dict[str, Any]:
-        return ask_to_build(name, sources, **{**options, **changes}, _folder=folder)
+    def ask() -> dict[str, Any]:
+        if compiler == "nvrtc":
+            return _build_with_nvrtc(origin)
+        further = [*words(options.get("tool_options")), "--instance=0"]
+        changes = {"compiler": compiler, "tool_options": further, "_folder": folder}
+        return ask_to_build(name, sources, **{**options, **changes})
 
-    def build_for(capability: str) -> dict[str, Any]:
-        from ._driver import device_options
-
-        more = [*words(options.get("tool_options")), *device_options(capability)]
-        return ask(compiler="nvrtc", tool_options=more)
-
-    def ask_again() -> dict[str, Any]:
-        return build_for("") if compiler == "nvrtc" else ask(compiler=compiler)
-
-    return {**ask_again(), "origin": origin, "ask_again": ask_again, "build_for": build_for}
+    answer = ask()
+    for module in answer.get("modules", ()):
+        module["text"] = _tool.read_text(module["source"])
+    return {**answer, "origin": origin, "ask_again": ask}
 
 
-def load(name: str, sources: Words = None, **options: Any) -> Any:
+@shows_options
+def load(name: str, sources: Words = None, **options: Unpack[BuildOptions]) -> Any:
     """Builds an op unless the cache has it, and loads it.
 
-    Give `sources` (files), `code` (the text of a CUDA source, or texts by file name), or both. The
-    other options are the keywords of add_cuda_op() in lower case: `framework`, `python_module`,
-    `stable_abi`, `architectures`, `cudart`, `cuda_optional`, `separable`, `include_directories`,
-    `definitions`, `link_libraries`, `cuda_options` and `cxx_options`. docs/runtime.md has the rest.
-
-    Returns the module for `python_module=True`, else `torch.ops.<name>` for a torch op or a portable
-    one, else the library as a `ctypes.CDLL`.
+    Give `sources` (.cu, .cpp and .c files, or objects and libraries to link), `code`, or both.
+    Returns the module for `python_module=True`, else the namespace in `torch.ops` for a torch op or a
+    portable one, else the library as a `ctypes.CDLL`.
     """
     if options.get("framework") == "torch":
         # First, so that the op is built for the runtimes that torch loads.
@@ -191,14 +184,21 @@ def _ask_for_built(path: str) -> dict[str, Any]:
     return _tool.ask("check", [*_tool.about_this_process(), "--", path])
 
 
-def ops(name: Word, sources: Words = None, *, packaged: Word | None = None, **options: Any) -> Any:
+@shows_options
+def ops(
+    name: Word,
+    sources: Words = None,
+    *,
+    packaged: Word | None = None,
+    **options: Unpack[BuildOptions],
+) -> Any:
     """A library's portable ops, as functions of torch, JAX, CuPy or NumPy arrays.
 
     The arguments are those of `load`. Or give the path of a built library alone, or the name and
     the `packaged` folder as for `load_packaged`.
     """
     if packaged is not None:
-        answer = _ask_for_packaged(str(name), packaged, **options)
+        answer = _ask_for_packaged(str(name), packaged, **_settled(options))
         answer["origin"] = Origin("ops", (name,), {**options, "packaged": answer["folder"]}, None)
     elif sources is None and not options:
         path = os.path.abspath(name)
@@ -218,13 +218,7 @@ def call_again(origin: Origin) -> Any:
 
 def open_same_build(origin: Origin) -> Any:
     """The one that the origin's answer names, whatever has been edited since."""
-
-    def build_for(capability: str) -> Any:
-        name, sources = origin.arguments
-        options = {**origin.options, "_folder": origin.folder}
-        return _ask_for_loadable(origin.function, name, sources, options)["build_for"](capability)
-
-    answer = {**origin.answer, "origin": origin, "build_for": build_for}
+    answer = {**origin.answer, "origin": origin}
     path = answer["library"]
     if not os.path.exists(path) or (
         "modules" not in answer and _ask_for_built(path)["hash"] != answer["hash"]

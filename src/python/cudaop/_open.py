@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import fcntl
+import functools
 import importlib.machinery
 import importlib.util
 import os
@@ -136,9 +137,11 @@ def _import_torch() -> None:
 def _open_portable(answer: dict[str, Any]) -> Any:
     """The library, or what stands for one with NVRTC."""
     if answer["hash"] not in _opened and "modules" in answer:
+        from ._load import compile_kernels
         from ._ops.kernel_ops import KernelOps
 
-        _opened[answer["hash"]] = KernelOps(answer, answer["build_for"])
+        compile_again = functools.partial(compile_kernels, answer["origin"])
+        _opened[answer["hash"]] = KernelOps(answer, compile_again)
     if answer["hash"] not in _opened:
         _mark_in_use(answer["library"])
         try:
@@ -146,6 +149,11 @@ def _open_portable(answer: dict[str, Any]) -> Any:
         except OSError as error:
             raise _cannot_load(answer, error) from error
     return _opened[answer["hash"]]
+
+
+def files_of(answer: dict[str, Any]) -> list[str]:
+    """Those that hold all GPU code of what has been opened."""
+    return _opened[answer["hash"]].whole_images() if "modules" in answer else [answer["library"]]
 
 
 def _cannot_load(answer: dict[str, Any], error: Exception) -> Error:

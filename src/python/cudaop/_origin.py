@@ -34,8 +34,6 @@ class Origin(NamedTuple):
         plain = {
             name: one for name, one in answer.items() if name != "origin" and not callable(one)
         }
-        if "modules" in answer:
-            plain["modules"] = [{**module, "contents": None} for module in answer["modules"]]
         return self._replace(key=key, answer=plain)
 
     def remember(self, result: Any) -> None:

@@ -16,6 +16,8 @@ from ._tuning_context import is_tuning
 
 # What cudaop.ops() has made of each library, by the hash of the contents.
 _libraries: dict[str, Any] = {}
+# The table of each variant's latest build, by the hash of its options.
+_latest_tables: dict[str, int] = {}
 _is_watching_torch = False
 # The tool's answer for what was returned, by its identity.
 answers: dict[int, dict[str, Any]] = {}
@@ -141,7 +143,7 @@ def _meet_torch() -> None:
 def _watch_for_torch() -> None:
     global _is_watching_torch
     if not _is_watching_torch:
-        from ._after_import import after_import
+        from ._ops.after_import import after_import
 
         after_import("torch", _meet_torch)
         _is_watching_torch = True
@@ -166,9 +168,13 @@ def functions(answer: dict[str, Any], library: Any) -> Any:
         if "torch" not in sys.modules:
             _watch_for_torch()
         elif _has_torch():
-            from ._ops.torch_registry import register_if_free
+            from ._ops.torch_registry import forget_compiled_code_of, register_if_free
 
             ops.use_torch()
+            if variant := answer.get("options_hash"):
+                if (earlier := _latest_tables.get(variant, ops.table)) != ops.table:
+                    forget_compiled_code_of(earlier)
+                _latest_tables[variant] = ops.table
             # It is open now, so torch.ops.load_library() would do nothing for it.
             if is_new and isinstance(library, ctypes.CDLL) and not is_tuning():
                 register_if_free(ops.table, _claim(answer, "LOOSE"))

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import ctypes
-import operator
+import re
 from typing import Any, Sequence
 
-from ._driver import driver
-from ._errors import Error, InputError
+from ._driver import driver, launcher
+from ._errors import InputError
 from ._kernel_arguments import TensorMap, address_of, element_of, is_torch
+from ._ops.abi import CUDA, TensorStruct
 
-# The driver's numbers. Other types are moved as unsigned integers of their size.
-_TYPES = {"int32": 3, "int64": 5, "float16": 6, "float32": 7, "float64": 8, "bfloat16": 9}
-_TYPES_BY_SIZE = {1: 0, 2: 1, 4: 2, 8: 4}
-_SWIZZLES = (0, 32, 64, 128)
+# DLPack's codes. Other types are moved as unsigned integers of their size.
+_CODES = {r"int\d+": 0, r"float(16|32|64)": 2, "bfloat16": 4}
 
 
 def tensor_map(array: Any, tile: Sequence[int], *, swizzle: int = 0) -> bytes:
@@ -22,38 +21,29 @@ def tensor_map(array: Any, tile: Sequence[int], *, swizzle: int = 0) -> bytes:
     `tile` has the array's order of axes, whereas the kernel's coordinates start with the last. The
     result keeps the array alive.
     """
-    size = array.itemsize
-    strides = [step * size for step in array.stride()] if is_torch(array) else list(array.strides)
-    rules = (
-        "give one size of at most 256 for each of at most 5 axes; the last axis must be contiguous, and "
-        "the address, the other strides and a tile's row multiples of 16 bytes; swizzle is 0, 32, 64 or 128"
+    size, element = array.itemsize, element_of(array)
+    strides = array.stride() if is_torch(array) else [step // size for step in array.strides]
+    if not 1 <= len(tile) <= 5 or not all(1 <= one <= 256 for one in tile):
+        raise InputError(f"a tile cannot be {tile}", "give one to five sizes, each from 1 to 256")
+    if swizzle not in (0, 32, 64, 128):
+        raise InputError(f"the swizzle cannot be {swizzle}", "give 0, 32, 64 or 128")
+
+    address, sizes = address_of(array), ctypes.c_int64 * array.ndim
+    code = next((code for name, code in _CODES.items() if re.fullmatch(name, element)), 1)
+    tensor = TensorStruct(
+        address,
+        (CUDA, driver("").device_of(address) or 0),
+        array.ndim,
+        code | 8 * size << 8,
+        sizes(*array.shape),
+        sizes(*strides),
     )
-    if len(tile) != len(strides) or strides[-1:] != [size] or swizzle not in _SWIZZLES or size > 8:
-        raise InputError(f"there is no tensor map with the tile {tile} for this array", rules)
-
-    def reversed_array(kind: Any, items: Sequence[int]) -> Any:
-        return (kind * max(len(items), 1))(*map(operator.index, reversed(items)))
-
-    cuda, address = driver(""), address_of(array)
-    room = ctypes.create_string_buffer(256)
-    start = -ctypes.addressof(room) % 128
-    try:
-        with cuda.on_device(cuda.device_of(address) or 0):
-            cuda.call(
-                "cuTensorMapEncodeTiled",
-                ctypes.byref(room, start),
-                _TYPES.get(element_of(array), _TYPES_BY_SIZE[size]),
-                len(tile),
-                ctypes.c_void_p(address),
-                reversed_array(ctypes.c_uint64, array.shape),
-                reversed_array(ctypes.c_uint64, strides[:-1]),
-                reversed_array(ctypes.c_uint32, tile),
-                reversed_array(ctypes.c_uint32, [1] * len(tile)),
-                *(0, _SWIZZLES.index(swizzle), 0, 0),  # No interleaving, promotion or NaN filling.
-            )
-    except Error as error:
-        raise InputError(error.cause, rules) from None
-    described = TensorMap(room.raw[start : start + 128])
+    tiling = (ctypes.c_uint16 * 6)(*tile)
+    tiling[5] = swizzle
+    room = ctypes.create_string_buffer(128)
+    if error := launcher().cudaop_tensor_map(ctypes.byref(tensor), tiling, room):
+        raise InputError(*error.decode().split("\nfix: "))
+    described = TensorMap(room.raw)
     # An alias, since a tensor of torch's can be given other memory.
     described.array = array.detach() if is_torch(array) else array
     return described

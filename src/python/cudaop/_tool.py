@@ -88,10 +88,16 @@ def inline_sources(texts: Mapping[str, str]) -> Iterator[list[str]]:
         assignments = []
         for name, text in texts.items():
             file = stack.enter_context(tempfile.NamedTemporaryFile(prefix="cudaop-"))
-            file.write(text.encode())
+            file.write(text.encode(errors="surrogateescape"))
             file.flush()
             assignments.append(f"{name}={file.name}")
         yield options(inline=assignments)
+
+
+def read_text(path: str) -> str:
+    """A source, in a form from which `inline_sources` makes the same bytes."""
+    with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
+        return file.read()
 
 
 def executable() -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
 import struct
 import sys
@@ -75,25 +74,32 @@ def copied(value: Any) -> Any:
     return copy.deepcopy(value, memo)
 
 
-@contextlib.contextmanager
-def closures_restored(functions: Iterable[Any]) -> Iterator[None]:
-    """Puts back afterwards what was in the arrays that the functions refer to. It waits in the
-    host's memory, since those may be all of a model's weights."""
-    seen: set[int] = set()
-    found = [one for function in functions for one in reachable(function, seen)]
-    with contextlib.ExitStack() as stack:
-        arrays = [*filter(is_array, leaves(found))]
-        storages = (
-            one.untyped_storage()
-            for one in arrays
-            if is_torch(one) and one.is_cuda and not one.is_sparse
-        )
-        for storage in {one.data_ptr(): one for one in storages}.values():
-            stack.callback(storage.copy_, storage.cpu())
-        for array in {one.data.mem.ptr: one for one in filter(is_cupy, arrays)}.values():
-            memory = _whole_memory(array)
-            stack.callback(memory.set, memory.get())
-        yield
+class Closures:
+    """The GPU arrays that functions refer to. What was in them waits in the host's memory, since
+    those may be all of a model's weights."""
+
+    def __init__(self, functions: Iterable[Any]) -> None:
+        found = [
+            {id(one): one for one in leaves([*reachable(function, set())]) if _is_dense_on_gpu(one)}
+            for function in functions
+        ]
+        self.common = [one for key, one in found[0].items() if all(key in own for own in found)]
+        """Those that all the functions refer to, which may hold their results."""
+        arrays = [one for own in found for one in own.values()]
+        storages = {
+            (own := one.untyped_storage()).data_ptr(): own for one in filter(is_torch, arrays)
+        }
+        wholes = {one.data.mem.ptr: _whole_memory(one) for one in filter(is_cupy, arrays)}
+        self._saved = [(one.copy_, one.cpu()) for one in storages.values()]
+        self._saved += [(one.set, one.get()) for one in wholes.values()]
+
+    def restore(self) -> None:
+        for put_back, contents in self._saved:
+            put_back(contents)
+
+
+def _is_dense_on_gpu(value: Any) -> bool:
+    return is_cupy(value) or (is_torch(value) and value.is_cuda and not value.is_sparse)
 
 
 def holds_an_address(value: Any, cuda: Driver) -> bool:

@@ -19,7 +19,7 @@ def read_choices(file: str) -> dict[str, str]:
         raise InputError(f"cannot read {file}: {error}", "delete it") from None
 
 
-def add_choice(file: str, label: str, choice: str) -> None:
+def add_choices(file: str, choices: dict[str, str]) -> None:
     """Other tuners may write at the same time, from any thread or process."""
     file = os.path.realpath(file)
     try:
@@ -29,7 +29,7 @@ def add_choice(file: str, label: str, choice: str) -> None:
                 # The writer before may have replaced the file that was opened here.
                 if os.path.samestat(os.fstat(lock.fileno()), os.stat(file)):
                     with open(staged := f"{file}.{os.getpid()}", "w") as stream:
-                        json.dump({**read_choices(file), label: choice}, stream, indent=2)
+                        json.dump({**read_choices(file), **choices}, stream, indent=2)
                     return os.replace(staged, file)
     except OSError as error:
         raise Error(f"cannot write {file}: {error.strerror}", "name another file") from None

@@ -39,6 +39,8 @@ struct Launch {
   /// In blocks. Zero leaves it to the kernel's own attribute.
   Extent cluster = 0;
   bool cooperative = false;
+  /// Programmatic dependent launch.
+  bool dependent = false;
 };
 
 /// Safe to launch from several threads, on any device.
@@ -81,11 +83,9 @@ class Kernel {
     }
     std::array<void*, sizeof...(Arguments)> pointers = {static_cast<void*>(&arguments)...};
     const Extent &grid = launch.grid, &block = launch.block, &cluster = launch.cluster;
-    const detail::LaunchShape shape{{grid.x, grid.y, grid.z},
-                                    {block.x, block.y, block.z},
-                                    {cluster.x, cluster.y, cluster.z},
-                                    launch.shared_memory,
-                                    launch.cooperative ? 1U : 0U};
+    const detail::LaunchShape shape{{grid.x, grid.y, grid.z},          {block.x, block.y, block.z},
+                                    {cluster.x, cluster.y, cluster.z}, launch.shared_memory,
+                                    launch.cooperative ? 1U : 0U,      launch.dependent ? 1U : 0U};
     with_driver([&] {
       detail::launch(*static_cast<detail::LoadedKernel*>(kernel.handle.get()), shape, launch.stream,
                      pointers.data());

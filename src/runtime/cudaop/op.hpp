@@ -31,7 +31,7 @@
 
 /// Among an op's functions: one that serves only the calls for which the condition holds, as in
 /// CUDAOP_WHEN("d == 64 && causal", attend<64, true>).
-#define CUDAOP_WHEN(condition, ...) cudaop_when(condition, __VA_ARGS__)
+#define CUDAOP_WHEN(condition, ...) CUDAOP_DETAIL_WHEN(condition, __VA_ARGS__)
 
 /// A macro's value as a piece of a signature or a condition: "<<<n, " CUDAOP_TEXT(THREADS) ">>>".
 #define CUDAOP_TEXT(...) "(" CUDAOP_DETAIL_SPELLED(__VA_ARGS__) ")"

@@ -152,8 +152,8 @@ struct cudaop_caller {
   int32_t only_plan;
   /* For a plan with symbolic sizes: all sizes and integers are then the caller's handles. Besides
      + - * /, and < and > for the smaller and the larger, the sign is 'c' for the handle of the
-     number a, 'n' for the number that a stands for, '=' for 1 if a and b can be equal, else 0, and
-     '?' for a size that depends on the data. */
+     number a, 'n' for a number to show for a, 'v' for the number that a must then stay, '=' for 1
+     if a and b can be equal, else 0, and '?' for a size that depends on the data. */
   int64_t (*arithmetic)(void* user, char sign, int64_t a, int64_t b);
 };
 

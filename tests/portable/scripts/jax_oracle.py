@@ -57,8 +57,14 @@ class Formulas:
     def complex_square(z):
         return z * z
 
+    def stored_as(x, wide):
+        return x.astype("float32" if wide else "float16")
+
+    def positive_part(x):
+        return jnp.maximum(x, 0), None
+
     sine, exp_ = waves, jnp.exp
-    bare = partly = times_ = jnp.multiply
+    bare = partly = times_ = weigh = jnp.multiply
 
 
 def whatever_was_dropped(x):
@@ -88,6 +94,9 @@ STEPS = {
     "lists": both(lambda o: lambda x, w: sum(o.products([x, w], [w, x]))),
     "widen": both(lambda o: lambda x, w: o.widen(x * 1e-4) * 1e4),
     "norm": both(lambda o: lambda x, w: o.rms_norm(x, w.sum(0))[0]),
+    "batched": both(lambda o: lambda x, w: o.weigh(x, w.sum(0))),
+    "chosen type": both(lambda o: lambda x, w: o.stored_as(x, True) + o.stored_as(w, False) / 8),
+    "zeroed": both(lambda o: lambda x, w: x + o.positive_part(stop(w))[0]),
     "complex": both(lambda o: lambda x, w: (o.complex_square(x + 1j * w) * (1 + 2j)).real),
     "dropout": (lambda x, w: whatever_was_dropped(x), lambda x, w: 2 * (x * x + 1)),
 }

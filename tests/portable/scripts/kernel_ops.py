@@ -104,9 +104,47 @@ def parameters():
     refuses("times is 128, which its type cannot hold", ops.mixed, x, None, 128)
     refuses("kernels::mixed: CUDA error: invalid", ops.mixed, x.repeat(100))
     if torch.cuda.get_device_capability() >= (9, 0):
-        assert [ops.cluster_size(n).tolist() for n in (2, 4)] == [[2] * 8, [4] * 8]
+        assert [ops.cluster_size(n).tolist() for n in (2, 16)] == [[2] * 16, [16] * 16]
         assert ops.together(3).tolist() == [1] * 3
     refuses("cooperative", ops.together, 1 << 20)
+
+
+@check
+def sums():
+    count = torch.cuda.get_device_properties(0).multi_processor_count
+    for size in (1000, 0):
+        x = torch.ones(size, device="cuda")
+        total, per_block = functions.total(x)
+        assert total == size and per_block.tolist() == [count] * count
+    assert ops.total(x.to("meta"))[1].shape == (count,)
+    x = torch.ones(1000, device="cuda")
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        total, _ = functions.total(x + 1)
+    for value in (1, 2):
+        x.fill_(value)
+        graph.replay()
+        assert total == 1000 * (value + 1)
+
+
+@check
+def hopper():
+    if torch.cuda.get_device_capability() != (9, 0):
+        return
+    assert ops.has_own_instructions()
+    for set_flag, is_seen in [(ops.set_flag_early, 1), (ops.set_flag, 0)]:
+        set_flag(torch.zeros(2, dtype=torch.int32, device="cuda"))  # Loading it would wait.
+        ops.wait_for_flag(flags := torch.zeros(2, dtype=torch.int32, device="cuda"))
+        set_flag(flags)
+        assert flags.tolist() == [1, is_seen]
+
+    x = torch.randn(3, 5, 8, device="cuda")
+    for view in (x, x[..., 4:], x[:, 2], x[1], x[:, :1], x[0, 0]):
+        rows = torch.nn.functional.pad(view.reshape(-1, view.shape[-1]), (0, 0, 0, 2))
+        for row in (0, len(rows) - 3):
+            close(functions.copy_tile(view, row), rows[row : row + 2, :4])
+    for view in (x[:, :2], x[0].T):
+        refuses("the TMA cannot follow the strides of x", functions.copy_tile, view, 0)
+    refuses("multiples of 16 bytes", functions.copy_tile, x[..., 1:], 0)
 
 
 @check

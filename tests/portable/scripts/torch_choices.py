@@ -24,6 +24,24 @@ def conditions():
 
 
 @check
+def types_of_results():
+    calls = [(False, 16, torch.float16), (True, 16, torch.float32), (False, 32, torch.float32)]
+    torch.compiler.reset()
+    fast = torch.compile(
+        lambda *given: 2 * test.stored_as(*given), backend="aot_eager", dynamic=True
+    )
+    for wide, bits, dtype in calls:
+        x = leaf(5)
+        close(test.stored_as(x[1:], wide, bits), x[1:].to(dtype))
+        assert test.stored_as(x.to("meta"), wide, bits).dtype == dtype
+        close(y := fast(x, wide, bits), 2 * x.to(dtype))
+        close(torch.autograd.grad(y.sum(), x)[0], torch.full_like(x, 2))
+    for where in (x, x.to("meta")):
+        refuses("the type of y depends on more than", test.stored_as, where, False, 8)
+    refuses("its conditions are", test.stored_as, x, False, 64)
+
+
+@check
 def zeroed():
     for size in (1000, 0, 1000):
         x = random(size)

@@ -63,6 +63,19 @@ class Formulas:
     def widen(x):
         return 2 * x.float()
 
+    def weigh(x, w):
+        return x * w
+
+    def stored_as(x, wide):
+        return x.to(torch.float32 if wide else torch.float16, copy=True)
+
+    def positive_part(x):
+        return x.relu(), None
+
+    def which(x, k):
+        return torch.tensor(3 if k and x.shape[-1] % k == 0 else 4, device=x.device)
+
+    add_rows_ = torch.Tensor.add_
     sine, bare, partly, exp_ = waves, torch.mul, torch.mul, torch.Tensor.exp_
 
 
@@ -143,6 +156,11 @@ STEPS = {
         )
     ),
     "widen": both(lambda o: lambda x, w: o.widen(fresh(x) * 1e-4) * 1e4),
+    "batched": both(lambda o: lambda x, w: o.weigh(fresh(x), fresh(w[1]))),
+    "batched in place": both(lambda o: lambda x, w: changed(x, lambda y: o.add_rows_(y, fresh(w)))),
+    "chosen type": both(lambda o: lambda x, w: o.stored_as(x, True) + o.stored_as(w, False) / 8),
+    "zeroed": both(lambda o: lambda x, w: x + o.positive_part(fresh(w.detach()))[0]),
+    "chosen function": both(lambda o: lambda x, w: x * (o.which(fresh(w.detach()), 3) - 2)),
     "norm": (
         lambda x, w: demo.rms_norm(fresh(x), fresh(w[0]))[0],
         lambda x, w: rms_norm_reference(x, w[0]),

@@ -8,7 +8,7 @@ import sysconfig
 from types import SimpleNamespace
 from typing import Any
 
-from .._after_import import after_import
+from .._ops.after_import import after_import
 
 
 def _show_gpus() -> None:

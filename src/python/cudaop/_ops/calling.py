@@ -121,10 +121,10 @@ class _Call:
     def argument(self, parameter: Parameter, value: Any) -> ArgumentStruct:
         if parameter.kind == INTEGER:
             return ArgumentStruct(None, self.handle(value))
-        if parameter.kind in (REAL, FLAG):
-            return (
-                ArgumentStruct() if self.face.only_plan else ArgumentStruct(None, value != 0, value)
-            )
+        if parameter.kind == FLAG:
+            return ArgumentStruct(None, bool(value))
+        if parameter.kind == REAL:
+            return ArgumentStruct(real=0 if self.face.only_plan else value)
         if parameter.kind == INTEGERS:
             items = self.array(ctypes.c_int64, [*map(self.handle, value)])
         elif parameter.kind == STRING:
@@ -167,7 +167,7 @@ class _Call:
             return self.handle(a)
         operands = (None, None) if sign == b"?" else (self.sizes[a], self.sizes[b])
         result = self.face.calculate(sign, *operands)
-        return int(result) if sign in b"=n" else self.handle(result)
+        return int(result) if sign in b"=nv" else self.handle(result)
 
     def run(self, values: Sequence[ArgumentStruct], device: tuple[int, int], mode: int) -> None:
         caller = CallerStruct(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import keyword
+import re
 import sys
 import threading
 from typing import Any, Callable, Sequence
@@ -15,7 +16,7 @@ from .._origin import Origin
 from .abi import (
     AUTOCAST,
     BACKWARD,
-    BATCHED,
+    CUDA,
     FLAG,
     INTEGER,
     INTEGERS,
@@ -28,7 +29,7 @@ from .abi import (
 from .array_face import face_of
 from .calling import plain_value
 from .derivative import Backward, Derivative
-from .table import Op, Parameter, check_names, notes_in, ops_in
+from .table import Op, Parameter, batched_ops, check_names, notes_in, ops_in
 
 _ARRAY_TYPES = [("torch", "Tensor"), ("jax", "Array"), ("cupy", "ndarray"), ("numpy", "ndarray")]
 _OWN_TYPES = {INTEGER: int, REAL: float, FLAG: bool, STRING: str}
@@ -76,6 +77,29 @@ def _traced_number(value: Any) -> Any:
     """torch.compile makes arrays of NumPy's scalars."""
     numpy = sys.modules.get("numpy")
     return value.item() if numpy and isinstance(value, numpy.ndarray) else value
+
+
+def _annotation(parameter: Parameter) -> str:
+    """As "Tensor[..., n]" or "int"."""
+    shape = f"[{parameter.shape.replace(',', ', ')}]" * bool(parameter.shape)
+    return re.sub(r"\(a\d+!\)", "", parameter.type) + shape
+
+
+def _documentation(op: Op) -> str:
+    """The signature, then the element types of each function."""
+
+    def declared(one: Parameter) -> str:
+        return f"{one.name}: {_annotation(one)}" + f" = {one.default}" * bool(one.default)
+
+    arguments, results = (", ".join(map(declared, part)) for part in (op.arguments, op.results))
+    lines = [f"{op.name}({arguments}) -> {results or None}", ""]
+    lines += [f"It changes {op.arguments[slot].name} in place." for slot in op.changed]
+    for device, elements in op.functions:
+        types = (
+            f"{one.name} {own}" for one, own in zip(op.parameters, elements) if one.kind <= OUT
+        )
+        lines.append(f"On the {'GPU' if device == CUDA else 'CPU'}: {', '.join(types)}")
+    return "\n".join(dict.fromkeys(lines))
 
 
 def _is_jax_tracing() -> bool:
@@ -144,20 +168,13 @@ class Library:
             setattr(self.functions, op.name, function)
             if short_names.count(short) == 1:
                 setattr(self.functions, short, function)
+        self.functions.__doc__ = "\n\n".join(map(_documentation, self.ops.values()))
 
     def derivative(self, name: str) -> Derivative:
         op, own = self.ops[name], self.notes.get(name, {})
         check_names(name, own, self.ops)
         backward = Backward(op, self.ops[own[BACKWARD]], self.table) if BACKWARD in own else None
         return Derivative(op, backward, own.get(NO_GRADIENT))
-
-    def batched_ops(self, name: str) -> set[str]:
-        """Where an op's items are independent, so are those of its backward."""
-        return {
-            marked
-            for marked, own in self.notes.items()
-            if BATCHED in own and name in (marked, own.get(BACKWARD))
-        }
 
     def function(self, op: Op, short: str) -> Function:
         """Its text is written here, so that it has the op's own signature."""
@@ -183,6 +200,9 @@ class Library:
             raise InputError(f"{op.name}: a parameter without a default follows one with a default")
         defaults = tuple(_default(op, op.arguments[slot]) for slot in with_default)
         in_python.__defaults__ = defaults
+        in_python.__annotations__ = {
+            name: _annotation(one) for name, one in zip(names, op.arguments)
+        }
         in_python.__name__ = in_python.__qualname__ = short
 
         quickest: Callable[..., Any] = in_python
@@ -194,11 +214,9 @@ class Library:
             )
         function = Function(quickest)
         function.func, function.library, function.op_name = in_python, self, op.name
-        documentation = "\n".join(
-            f"{one.name}: {one.type}" + f" of the shape [{one.shape}]" * bool(one.shape)
-            for one in op.parameters
+        vars(function).update(
+            __name__=short, __qualname__=short, __doc__=_documentation(op), __wrapped__=in_python
         )
-        vars(function).update(__name__=short, __qualname__=short, __doc__=documentation)
         return function
 
     def use_torch(self) -> None:
@@ -234,7 +252,7 @@ class Library:
         if (name, result_types) not in self.jax_ops:
             op = self.ops[name].giving(result_types)
             self.jax_ops[name, result_types] = JaxOp(
-                op, self.hash, self.derivatives[name], self.jax_op, self.batched_ops(name)
+                op, self.hash, self.derivatives[name], self.jax_op, batched_ops(name, self.notes)
             )
         return self.jax_ops[name, result_types]
 

@@ -3,41 +3,16 @@
 from __future__ import annotations
 
 import math
-import re
 from typing import Any, Callable, Sequence
 
 import jax
 from jax.experimental.custom_partitioning import custom_partitioning
 from jax.sharding import NamedSharding, PartitionSpec
 
-from .abi import INTEGERS, LIST, OUT
 from .table import Op, Parameter
 
 Launch = Callable[[Sequence[Any]], "list[Any]"]
 """Takes an array or None for each argument, and gives the changed ones and then the results."""
-
-
-def _axes_of_an_item(one: Parameter) -> int:
-    """Commas within parentheses are those of min and max."""
-    shape, count = one.shape, 1
-    while count:
-        shape, count = re.subn(r"\([^()]*\)", "", shape)
-    return shape.count(",")
-
-
-def _can_take_shards(op: Op, sums_gradients: bool) -> bool:
-    """A backward's gradient of an argument that all items share is the sum of those of the shards."""
-    tensors = [one for one in op.parameters if one.kind <= OUT]
-    names_in_shapes = {name for one in tensors for name in re.findall(r"\w+", one.shape)}
-    sizes_at_run_time = {"numel", "ndim", *(it.name for it in op.arguments if it.kind == INTEGERS)}
-    return (
-        not op.keys
-        and names_in_shapes.isdisjoint(sizes_at_run_time)
-        and all(one.shape and not one.traits & LIST for one in tensors)
-        and all(one.has_batch_axes for one in tensors if "..." in one.shape)
-        and all(op.arguments[slot].has_batch_axes for slot in op.changed)
-        and (sums_gradients or all(one.has_batch_axes for one in op.results))
-    )
 
 
 def _entries_of(spec: Any, rank: int) -> tuple[Any, ...]:
@@ -54,7 +29,7 @@ class _Shards:
         self.inputs = [op.arguments[slot] for slot in self.slots]
         self.outputs = [*(op.arguments[slot] for slot in op.changed), *op.results]
         pairs = zip(self.inputs, self.operands)
-        ranks = [array.ndim - _axes_of_an_item(one) for one, array in pairs if one.has_batch_axes]
+        ranks = [array.ndim - one.axes_of_an_item for one, array in pairs if one.has_batch_axes]
         self.rank = max(min(ranks, default=0), 0)
         """The number of batch axes."""
 
@@ -155,7 +130,7 @@ def _on_shards(op: Op, arrays: Sequence[Any], launch: Launch) -> list[Any]:
 
 def launch_batched(op: Op, is_backward: bool, launch: Launch, arrays: Sequence[Any]) -> list[Any]:
     def without_vmap(arrays: Sequence[Any]) -> list[Any]:
-        if _can_take_shards(op, sums_gradients=is_backward):
+        if op.can_take_shards(is_backward):
             return _on_shards(op, arrays, launch)
         return launch(arrays)
 

@@ -5,31 +5,42 @@ from __future__ import annotations
 import ctypes
 import functools
 import threading
-from typing import Any, Callable
+from typing import Any, Callable, Dict
 
 from .._driver import driver, launcher
-from .._errors import ReloadError
 from .abi import NoteStruct, TableStruct
 
 _TOPICS = [f"CUDAOP_NOTE_{name}" for name in ("BACKWARD", "NO_GRADIENT", "AUTOCAST", "BATCHED")]
 _FindKernel = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.POINTER(ctypes.c_void_p))
 
 
-def _with_images(answer: dict[str, Any]) -> dict[str, Any]:
-    for module in answer["modules"]:
-        with open(module["image"], "rb") as image:
-            module["contents"] = image.read()
-    return answer
+Module = Dict[str, Any]
+"""What the tool says of one compile of one source."""
+
+
+def _with_contents(module: Module) -> Module:
+    with open(module["image"], "rb") as image:
+        return {**module, "contents": image.read(), "loaded": {}}
+
+
+def _is_compiled(kernel: str) -> bool:
+    """For one that is not, the tool gives the number of its instance in place of its symbol."""
+    return not kernel.isdigit()
 
 
 class KernelOps:
-    """Must last as long as the process. `build_for` compiles again, for another compute capability."""
+    """Must last as long as the process. `compile_again` compiles a module's source for a compute
+    capability, with the kernel of one instance or for None with all."""
 
-    def __init__(self, answer: dict[str, Any], build_for: Callable[[str], dict[str, Any]]) -> None:
-        self.first, self.build_for = _with_images(answer), build_for
-        self.builds = {answer["device"]: answer}
-        # By context and source.
-        self.modules: dict[tuple[int, int], ctypes.c_void_p] = {}
+    def __init__(
+        self, answer: dict[str, Any], compile_again: Callable[[Module, str, str | None], Module]
+    ) -> None:
+        self.answer, self.compile_again = answer, compile_again
+        # By compute capability and source: its compiles so far.
+        self.compiles = {
+            (answer["device"], source): [_with_contents(module)]
+            for source, module in enumerate(answer["modules"])
+        }
         self.lock = threading.Lock()
         self.kept: list[Any] = []
         ops, last_note = [], None
@@ -62,14 +73,14 @@ class KernelOps:
         """Returns the address of an error's text."""
         try:
             with self.lock:
-                cuda = driver(self.first["driver"])
-                module = self.build(cuda.capability(cuda.current_device()))["modules"][source]
-                key = cuda.ask(ctypes.c_void_p, "cuCtxGetCurrent").value, source
-                if key not in self.modules:
-                    self.modules[key] = cuda.module(module["contents"])
-                function[0] = cuda.function(
-                    self.modules[key], module["ops"][number]["kernels"][index]
-                )
+                cuda = driver(self.answer["driver"])
+                capability = cuda.capability(cuda.current_device())
+                module = self.module_with(capability, source, number, index)
+                context = cuda.ask(ctypes.c_void_p, "cuCtxGetCurrent").value
+                if context not in module["loaded"]:
+                    module["loaded"][context] = cuda.module(module["contents"])
+                symbol = module["ops"][number]["kernels"][index]
+                function[0] = cuda.function(module["loaded"][context], symbol)
             return None
         except BaseException as error:
             self.kept.append(
@@ -77,13 +88,23 @@ class KernelOps:
             )
             return ctypes.addressof(text)
 
-    def build(self, capability: str) -> dict[str, Any]:
-        if capability not in self.builds:
-            other = self.build_for(capability)
-            if other["inputs_hash"] != self.first["inputs_hash"]:
-                raise ReloadError(
-                    f"its sources have changed, so it cannot be compiled for a GPU of {capability}",
-                    "load it again",
-                )
-            self.builds[capability] = _with_images(other)
-        return self.builds[capability]
+    def module_with(self, capability: str, source: int, number: int, index: int) -> Module:
+        """The first compile that has this kernel of this op."""
+        compiles = self.compiles.setdefault((capability, source), [])
+        for module in compiles:
+            if _is_compiled(module["ops"][number]["kernels"][index]):
+                return module
+        first = self.answer["modules"][source]
+        kernel = first["ops"][number]["kernels"][index]
+        instance = None if _is_compiled(kernel) else kernel
+        compiles.append(_with_contents(self.compile_again(first, capability, instance)))
+        return compiles[-1]
+
+    def whole_images(self) -> list[str]:
+        """For each source, a file that has all its kernels."""
+        return [
+            module["image"]
+            if all(_is_compiled(kernel) for op in module["ops"] for kernel in op["kernels"])
+            else self.compile_again(module, self.answer["device"], None)["image"]
+            for module in self.answer["modules"]
+        ]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 import itertools
-from typing import Any, Iterable, NamedTuple
+import re
+from typing import Any, Iterable, Mapping, NamedTuple
 
 from .abi import (
     AUTOCAST,
@@ -12,6 +13,7 @@ from .abi import (
     BATCHED,
     DYNAMIC,
     IN_OUT,
+    INTEGERS,
     LIST,
     NO_GRADIENT,
     OPTIONAL,
@@ -51,6 +53,14 @@ class Parameter(NamedTuple):
         """Whether it is one tensor, whose shape starts with "..."."""
         return self.shape.startswith("...") and self.kind <= OUT and not self.traits & LIST
 
+    @property
+    def axes_of_an_item(self) -> int:
+        """Those after the "...". Commas within parentheses are those of min and max."""
+        shape, count = self.shape, 1
+        while count:
+            shape, count = re.subn(r"\([^()]*\)", "", shape)
+        return shape.count(",")
+
     def items(self, value: Any) -> Any:
         """The tensors in a value of this parameter."""
         return () if value is None or self.kind > OUT else value if self.traits & LIST else (value,)
@@ -76,6 +86,8 @@ class Op:
         self.name, self.torch_kernel = text_of(struct.name), struct.torch_kernel
         # Set in a backward that is told the types of its results; see `giving`.
         self.result_types: tuple[str, ...] = ()
+        # Set where torch is to call this in place of the op's own functions.
+        self.stand_in: Any = None
         self.parameters = [
             Parameter(
                 text_of(one.name),
@@ -126,6 +138,22 @@ class Op:
         counts_axes = any("numel(" in one.shape or "ndim(" in one.shape for one in self.parameters)
         return all(one.has_batch_axes for one in growing) and not self.keys and not counts_axes
 
+    def can_take_shards(self, is_backward: bool) -> bool:
+        """For an op whose items are independent: whether it can work on a part of the batch. A
+        backward's gradient of an argument that all items share is the sum of those of the parts."""
+        tensors = [one for one in self.parameters if one.kind <= OUT]
+        names_in_shapes = {name for one in tensors for name in re.findall(r"\w+", one.shape)}
+        of_the_whole = {"numel", "ndim", *(it.name for it in self.arguments if it.kind == INTEGERS)}
+        return (
+            not self.keys
+            and not self.is_dynamic
+            and names_in_shapes.isdisjoint(of_the_whole)
+            and all(one.shape and not one.traits & LIST for one in tensors)
+            and all(one.has_batch_axes for one in tensors if "..." in one.shape)
+            and all(self.arguments[slot].has_batch_axes for slot in self.changed)
+            and (is_backward or all(one.has_batch_axes for one in self.results))
+        )
+
     def runs_on(self, device_type: int) -> bool:
         return any(device_type == own for own, _ in self.functions)
 
@@ -170,6 +198,12 @@ def notes_in(table_address: int) -> dict[str, dict[int, str]]:
                 "input", f"{name} cannot be cast to {value}", 'write "lower" or "float32"'
             )
     return notes
+
+
+def batched_ops(name: str, notes: Mapping[str, Mapping[int, str]]) -> set[str]:
+    """The ops with CUDAOP_BATCHED that are this op, or have it as their backward. Where an op's items
+    are independent, so are those of its backward."""
+    return {op for op, own in notes.items() if BATCHED in own and name in (op, own.get(BACKWARD))}
 
 
 def check_names(name: str, notes: dict[int, str], known: Iterable[str]) -> None:

@@ -12,7 +12,7 @@ import torch
 from . import torch_internals as internals
 from .abi import AUTOCAST, BACKWARD, BATCHED, INTEGER, INTEGERS, LIST, NO_GRADIENT
 from .derivative import Backward, Derivative
-from .table import Op, refusal
+from .table import Op, batched_ops, refusal
 from .torch_batching import batching_rule
 from .torch_entry import shared
 from .torch_gradient import Gradient, has_gradients, has_second_derivative
@@ -27,6 +27,7 @@ from .torch_kernels import (
 )
 from .torch_own_ops import own_ops
 from .torch_refusal import transform_guard
+from .torch_sharding import add_sharding_rule, drop_sharding_rules
 
 # By its name in torch: an op's `form`, `owner`, `table` and `address`, its `notes`, and what torch
 # must keep. The frozen copies of all releases read and write these.
@@ -83,7 +84,9 @@ def define(op: Op, name: str) -> Any:
 
 
 def op_of(name: str) -> Op:
-    return Op(entries[name].table, entries[name].address)
+    op = Op(entries[name].table, entries[name].address)
+    op.stand_in = getattr(entries[name], "stand_in", None)
+    return op
 
 
 def _backward_of(name: str) -> tuple[str, Backward] | None:
@@ -180,12 +183,16 @@ def _add_native_kernel(op: Op, name: str) -> ctypes.c_void_p:
     return handle
 
 
-def _is_batched(name: str) -> bool:
-    """Where an op's items are independent, so are those of its backward."""
-    return BATCHED in entries[name].notes or any(
-        BATCHED in entry.notes and entry.notes.get(BACKWARD, [""])[0] == name
-        for entry in entries.values()
-    )
+def _add_batching(op: Op, name: str, target: Any) -> None:
+    notes = {
+        own: {topic: value for topic, (value, _) in entry.notes.items()}
+        for own, entry in entries.items()
+        if BATCHED in entry.notes
+    }
+    marked, kernels = batched_ops(name, notes), entries[name].kernels
+    torch.library.register_vmap(target, batching_rule(op, target, bool(marked)), lib=kernels)
+    if marked:
+        add_sharding_rule(op, target, marked != {name}, kernels)
 
 
 def _add_kernels(op: Op, name: str, on_trace: Callable[[], None]) -> None:
@@ -197,14 +204,16 @@ def _add_kernels(op: Op, name: str, on_trace: Callable[[], None]) -> None:
         for key in ("CompositeImplicitAutograd", "FuncTorchBatched", "FuncTorchVmapMode"):
             kernels.impl(outer, completing_kernel(op, outer, target, _has_device(op)), key)
     _add_tracing(op, entry, target, on_trace)
-    torch.library.register_vmap(inner, batching_rule(op, target, _is_batched(name)), lib=kernels)
+    _add_batching(op, name, target)
     _add_autograd(op, name, target, kernels)
     if AUTOCAST in entry.notes:
         for device in ("cpu", "cuda"):
             kernel = autocast_kernel(op, target, device, entry.notes[AUTOCAST][0])
             kernels.impl(target, kernel, f"Autocast{device.upper()}")
     has_sequences = any(one.kind >= INTEGERS or one.traits & LIST for one in op.parameters)
-    if not op.torch_kernel or (has_sequences and not hasattr(_libtorch(), "torch_list_size")):
+    if op.stand_in:
+        kernels.impl(target, op.stand_in, "CompositeExplicitAutograd")
+    elif not op.torch_kernel or (has_sequences and not hasattr(_libtorch(), "torch_list_size")):
         kernels.impl(target, kernel_through_table(op, target), "CompositeExplicitAutograd")
     else:
         entry.native = _add_native_kernel(op, inner)
@@ -227,6 +236,7 @@ def install(name: str, on_trace: Callable[[], None]) -> None:
     if entry.native:
         _libtorch().aoti_torch_delete_library_object(entry.native)
     if entry.kernels:
+        drop_sharding_rules(entry.kernels)
         internals.destroy_library(entry.kernels)
     entry.kernels, entry.native = torch.library.Library(name.split("::")[0], "FRAGMENT"), None
     if entry.is_removed:

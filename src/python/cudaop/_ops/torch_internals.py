@@ -171,6 +171,18 @@ def untraced(function: _Function) -> _Function:
     return function
 
 
+def mark_as_constant(function: Any) -> None:
+    """torch.compile then calls it while it traces, and keeps the result. The public way to say so
+    imports the compiler, which takes seconds."""
+    function._dynamo_marked_constant = True
+
+
+def is_stand_in(tensor: Any) -> bool:
+    """Whether the tensor is traced, transformed or spread out, and so has no plain memory."""
+    is_special = type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+    return bool(is_special or tensor.is_meta or torch.func.debug_unwrap(tensor) is not tensor)
+
+
 def size_hint(size: Any) -> int:
     """A number for a symbolic size, to show in a message."""
     return getattr(getattr(size, "node", None), "hint", None) or 0

@@ -75,6 +75,8 @@ class _Fake(_Real):
             return _ARITHMETIC[sign](a, b)
         if sign == b"?":
             return torch.library.get_ctx().new_dynamic_size()
+        if sign == b"v":
+            return int(a)
         if sign == b"n":
             return a if isinstance(a, int) else internals.size_hint(a)
         if isinstance(a, int) and isinstance(b, int):
@@ -181,7 +183,7 @@ def autocast_kernel(op: Op, target: Any, device: str, policy: str) -> Kernel:
 
 def with_shortcut(op: Op, target: Any, kernel: Kernel) -> Kernel:
     """In the installed package, the native module takes the calls that need nothing of `kernel`."""
-    if __package__ != "cudaop._ops" or op.result_types:
+    if __package__ != "cudaop._ops" or op.result_types or op.stand_in:
         return kernel
     from . import torch_shortcut
 

@@ -232,6 +232,25 @@ def register_one_build(table: int, content_hash: str) -> str:
     return suffix
 
 
+def with_stand_in(name: str, mark: str, kernel: Any) -> str:
+    """The name of a new operator that is as the one called `name`, but runs `kernel`. It is in
+    namespaces of its own, for which `mark` is a hash."""
+    op = op_of(name)
+    own = in_namespace(op.name, register_one_build(op.table_address, mark))
+    with shared["lock"]:
+        entries[own].stand_in = kernel
+        _install({own}, set())
+    return own
+
+
+def forget_compiled_code_of(table: int) -> None:
+    """After an edit. torch.compile would keep a graph for each build, and stop compiling a function
+    that has eight."""
+    own = [entry for entry in list(entries.values()) if entry.table == table]
+    if [entry for entry in own if vars(entry).pop("was_traced", False)]:
+        torch.compiler.reset()
+
+
 def register_if_free(table: int, claim: Claim, *, unfinished: bool = False) -> None:
     """For a loose claim, which gives way to whatever holds the names."""
     try:

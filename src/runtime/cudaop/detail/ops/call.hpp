@@ -346,9 +346,7 @@ CUDAOP_DETAIL_WARM const char* call_op(const cudaop_op* op, const cudaop_argumen
       refuse("it takes %d values, not %zu", op->parameter_count, count);
     for (size_t slot = 0; slot < count; ++slot) call.values[slot] = values[slot];
     choose_overload(call);
-    // A plan needs only the results' types, which no condition changes.
-    if (call.op->choose_by_condition != nullptr && call.caller->only_plan == 0)
-      call.op->choose_by_condition(call);
+    if (call.op->choose_by_condition != nullptr) call.op->choose_by_condition(call);
     on_gpu = call.overload->launch_error != nullptr && call.caller->only_plan == 0;
     if (on_gpu) gpu_before = enter_gpu(call);
     check_and_allocate(call);

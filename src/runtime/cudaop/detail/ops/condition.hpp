@@ -145,9 +145,68 @@ CUDAOP_DETAIL_WARM int64_t value_of(Call& call, const Step*& step,  // NOLINT(mi
   return needed ? combine(call, own.sign, first, second) : 0;
 }
 
+constexpr int64_t undecided = -INT64_MAX - 1;
+
+/// As `value_of`, from comparisons of the integer and bool arguments alone. All else is
+/// `undecided`.
+CUDAOP_DETAIL_WARM int64_t value_without_tensors(const Call& call,  // NOLINT(misc-no-recursion)
+                                                 const Step*& step) {
+  const Step own = *step++;
+  if (own.sign == 'a') return undecided;
+  if (own.sign == 'z') {
+    const Step first = step[0];
+    const bool is_one_operand = step[1].sign == ',';
+    step += own.value;
+    if (!is_one_operand || (first.sign != 'c' && first.sign != 'i')) return undecided;
+    if (first.sign == 'c') return first.value;
+    const int64_t given = call.values[first.value].integer;
+    const bool is_flag = call.op->slots[first.value].kind == CUDAOP_KIND_FLAG;
+    return is_flag ? given : calculate(call, 'v', given, 0);
+  }
+  const int64_t first = value_without_tensors(call, step);
+  if (own.sign == '!') return first == undecided ? undecided : static_cast<int64_t>(first == 0);
+  const int64_t second = value_without_tensors(call, step);
+  const bool is_open = first == undecided || second == undecided;
+  if (own.sign == '&') return first == 0 || second == 0 ? 0 : is_open ? undecided : 1;
+  if (own.sign == '|') {
+    const bool holds = (first != 0 && first != undecided) || (second != 0 && second != undecided);
+    return holds ? 1 : is_open ? undecided : 0;
+  }
+  const bool is_arithmetic = strchr("+-*/%", own.sign) != nullptr;
+  return is_open || is_arithmetic ? undecided : combine(call, own.sign, first, second);
+}
+
+/// Like the function that the call has so far.
 CUDAOP_DETAIL_WARM bool takes_the_tensors(const Call& call, int function) {
-  return call.op->functions[function].device_type == call.device.device_type &&
-         first_misfit(call, call.op->overloads[function]).slot < 0;
+  const Op& op = *call.op;
+  return op.functions[function].device_type ==
+             op.functions[call.overload - op.overloads].device_type &&
+         first_misfit(call, op.overloads[function]).slot < 0;
+}
+
+/// Chooses a function with the right types of results. A plan must find the same ones as the call,
+/// and knows no addresses and maybe no sizes, so those must not matter.
+CUDAOP_DETAIL_WARM void choose_result_types(Call& call) {
+  const Op& op = *call.op;
+  bool is_first = true;
+  for (int function = 0; function < op.function_count; ++function) {
+    const Overload& overload = op.overloads[function];
+    const Step* test = overload.test;
+    if (!takes_the_tensors(call, function)) continue;
+    const int64_t holds = test != nullptr ? value_without_tensors(call, test) : 1;
+    if (holds == 0) continue;
+    if (is_first) call.overload = &overload;
+    is_first = false;
+    for (int slot = op.argument_count; slot < op.parameter_count; ++slot) {
+      if (element_index(overload.elements[slot]) == element_index(call.overload->elements[slot]))
+        continue;
+      refuse(
+          "the type of %s depends on more than comparisons of integer and bool arguments\n"
+          "fix: for the same such arguments, give all functions the same types of results",
+          op.slots[slot].name);
+    }
+    if (holds != undecided) return;
+  }
 }
 
 [[noreturn]] CUDAOP_DETAIL_COLD void refuse_by_conditions(const Call& call) {
@@ -176,6 +235,8 @@ CUDAOP_DETAIL_WARM bool takes_the_tensors(const Call& call, int function) {
 /// The first of the functions for the call's device and element types whose condition holds.
 CUDAOP_DETAIL_WARM void choose_by_condition(Call& call) {
   const Op& op = *call.op;
+  if (op.conditions_decide_types) choose_result_types(call);
+  if (call.caller->only_plan != 0) return;
   call.bound = 0;
   call.rest_size = -1;
   for (int slot = 0; slot < op.argument_count; ++slot) {

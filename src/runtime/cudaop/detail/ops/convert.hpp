@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cudaop/detail/ops/tensor_map.hpp>
 #include <cudaop/detail/ops/types.hpp>
 #include <type_traits>
 
@@ -12,8 +13,8 @@ template <typename T, typename = void>
 struct Convert {
   static_assert(
       std::is_arithmetic_v<T>,
-      "an op takes In, InOut, Out, Zeroed, DynamicOut, Strided, Copied, Optional, List, Ints, "
-      "String, Random, Stream, Scratch, numbers and bool");
+      "an op takes In, InOut, Out, Zeroed, DynamicOut, Strided, Copied, Optional, Tiled, List, "
+      "Ints, String, Random, Stream, Scratch, numbers and bool");
   static constexpr Type type{std::is_same_v<T, bool> ? CUDAOP_KIND_FLAG
                              : std::is_integral_v<T> ? CUDAOP_KIND_INTEGER
                                                      : CUDAOP_KIND_REAL};
@@ -35,6 +36,14 @@ template <typename T>
 struct Convert<T, decltype(void(TypeOf<T>::is_view))> : TypeOf<T> {
   static T from(const Call& call, int slot) {
     return T(call.values[slot].integer > 0 ? tensors_in(call.values[slot]) : nullptr);
+  }
+};
+
+template <typename Inner, typename Sizes, unsigned swizzle>
+struct Convert<Tiled<Inner, Sizes, swizzle>> : TypeOf<Tiled<Inner, Sizes, swizzle>> {
+  static Tiled<Inner, Sizes, swizzle> from(Call& call, int slot) {
+    return *static_cast<Tiled<Inner, Sizes, swizzle>*>(
+        tiled_argument(call, slot, Convert::type.tiling));
   }
 };
 

@@ -47,6 +47,7 @@ struct Extras {
   void (*allocate_dynamic)(Call&, int slot, int64_t size);
   void (*compile_launch)(Op&, ShapeCompiler&);
   void (*compile_conditions)(Op&, ShapeCompiler&);
+  void* (*tiled_argument)(Call&, int slot, const Tiling&);
   void (*zero_results)(Call&);
   /// Returns CUDA's status.
   int (*zero_on_gpu)(void* data, size_t bytes, void* stream);
@@ -97,8 +98,9 @@ struct Op : cudaop_op {
   /// What stands between <<< and >>>, or null.
   const char* launch = nullptr;
   bool is_cooperative = false;
-  /// The number of the name sm_count, if the launch has it; else -1.
-  int sm_count = -1;
+  bool is_dependent = false;
+  /// Whether functions that take the same tensors give results of different types.
+  bool conditions_decide_types = false;
   /// Set if a function has a condition.
   void (*choose_by_condition)(Call&) = nullptr;
   Overload overloads[most_overloads] = {};

@@ -24,6 +24,8 @@
 #define CUDAOP_DETAIL_KERNEL_OP(name, signature, ...) \
   CUDAOP_DETAIL_OP(name, signature, cudaop_are_kernels(), __VA_ARGS__)
 
+#define CUDAOP_DETAIL_WHEN(condition, ...) cudaop_when(condition, __VA_ARGS__)
+
 #pragma GCC visibility push(hidden)
 namespace cudaop::detail {
 
@@ -111,6 +113,8 @@ CUDAOP_DETAIL_COLD Overload overload_of(AreKernels /*mark*/, void (*kernel)(Para
   overload.function = reinterpret_cast<void (*)()>(kernel);
   overload.invoke = invoke_kernel;
   overload.extras.compile_launch = compile_launch;
+  if constexpr ((is_tiled(TypeOf<Parameters>::type) || ...))
+    overload.extras.tiled_argument = tiled_argument;
   overload.find_kernel = [](const Overload& own) -> void* {
     cudaFunction_t function = nullptr;
     const cudaError_t status =

@@ -3,7 +3,8 @@
 #include <cudaop/detail/ops/call.hpp>
 #include <cudaop/detail/ops/launcher.hpp>
 
-// A kernel op: <<<grid, block, shared, cluster=size, cooperative>>> in its signature, and its call.
+// A kernel op: <<<grid, block, shared, cluster=size, cooperative, dependent>>> in its signature,
+// and its call.
 
 #pragma GCC visibility push(hidden)
 namespace cudaop::detail {
@@ -12,20 +13,14 @@ enum LaunchSlot { grid_slot = most_values, block_slot, shared_slot, cluster_slot
 
 CUDAOP_DETAIL_COLD void compile_launch(Op& op, ShapeCompiler& in) {
   static const char* const names[] = {"the grid", "the block", "the shared memory", "the cluster"};
-  if (strstr(op.launch, "sm_count") != nullptr) {
-    in.at = "sm_count";
-    const int symbol = take_symbol(in, strlen(in.at));
-    // An argument's size may have that name.
-    if ((in.known >> symbol & 1U) == 0) op.sm_count = symbol;
-    in.known |= 1ULL << symbol;
-  }
   int position = grid_slot;
   for (const char* at = op.launch; *at != '\0'; at += *at == ',' ? 1 : 0) {
     const char* start = at;
     for (int depth = 0; *at != '\0' && (*at != ',' || depth > 0); ++at)
       depth += *at == '(' ? 1 : *at == ')' ? -1 : 0;
-    if (at - start == 11 && strncmp(start, "cooperative", 11) == 0) {
-      op.is_cooperative = true;
+    const bool is_cooperative = at - start == 11 && strncmp(start, "cooperative", 11) == 0;
+    if (is_cooperative || (at - start == 9 && strncmp(start, "dependent", 9) == 0)) {
+      (is_cooperative ? op.is_cooperative : op.is_dependent) = true;
       continue;
     }
     const bool is_cluster = strncmp(start, "cluster=", 8) == 0;
@@ -60,6 +55,7 @@ CUDAOP_DETAIL_WARM void launch_sizes(Call& call, int slot, unsigned* sizes, int 
 /// The bytes of a kernel's argument, as its parameter's type has them.
 CUDAOP_DETAIL_WARM void* kernel_argument(Call& call, int slot, const Type& type) {
   cudaop_argument& value = call.values[slot];
+  if (is_tiled(type)) return call.overload->extras.tiled_argument(call, slot, type.tiling);
   if (type.kind <= CUDAOP_KIND_OUT) {
     // Random is the first field of this.
     auto* layout = static_cast<Layout*>(call.arena.take(sizeof(Layout)));
@@ -70,36 +66,20 @@ CUDAOP_DETAIL_WARM void* kernel_argument(Call& call, int slot, const Type& type)
     return &(*static_cast<Ints*>(call.arena.take(sizeof(Ints))) =
                  Ints(static_cast<const int64_t*>(value.items), value.integer));
   }
-  const int bits = type.element.bits;
-  if (type.kind == CUDAOP_KIND_REAL) {
-    if (bits == 64) return &value.real;
-    return &(*static_cast<float*>(call.arena.take(sizeof(float))) = static_cast<float>(value.real));
-  }
-  const bool is_signed = type.element.code == 0;
-  const int digits = type.kind == CUDAOP_KIND_FLAG ? 1
-                     : bits < 64                   ? bits - (is_signed ? 1 : 0)
-                                                   : 63;
-  const int64_t rest = value.integer >> digits;
-  if (rest != 0 && (rest != -1 || !is_signed))
+  if (!store_number(type.element, value.integer, value.real, value.integer))
     refuse("%s is %ld, which its type cannot hold", call.op->slots[slot].name, value.integer);
-  return &value.integer;  // Its low bytes come first.
+  return &value.integer;
 }
 
 CUDAOP_DETAIL_WARM void invoke_kernel(Call& call) {
   const Overload& overload = *call.overload;
-  if (const int symbol = call.op->sm_count; symbol >= 0) {
-    constexpr int multiprocessor_count = 16;
-    int count = 0;
-    check_driver(cu().DeviceGetAttribute(&count, multiprocessor_count, call.device.device_id));
-    call.symbols[symbol] = count;
-    call.bound |= 1ULL << symbol;
-  }
   LaunchShape shape{};
   launch_sizes(call, grid_slot, shape.grid, 3);
   launch_sizes(call, block_slot, shape.block, 3);
   launch_sizes(call, shared_slot, &shape.shared, 1);
   launch_sizes(call, cluster_slot, shape.cluster, 3);
   shape.is_cooperative = call.op->is_cooperative ? 1 : 0;
+  shape.is_dependent = call.op->is_dependent ? 1 : 0;
   void* arguments[most_values];
   for (int i = 0; i < overload.count; ++i)
     arguments[i] = kernel_argument(call, overload.slots[i], overload.types[i]);

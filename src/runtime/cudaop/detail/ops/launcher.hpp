@@ -44,6 +44,7 @@ struct LaunchConfig {
   X(FuncGetAttribute, int*, int, void*) \
   X(FuncSetAttribute, void*, int, int) \
   X(FuncGetParamInfo, void*, size_t, size_t*, size_t*) \
+  X(TensorMapEncodeTiled, void*, int, unsigned, void*, const uint64_t*, const uint64_t*, const unsigned*, const unsigned*, int, int, int, int) \
   X(LaunchKernel, void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**) \
   X(LaunchKernelEx, const LaunchConfig*, void*, void**, void**)
 // clang-format on
@@ -118,16 +119,46 @@ struct LoadedKernel {
   unsigned long long context_id;
   /// The dynamic shared memory that it has been allowed.
   unsigned allowed;
+  /// Whether it was compiled for 9.0 or later. Only such code can wait for the kernel before it.
+  bool can_wait;
   LoadedKernel* next;
 };
 
 /// In the current context.
 CUDAOP_DETAIL_COLD LoadedKernel* loaded_kernel(void* function) {
+  constexpr int ptx_architecture = 5;
   constexpr int most_dynamic_shared = 8;
+  constexpr int clusters_above_8 = 14;
   int allowed = 0;
+  int architecture = 0;
   check_driver(cu().FuncGetAttribute(&allowed, most_dynamic_shared, function));
-  return new LoadedKernel{function, current_context(), id_of_context(current_context()),
-                          static_cast<unsigned>(allowed), nullptr};
+  check_driver(cu().FuncGetAttribute(&architecture, ptx_architecture, function));
+  // Where the GPU has no such clusters, a launch that asks for one fails.
+  if (architecture >= 90) cu().FuncSetAttribute(function, clusters_above_8, 1);
+  return new LoadedKernel{function,
+                          current_context(),
+                          id_of_context(current_context()),
+                          static_cast<unsigned>(allowed),
+                          architecture >= 90,
+                          nullptr};
+}
+
+/// Writes a number to the first bytes of `word`, as a kernel's parameter of this type has it:
+/// `real` for a float or a double, and else `integer`. Returns false if the type cannot hold that
+/// integer.
+CUDAOP_DETAIL_WARM bool store_number(cudaop_dl_type type, int64_t integer, double real,
+                                     int64_t& word) {
+  enum { signed_code, unsigned_code, float_code, bool_code = 6 };
+  if (type.code == float_code) {
+    const auto narrow = static_cast<float>(real);
+    type.bits == 64 ? memcpy(&word, &real, sizeof real) : memcpy(&word, &narrow, sizeof narrow);
+    return true;
+  }
+  word = integer;
+  const bool is_signed = type.code == signed_code;
+  const int digits = type.code == bool_code ? 1 : type.bits - (is_signed ? 1 : 0);
+  const int64_t rest = integer >> (digits < 63 ? digits : 63);
+  return rest == 0 || (rest == -1 && is_signed);
 }
 
 struct LaunchShape {
@@ -137,6 +168,8 @@ struct LaunchShape {
   unsigned cluster[3];
   unsigned shared;
   unsigned is_cooperative;
+  /// Programmatic dependent launch: it may start before the kernel before it has ended.
+  unsigned is_dependent;
 };
 
 /// Past 48 KiB, static shared memory included, a kernel must opt in. The allowance only grows.
@@ -161,20 +194,26 @@ CUDAOP_DETAIL_WARM void launch(LoadedKernel& kernel, const LaunchShape& shape, v
   if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return;
   if (shape.shared > __atomic_load_n(&kernel.allowed, __ATOMIC_ACQUIRE))
     allow_shared_memory(kernel, shape.shared);
-  if (shape.cluster[0] == 0 && shape.is_cooperative == 0) {
+  enum { cooperative = 2, cluster_size = 4, programmatic_serialization = 6 };
+  LaunchAttribute attributes[3];
+  unsigned count = 0;
+  if (shape.is_cooperative != 0) attributes[count++] = {cooperative, {1}};
+  if (shape.cluster[0] != 0)
+    attributes[count++] = {cluster_size, {shape.cluster[0], shape.cluster[1], shape.cluster[2]}};
+  if (shape.is_dependent != 0 && kernel.can_wait)
+    attributes[count++] = {programmatic_serialization, {1}};
+  if (count == 0) {
     return check_driver(cu().LaunchKernel(kernel.function, grid[0], grid[1], grid[2], block[0],
                                           block[1], block[2], shape.shared, stream, arguments,
                                           nullptr));
   }
   if (cu().LaunchKernelEx == nullptr) refuse("this kind of launch needs a driver for CUDA 11.8");
-  const LaunchAttribute attributes[] = {
-      {2, {shape.is_cooperative}}, {4, {shape.cluster[0], shape.cluster[1], shape.cluster[2]}}};
   const LaunchConfig config{{grid[0], grid[1], grid[2]},
                             {block[0], block[1], block[2]},
                             shape.shared,
                             stream,
                             attributes,
-                            shape.cluster[0] != 0 ? 2U : 1U};
+                            count};
   check_driver(cu().LaunchKernelEx(&config, kernel.function, arguments, nullptr));
 }
 

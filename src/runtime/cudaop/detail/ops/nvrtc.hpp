@@ -27,6 +27,21 @@
 
 #define CUDAOP_DETAIL_NOTE(op, topic, value, link) CUDAOP_DETAIL_KEEP(#topic " " op " " value, )
 
+// The tool may ask for the kernel of one CUDAOP_WHEN alone, by a hash of its spelling. The others
+// are then not instantiated, and variables that have their hashes stand in for them.
+#ifndef CUDAOP_DETAIL_INSTANCE
+constexpr int64_t CUDAOP_DETAIL_INSTANCE = -1;
+#endif
+
+#define CUDAOP_DETAIL_WHEN(condition, ...)                                            \
+  cudaop_when<decltype(cudaop_pointer_to(__VA_ARGS__))>(condition, [] {               \
+    constexpr int64_t cudaop_own = cudaop_hash(#__VA_ARGS__) >> 2 | 1;                \
+    if constexpr (CUDAOP_DETAIL_INSTANCE < 0 || CUDAOP_DETAIL_INSTANCE == cudaop_own) \
+      return __VA_ARGS__;                                                             \
+    else                                                                              \
+      return &cudaop_later<cudaop_own>;                                               \
+  }())
+
 namespace cudaop::detail {
 
 template <typename First, typename... Rest>
@@ -45,10 +60,11 @@ struct Condition {
   char text[(size + 3) / 4 * 4];
 };
 
-template <size_t size, typename Kernel>
+/// `Kernel` is the type of its address, and `Given` that or the type of what stands in for it.
+template <size_t size, typename Kernel, typename Given = Kernel>
 struct When {
   Condition<size> condition;
-  Kernel kernel;
+  Given kernel;
 };
 
 template <typename... Parameters>
@@ -56,14 +72,14 @@ __device__ constexpr When<1, void (*)(Parameters...)> with_condition(
     void (*kernel)(Parameters...)) {
   return {{}, kernel};
 }
-template <size_t size, typename Kernel>
-__device__ constexpr When<size, Kernel> with_condition(When<size, Kernel> when) {
+template <size_t size, typename Kernel, typename Given>
+__device__ constexpr auto with_condition(When<size, Kernel, Given> when) {
   return when;
 }
 
-template <size_t size, typename... Parameters>
+template <size_t size, typename Given, typename... Parameters>
 __device__ constexpr Row<KernelTypes<Parameters...>, Condition<size>> description_of(
-    When<size, void (*)(Parameters...)> when) {
+    When<size, void (*)(Parameters...), Given> when) {
   return {{}, {when.condition}};
 }
 
@@ -90,11 +106,16 @@ __device__ constexpr cudaop::detail::Row<First, Rest...> cudaop_in_a_row(First f
   }
 }
 
-template <size_t size, typename Kernel>
-__device__ constexpr cudaop::detail::When<size, Kernel> cudaop_when(const char (&condition)[size],
-                                                                    Kernel kernel) {
+template <int64_t>
+__device__ int cudaop_later;
+
+template <typename Kernel>
+__device__ Kernel cudaop_pointer_to(Kernel kernel);
+
+template <typename Kernel, size_t size, typename Given>
+__device__ constexpr auto cudaop_when(const char (&condition)[size], Given kernel) {
   static_assert(size > 1, "the condition of a CUDAOP_WHEN is empty");
-  cudaop::detail::When<size, Kernel> when{{}, kernel};
+  cudaop::detail::When<size, Kernel, Given> when{{}, kernel};
   for (size_t i = 0; i < size; ++i) when.condition.text[i] = condition[i];
   return when;
 }

@@ -16,11 +16,22 @@ namespace cudaop::detail {
 /// A function's parameter that the signature does not name.
 constexpr int32_t unnamed_kind = CUDAOP_KIND_STRING + 1;
 
+constexpr int most_tile_axes = 5;
+
+struct Tiling {
+  /// Zeros follow the last.
+  uint16_t sizes[most_tile_axes];
+  uint16_t swizzle;
+};
+
 struct Type {
   int32_t kind = unnamed_kind;
   uint32_t traits = 0;
   cudaop_dl_type element = {};
+  Tiling tiling = {};
 };
+
+CUDAOP_HOST_DEVICE constexpr bool is_tiled(Type type) { return type.tiling.sizes[0] != 0; }
 
 template <typename A, typename B>
 inline constexpr bool is_same = false;
@@ -87,6 +98,7 @@ struct TypeOf<Out<T>> : TypeOfView<T, CUDAOP_KIND_OUT> {};
 template <typename Inner, uint32_t trait, int32_t last_kind>
 CUDAOP_HOST_DEVICE constexpr Type with_trait() {
   constexpr Type inner = TypeOf<Inner>::type;
+  static_assert(!is_tiled(inner), "Tiled goes around all else, and no List holds it");
   static_assert(inner.kind <= last_kind &&
                     (inner.traits & ~uint32_t{CUDAOP_IS_ZEROED}) < CUDAOP_IS_LIST &&
                     (trait != CUDAOP_IS_LIST || (inner.traits & CUDAOP_IS_OPTIONAL) == 0),
@@ -111,6 +123,17 @@ struct TypeOf<Optional<Inner>> : TypeWithTrait<Inner, CUDAOP_IS_OPTIONAL> {};
 template <typename T>
 struct TypeOf<Zeroed<Out<T>>> : TypeWithTrait<Out<T>, CUDAOP_IS_ZEROED, CUDAOP_KIND_OUT> {};
 
+template <typename Inner, unsigned... sizes, unsigned swizzle>
+struct TypeOf<Tiled<Inner, Tile<sizes...>, swizzle>> {
+  static constexpr Type inner = with_trait<Inner, 0, CUDAOP_KIND_OUT>();
+  static_assert(sizeof...(sizes) >= 1 && sizeof...(sizes) <= most_tile_axes &&
+                    ((sizes >= 1 && sizes <= 256) && ...),
+                "a Tile has one to five sizes, each from 1 to 256");
+  static_assert(swizzle == 0 || swizzle == 32 || swizzle == 64 || swizzle == 128,
+                "the swizzle is 0, 32, 64 or 128");
+  static constexpr Type type{inner.kind, inner.traits, inner.element, {{sizes...}, swizzle}};
+};
+
 template <>
 struct TypeOf<Random> {
   static constexpr Type type = tensor_type<int32_t, CUDAOP_KIND_IN, CUDAOP_IS_RANDOM>();
@@ -127,8 +150,8 @@ struct KernelTypes {
   static_assert(sizeof...(Parameters) <= 32, "an op has at most 32 parameters");
   static_assert(
       ((TypeOf<Parameters>::type.kind != unnamed_kind) && ...),
-      "the kernel of an op takes In, InOut, Out, Zeroed, Strided, Copied, Optional, Ints, Random, "
-      "numbers and bool");
+      "the kernel of an op takes In, InOut, Out, Zeroed, Strided, Copied, Optional, Tiled, Ints, "
+      "Random, numbers and bool");
   Type types[sizeof...(Parameters) + 1] = {TypeOf<Parameters>::type..., Type{}};
 };
 

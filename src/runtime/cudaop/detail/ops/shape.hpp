@@ -1,5 +1,7 @@
 #pragma once
 
+#include <dlfcn.h>
+
 #include <cudaop/detail/ops/description.hpp>
 
 // The shape language. A shape is compiled to steps when the op is registered:
@@ -8,6 +10,7 @@
 //   n  push numel(argument)   d  push ndim(argument)         ?  push a size that the data gives
 //   ,  pop one axis           .  the axes of "..."           l  the axes in a list of integers
 //   e  push sizeof(argument)  <  the smaller of two          >  the larger of two
+//   m  push sm_count
 
 #pragma GCC visibility push(hidden)
 namespace cudaop::detail {
@@ -101,9 +104,10 @@ CUDAOP_DETAIL_COLD void compile_size(ShapeCompiler& in, int depth,  // NOLINT(mi
                        (name[length] == ',' || name[length] == '\0');
     const int symbol = take_symbol(in, length);
     if (binds) in.known |= 1ULL << symbol;
-    if ((in.known >> symbol & 1U) == 0)
+    const bool is_known = (in.known >> symbol & 1U) != 0;
+    if (!is_known && (length != 8 || strncmp(name, "sm_count", length) != 0))
       refuse("in the shape of %s, no earlier argument gives the size at '%s'", in.slot->name, name);
-    *in.next++ = {binds ? 'b' : 's', symbol};
+    *in.next++ = {binds ? 'b' : is_known ? 's' : 'm', symbol};
   }
 }
 
@@ -190,6 +194,22 @@ CUDAOP_DETAIL_WARM void extend(Shape& shape, const int64_t* sizes, int64_t count
   for (int64_t i = 0; i < count; ++i) shape.sizes[shape.dim++] = sizes[i];
 }
 
+/// The multiprocessors of the call's GPU. A plan whose device is not known takes the first.
+CUDAOP_DETAIL_COLD int64_t sm_count(const Call& call) {
+  if (call.device.device_type == CUDAOP_DL_CPU) refuse("sm_count has no value on the CPU");
+  static const auto ask = []() -> int (*)(int*, int, int) {
+    void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    if (driver == nullptr) return nullptr;
+    reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"))(0);
+    return reinterpret_cast<int (*)(int*, int, int)>(dlsym(driver, "cuDeviceGetAttribute"));
+  }();
+  constexpr int multiprocessor_count = 16;
+  int count = 0;
+  if (ask == nullptr || ask(&count, multiprocessor_count, call.device.device_id) != 0)
+    refuse("sm_count has no value without a GPU");
+  return count;
+}
+
 CUDAOP_DETAIL_COLD int64_t measure(const Call& call, const Step& step) {
   const cudaop_argument& value = call.values[step.value];
   const Tensor* tensor = tensors_in(value);
@@ -239,8 +259,8 @@ CUDAOP_DETAIL_WARM bool evaluate(Call& call, const Step* steps, const char* name
       extend(shape, static_cast<const int64_t*>(list.items), list.integer);
     } else if (sign == 'i' || sign == '?') {
       *top++ = sign == 'i' ? call.values[step->value].integer : unknown;
-    } else if (sign == 'c') {
-      *top++ = calculate(call, 'c', step->value, 0);
+    } else if (sign == 'c' || sign == 'm') {
+      *top++ = calculate(call, 'c', sign == 'c' ? step->value : sm_count(call), 0);
     } else if (sign == 'n' || sign == 'd' || sign == 'e') {
       *top++ = measure(call, *step);
     } else {

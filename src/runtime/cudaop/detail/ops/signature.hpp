@@ -127,8 +127,8 @@ CUDAOP_DETAIL_COLD void check_told_apart(Op& op, int first, int second) {
   const bool has_condition = op.overloads[first].condition != nullptr;
   if (has_condition && !results_differ) return;
   if (has_condition && !gradients_differ) {
-    refuse("its functions %d and %d give results of different types, which no condition may decide",
-           first + 1, second + 1);
+    op.conditions_decide_types = true;
+    return;
   }
   if (!gradients_differ) {
     refuse(

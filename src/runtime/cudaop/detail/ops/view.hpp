@@ -164,4 +164,16 @@ struct alignas(64) TensorMap {
   uint64_t opaque[16];
 };
 
+/// The sizes of what the TMA copies at once, in the tensor's order of axes.
+template <unsigned... sizes>
+struct Tile {};
+
+/// Tiled<In<T>, Tile<128, 64>> is the tensor together with a TMA descriptor of it. A kernel takes
+/// it as `const __grid_constant__`. `swizzle` is 0, 32, 64 or 128 bytes.
+template <typename Tensor, typename Sizes, unsigned swizzle = 0>
+struct Tiled : Tensor {
+  using Tensor::Tensor;
+  TensorMap map;
+};
+
 }  // namespace cudaop

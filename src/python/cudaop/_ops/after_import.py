@@ -40,3 +40,11 @@ class _Watcher:
 def after_import(name: str, action: Callable[[], None]) -> None:
     """The action runs in the thread that imports the module, and must not raise."""
     sys.meta_path.insert(0, _Watcher(name, action))
+
+
+def when_imported(name: str, action: Callable[[], None]) -> None:
+    """The same, but at once if the module is there already."""
+    if name in sys.modules:
+        action()
+    else:
+        after_import(name, action)

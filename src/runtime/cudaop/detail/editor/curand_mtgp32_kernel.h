@@ -1,0 +1,1 @@
+// A toolkit without cuRAND lacks this header.

@@ -1,0 +1,1 @@
+// CUDA 12 and later lack this header.
