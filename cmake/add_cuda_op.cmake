@@ -1,12 +1,44 @@
-#[[
+#[=[
+```cmake
 add_cuda_op(<name> SOURCES <file>...
     [FRAMEWORK none|torch|jax] [PYTHON_MODULE] [ABI3 <python version>] [STABLE_ABI <torch version>]
     [ARCHITECTURES <arch>...] [CUDART auto|static|shared] [CUDA_OPTIONAL] [SEPARABLE]
     [INCLUDE_DIRECTORIES <dir>...] [DEFINITIONS <def>...] [LINK_LIBRARIES <lib>...]
     [CUDA_OPTIONS <flag>...] [CXX_OPTIONS <flag>...])
+```
 
-Adds a shared library in CMake's own CUDA language, whose commands cudaop runs. See docs/cmake.md.
-]]
+Adds a shared library in CMake's own CUDA language. Target properties, generator expressions and
+usage requirements mean what CMake's manual says. Call it from any directory or function.
+
+| keyword | meaning |
+|---|---|
+| `FRAMEWORK none\|torch\|jax` | take headers, libraries, C++ standard, string ABI and libcudart from the installed framework, without importing it |
+| `PYTHON_MODULE` | name the file as an extension module, and link torch's bindings |
+| `ABI3 <version>` | with `PYTHON_MODULE`: keep to Python's limited API, so that `<name>.abi3.so` loads in that version and all later ones |
+| `STABLE_ABI <version>` | keep to torch's stable ABI of that version |
+| `ARCHITECTURES <arch>...` | the GPUs to build for, as `8.0 9.0+PTX` |
+| `CUDART auto\|static\|shared` | how the CUDA runtime is linked; it also gives the toolkit to an op with no `.cu` file |
+| `CUDA_OPTIONAL` | may be built without CUDA |
+| `SEPARABLE` | relocatable device code (`-rdc=true`), so that a kernel may call into the op's other sources |
+| `INCLUDE_DIRECTORIES`, `DEFINITIONS`, `LINK_LIBRARIES` | as the `target_*` commands with `PRIVATE` |
+| `CUDA_OPTIONS`, `CXX_OPTIONS` | flags for nvcc, and flags for the C++ sources |
+
+A list may be empty. The target's `CUDA_ARCHITECTURES` and `CUDA_RUNTIME_LIBRARY` beat these keywords,
+which beat the variables of the same meaning. The framework is that of `Python_EXECUTABLE`.
+
+The source property `CUDAOP_ARCHITECTURES` gives a file its own list. With
+`CUDAOP_SUPPORTED_ARCHITECTURES`, a file is built only for those of the op's that it supports:
+
+| the file supports | the op is built for | the file is built for |
+|---|---|---|
+| `9.0a` | `8.0 9.0` | `9.0a` |
+| `9.0a` | `8.0` | nothing |
+| `8.0+PTX`, which is 8.0 and all later ones | `7.5 8.6 9.0+PTX` | `8.6 9.0+PTX` |
+| `8.0` | `8.6 9.0` | `8.0`, whose code runs on 8.6 |
+
+If nothing remains of `hopper.cu`, the other sources get the macro `CUDAOP_LEFT_OUT_hopper`. From
+another directory, set these properties with `TARGET_DIRECTORY <op>`.
+]=]
 function(add_cuda_op name)
   set(flags PYTHON_MODULE CUDA_OPTIONAL SEPARABLE)
   set(single FRAMEWORK STABLE_ABI ABI3 CUDART)

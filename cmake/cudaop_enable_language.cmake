@@ -1,10 +1,13 @@
-#[[
+#[=[
+```cmake
 cudaop_enable_language()
+```
 
-Enables CMake's own CUDA language with the nvcc, host compiler, architectures and cudart that the
-probe chose, and points FindCUDAToolkit at the same toolkit. It takes the place of CUDA in project()
-or enable_language(). If the project has enabled the language itself, it changes nothing.
-]]
+Takes the place of `CUDA` in `project()`. CMake's own CUDA language and `FindCUDAToolkit` then use
+CudaOp's toolchain, and compiles go through its cache unless you have set a launcher. A PTX, cubin or
+OptiX target that names no architecture gets the oldest of the default list. If the project has
+enabled the language itself, this changes nothing.
+]=]
 macro(cudaop_enable_language)
   # A macro, because enable_language() must be called at file scope.
   if(${ARGC} GREATER 0)

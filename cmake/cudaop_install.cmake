@@ -1,10 +1,22 @@
-#[[
+#[=[
+```cmake
 cudaop_install(TARGETS <op>... [DESTINATION <dir>] [VARIANT <name>] [WITH_SOURCES]
     [EXPORT <package>] [SITE_PACKAGES <dir>] [COMPONENT <name>])
+```
 
-Installs ops for packaging: each with its manifest, and with a run path that holds only $ORIGIN
-entries. See docs/packaging.md.
-]]
+Installs packaged ops: each with its manifest, and with a run path of `$ORIGIN` entries. The long
+run path that `cmake --install` prints is a placeholder. `PUBLIC_HEADER` files go into `include`,
+and CPack works as usual.
+
+| keyword | meaning |
+|---|---|
+| `DESTINATION <dir>` | below the install prefix; the default is `lib` |
+| `VARIANT <name>` | a subdirectory, for one of several builds |
+| `WITH_SOURCES` | put the sources into the manifest |
+| `EXPORT <package>` | add the op to a CMake package, whose users need no CudaOp and no nvcc |
+| `SITE_PACKAGES <dir>` | where the wheels of torch and NVIDIA are, from the prefix; the default is the prefix |
+| `COMPONENT <name>` | as in `install()` |
+]=]
 function(cudaop_install)
   set(
     single

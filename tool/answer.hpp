@@ -9,7 +9,7 @@
 
 namespace cudaop::core {
 
-/// What a loader needs to open the op: the keys that docs/formats.md lists for `build`.
+/// What a loader needs to open the op: the keys that docs/reference/formats.md lists for `build`.
 nlohmann::json library_answer(const ElfFile& library, const Recipe& recipe);
 
 nlohmann::json device_json(const Gpu& gpu);

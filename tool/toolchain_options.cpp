@@ -50,7 +50,7 @@ void add_toolchain_options(Command& command, ToolchainOptions& options) {
     if (name == text ||
         std::ranges::none_of(known, [&](const auto& one) { return name == one.name; })) {
       throw Error(Failure::input, quote(text) + " is not a setting",
-                  "write NAME=VALUE with a name from docs/selection.md");
+                  "write NAME=VALUE with a name from docs/reference/variables.md");
     }
     // CMake sends a list with line breaks between its items.
     options.settings.push_back({name, replace_all(text.substr(name.size() + 1), "\n", ";")});

@@ -7,8 +7,8 @@
 
 namespace cudaop::core {
 
-/// What is known of a command before it runs; docs/cache.md lists it. The headers and libraries
-/// that it turns out to read are checked against each entry's record.
+/// What is known of a command before it runs; docs/concepts/cache.md lists it. The headers and
+/// libraries that it turns out to read are checked against each entry's record.
 struct Key {
   std::string inputs;
   std::string toolchain;

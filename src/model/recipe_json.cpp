@@ -66,7 +66,7 @@ void read_field(Recipe& recipe, const std::string& key, const Json& value,
     });
     if (!known)
       throw Error(Failure::input, setting + " is not a key of recipes",
-                  "check its spelling in docs/formats.md");
+                  "check its spelling in docs/reference/formats.md");
   }
 }
 
@@ -95,7 +95,7 @@ Recipe recipe_from_json(const Json& json, const Path& origin) {
       read_field(recipe, key, value, setting);
     } catch (const Json::exception& error) {
       throw Error(Failure::input, setting + " has the wrong form: " + error.what(),
-                  "see docs/formats.md");
+                  "see docs/reference/formats.md");
     }
   }
   return recipe;

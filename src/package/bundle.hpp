@@ -10,6 +10,12 @@
 // is a hash of the recipe without its paths, and each input is named from one of those paths, so
 // the program may move.
 
+// Each build is a folder `<op>-<hash of its recipe>/<hash>/` with the library, its manifest and
+// `inputs.json`, of format 1. There `files` has the hash of each input by its place, which is
+// `N:path` below the Nth folder that the recipe names, `.:path` below the working folder, or
+// `:path`. `foreign` numbers the folders that are the toolchain's. In a bundle of CudaOp 0.1, the
+// recipe's hash does not tell the default build type from `Release`, and a build serves both.
+
 namespace cudaop::core {
 
 /// `flags`, here and below, are those that variables add for nvcc.

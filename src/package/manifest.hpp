@@ -4,12 +4,36 @@
 #include "inspect/torch_namespaces.hpp"
 #include "package/shipped_sources.hpp"
 
+// The keys of a manifest. tests/fixtures holds packages that every version must open.
+//   format: 2
+//   library: the file's name
+//   content_hash: of the sections `.text`, `.rodata`, `.nv_fatbin` and `__nv_relfatbin`
+//   recipe: a recipe whose paths name entries of `sources`
+//   sources: Each file's text by path; empty if not shipped. A file that is not UTF-8 is
+//   `{"latin1": text}`, with a character for each byte. It comes last, and is not read while a
+//   variant is chosen.
+//   sources_hash: of the recipe and the sources; empty if not shipped
+//   shares: Empty, or the `sources_hash` of another variant. Then `recipe` lacks the lists that are
+//   the same there, and `sources` holds only what differs, with null for a file that is not
+//   shipped.
+//   in_variant_folder, uses_cuda: booleans
+//   toolchain: `cpu`, `host_compiler`, and `cuda` and `cudart` or null
+//   architectures: as `["90-real", "90-virtual"]`
+//   framework: `name`, `version`, `cuda`, `cxx11_abi`, and `build`, a hash that tells its builds
+//   apart; or null
+//   python_suffix: for a Python module
+//   needed: shared libraries
+//   torch_namespaces: those in which it has `defined` operators, and those `owned` through
+//   `TORCH_LIBRARY`
+// Format 1 has none of `sources_hash`, `shares`, `in_variant_folder`, `uses_cuda` and `build`, and
+// stores a file that is not UTF-8 as a list of bytes.
+
 namespace cudaop::core {
 
 constexpr int manifest_format = 2;
 
-/// What a packaged op is and needs. It holds no path of the machine that built it. docs/formats.md
-/// describes the stored form.
+/// What a packaged op is and needs. It holds no path of the machine that built it.
+/// docs/reference/formats.md describes the stored form.
 struct Manifest {
   /// Enough to load the op. `read_shipment` gives one that can be built.
   Recipe recipe;

@@ -5,8 +5,8 @@
 #include "model/configured_op.hpp"
 #include "plan/plan.hpp"
 
-// The edits that fit somebody else's commands to a toolchain and to an op. docs/cmake.md lists what
-// they add.
+// The edits that fit somebody else's commands to a toolchain and to an op.
+// docs/reference/build-systems.md lists what they add.
 
 namespace cudaop::core {
 

@@ -15,7 +15,7 @@ struct Lacking : Error {
   std::string download;
 };
 
-/// Applies the policy of docs/selection.md. A pure function: it sees only its arguments.
+/// Applies the policy of docs/concepts/toolchain.md. A pure function: it sees only its arguments.
 /// Throws an Error that lists every candidate and a remedy if nothing fits.
 Selection select(const Request& request, const Machine& machine);
 

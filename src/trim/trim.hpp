@@ -5,7 +5,7 @@
 #include "trim/needs.hpp"
 
 // Takes out of preprocessed C++ the parts of torch's headers and of the standard library's that the
-// rest does not need. docs/architecture.md says why the program means the same afterwards.
+// rest does not need. docs/concepts/architecture.md says why the program means the same afterwards.
 
 namespace cudaop::core {
 

@@ -1,4 +1,4 @@
-"""An op gets the commands of a stock target, but for the additions that docs/cmake.md lists.
+"""An op gets the commands of a stock target, but for the additions that docs/reference/build-systems.md lists.
 
 Only the full level runs the stock commands too.
 """
@@ -29,7 +29,7 @@ SOURCES = {
     "c.cpp": "int c() { return 0; }",
 }
 
-# How docs/cmake.md names each addition, and the words that it comes to.
+# How docs/reference/build-systems.md names each addition, and the words that it comes to.
 ADDITIONS = {
     "-DCUDAOP_WITH_CUDA": r"-DCUDAOP_WITH_CUDA=[01]",
     "-isystem": r"-isystem({toolkit}|{own})\S*",
@@ -131,5 +131,5 @@ def test_commands_agree_with_add_library(box, newest):
 
 
 def test_the_manual_lists_the_additions():
-    manual = (ROOT / "docs/cmake.md").read_text()
+    manual = (ROOT / "docs/reference/build-systems.md").read_text()
     assert [name for name in ADDITIONS if name not in manual] == []

@@ -69,10 +69,13 @@ def test_the_readme(box, clone):
 
 
 @pytest.mark.parametrize(
-    "name", ["install", "sharing", "write-an-op", "cmake", "meson", "packaging", "cluster"]
+    "name",
+    ["install", "sharing", "write-an-op", "fast-kernels", "cmake", "meson", "packaging", "cluster"],
 )
 def test_an_opening_example(box, clone, name):
-    script, output = script_and_output((ROOT / f"docs/{name}.md").read_text().split("\n## ")[0])
+    script, output = script_and_output(
+        (ROOT / f"docs/guides/{name}.md").read_text().split("\n## ")[0]
+    )
     activate = f". {shlex.quote(str(clone))}/.venv/bin/activate\n"
     # The page on installing puts the same package into the clone's environment.
     script = script.replace("--wheelhouse wheelhouse", "--wheelhouse wheelhouse --target site")

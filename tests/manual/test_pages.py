@@ -47,7 +47,9 @@ def test_pages_that_the_code_names_exist():
 
 @pytest.mark.standard
 def test_actionlint_accepts_the_workflows(box):
-    [workflow] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/sharing.md").read_text(), re.S)
+    [workflow] = re.findall(
+        r"```yaml\n(.*?)```", (ROOT / "docs/guides/sharing.md").read_text(), re.S
+    )
     actionlint = resources.conda("actionlint", "actionlint") / "bin/actionlint"
     files = [box.write("wheels.yml", workflow), ROOT / ".github/workflows/ci.yml"]
     assert not box.run(actionlint, *files).text

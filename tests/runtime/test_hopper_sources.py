@@ -4,7 +4,7 @@ import pytest
 from support.box import KERNEL
 
 WGMMA = '__global__ void k() { asm volatile("wgmma.fence.sync.aligned;"); }\n'
-GUARDED = f"#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n{WGMMA}#endif\n"
+GUARDED = WGMMA.replace("{ ", "{\n#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n").replace(" }", "\n#endif\n}")
 
 
 @pytest.mark.parametrize(
@@ -30,10 +30,10 @@ def test_with_nvrtc(box):
 
 
 def test_an_order_is_obeyed_with_a_warning(box):
-    source = box.write("k.cu", GUARDED + KERNEL)
+    source = box.write("k.cu", GUARDED)
     result = box.cudaop("build", "k", source, "--arch=9.0")
     assert box.targets(result.stdout.strip()) == ["90-real"]
-    for text in (result.text, box.cudaop("kernel", "fill", source, "--arch=9.0").text):
+    for text in (result.text, box.cudaop("kernel", "k", source, "--arch=9.0").text):
         assert "k.cu has code for 9.0a, which this build for 9.0 skips" in text
 
 

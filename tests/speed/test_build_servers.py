@@ -1,4 +1,4 @@
-"""sccache's build servers, set up as docs/cluster.md says, in network namespaces of their own."""
+"""sccache's build servers, set up as docs/guides/cluster.md says, in network namespaces of their own."""
 
 import json
 import os
@@ -30,7 +30,9 @@ def test_a_server_compiles(box):
     if os.geteuid() != 0:
         pytest.skip("a build server needs root")
     resources.programs("bwrap", "ip", "unshare")
-    section = (ROOT / "docs/cluster.md").read_text().split("## Compiling on other machines")[1]
+    section = (
+        (ROOT / "docs/guides/cluster.md").read_text().split("## Compiling on other machines")[1]
+    )
     scheduler, server, client = re.findall(r"```sh\n(.*?)```", section, re.S)
     box.write("scheduler.sh", scheduler)
     box.write("server.sh", server)

@@ -23,8 +23,10 @@ def test_each_command_has_a_task_and_an_example_with_its_own_options(box):
 
 
 def test_the_reference_is_current(box):
-    page = (ROOT / "docs/commands.md").read_text()
-    assert page == box.cudaop("reference").stdout, "run: cudaop reference > docs/commands.md"
+    page = (ROOT / "docs/reference/commands.md").read_text()
+    assert page == box.cudaop("reference").stdout, (
+        "run: cudaop reference > docs/reference/commands.md"
+    )
 
 
 @pytest.mark.parametrize(

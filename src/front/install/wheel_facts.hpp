@@ -4,8 +4,8 @@
 #include "check/extensions.hpp"
 #include "model/toolchain.hpp"
 
-// What a wheelhouse records of each wheel, and which of them fits a machine. docs/formats.md
-// describes the record.
+// What a wheelhouse records of each wheel, and which of them fits a machine.
+// docs/reference/formats.md describes the record.
 
 namespace cudaop::core {
 

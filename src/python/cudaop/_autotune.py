@@ -55,7 +55,11 @@ def _has_no_memory(value: Any) -> bool:
 
 
 class Tuned:
-    """Call it as what `build` returns. Printed, it is the table of its timings."""
+    """What `autotune` returns. Call it as what `build` returns, and print it for a table of timings.
+
+    choices: The winner for each kind of call so far.
+    timings: For each kind that was timed here, each choice with its seconds or why it was refused.
+    """
 
     def __init__(
         self,
@@ -78,9 +82,7 @@ class Tuned:
         # The place of the choice that was found right, by the GPU and a call's shapes.
         self._checked: dict[str, int] = {}
         self.choices: dict[str, dict[str, Any]] = {}
-        """The winner for each kind of call so far."""
         self.timings: dict[str, list[tuple[dict[str, Any], float | str]]] = {}
-        """For each kind that was timed here: each choice, with its seconds or why it was refused."""
 
         self._name = str(next(_numbers))
         _tuners[self._name] = self

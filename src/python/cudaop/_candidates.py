@@ -30,7 +30,7 @@ def _described(value: Any) -> Any:
     if isinstance(value, types.CodeType):
         return value.co_code, value.co_names, [*map(_described, value.co_consts)]
     if isinstance(value, Kernel):
-        return value.identity()
+        return value._identity()
     if isinstance(value, Function):
         return value.library.hash, value.op_name
     return _portable.answers.get(id(value), {}).get("hash")

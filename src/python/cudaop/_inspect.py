@@ -10,7 +10,8 @@ from ._errors import InputError
 
 
 class Inspection:
-    """`kernels` has a dict for each kernel and architecture, as in `cudaop inspect --format json`."""
+    """It prints as a table. `kernels` has a dict for each kernel and architecture, as in
+    `cudaop inspect --format json`."""
 
     def __init__(self, files: list[str], threads: int) -> None:
         self.files, self._threads = files, threads
@@ -33,14 +34,19 @@ class Inspection:
         return "".join(_tool.run([*options, file]).decode() for file in self.files).rstrip()
 
     def ptx(self) -> str:
+        """The PTX that the file holds. From nvcc, that needs an architecture with `+PTX`."""
         return self._listing("ptx")
 
     def sass(self) -> str:
+        """The machine code. It needs `nvdisasm` on PATH or in a toolkit."""
         return self._listing("sass")
 
 
 def inspect(what: Any, *, threads: int = 0) -> Inspection:
-    """Takes a file's path, or what `kernel`, `ops` or `load` returned. `threads` is a block's size."""
+    """The registers, spills and code of each kernel.
+
+    Takes a file's path, or what `kernel`, `ops` or `load` returned. `threads` is a block's size.
+    """
     if isinstance(what, (str, os.PathLike)):
         return Inspection([os.fspath(what)], threads)
     own = getattr(what, "__dict__", {})

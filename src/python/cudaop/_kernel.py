@@ -69,7 +69,7 @@ class _Loaded(NamedTuple):
 
 
 class Kernel:
-    """Call it as `kernel(grid, block, *arguments, stream=None, shared_memory=0)`."""
+    """What `cudaop.kernel` returns. Call it to launch."""
 
     def __init__(
         self, code: str, name: str, options: list[str], family: list[Any] | None = None
@@ -93,7 +93,7 @@ class Kernel:
     def __reduce__(self) -> tuple[Any, ...]:
         return Kernel, (self._code, self.name, self._options)
 
-    def identity(self) -> str:
+    def _identity(self) -> str:
         """Differs for other code, options or headers."""
         inputs = "" if _FIELD.search(self.name) else self._first()["inputs_hash"]
         return repr((self._code, self.name, self._options, inputs))
@@ -110,6 +110,7 @@ class Kernel:
 
     @property
     def parameters(self) -> list[str]:
+        """The C++ type of each."""
         return self._first()["parameters"]  # type: ignore[no-any-return]
 
     @property
@@ -118,7 +119,11 @@ class Kernel:
         return str(self._first()["image"])
 
     def specialize(self, **choice: object) -> Kernel:
-        """The kernel with these values for the `{fields}` in its name, and the others as macros."""
+        """The kernel with these values for the `{fields}` in its name, and the others as macros.
+
+        A dtype becomes its C++ type, whose header the code must include. Each choice is compiled once.
+        Once a header has changed, a new choice raises `ReloadError` until you call `kernel` again.
+        """
         key = tuple(choice.items()), tuple(map(type, choice.values()))
         with contextlib.suppress(KeyError, TypeError):
             return self._variants[key]
@@ -235,6 +240,7 @@ class Kernel:
         return self._variable_types[variable]
 
     def get_variable(self, name: str, *, device: int | None = None) -> bytes:
+        """The bytes of such a variable. Each kernel has its own on each GPU."""
         return self._copy_variable(name, device, None)
 
     def _refusal(self, index: int, reason: object) -> InputError:
@@ -269,7 +275,13 @@ class Kernel:
         cooperative: bool = False,
         dependent: bool = False,
     ) -> None:
-        """Launches on the device of the first pointer, and by default on its framework's current stream."""
+        """Launches on the device of the first pointer, and by default on its framework's current stream.
+
+        stream: One of torch or CuPy, or its handle.
+        shared_memory: Dynamic shared memory in bytes.
+        cluster: The blocks in a cluster.
+        dependent: Programmatic dependent launch.
+        """
         is_plain = stream is None and cluster is None and not cooperative and not dependent
         plan = self._plan
         if plan and is_plain and self._launch_again(plan, grid, block, arguments, shared_memory):
@@ -321,7 +333,8 @@ def kernel(
     """Compiles device code with NVRTC unless the cache has it. No nvcc is needed.
 
     `name` is a `__global__` function, or an instance of a template such as "fill<float>". With
-    fields, as in "fill<{T}>", nothing is compiled until `specialize` gives them.
+    fields, as in "fill<{T}>", nothing is compiled until `specialize` gives them. A name without fields
+    is compiled at once, so its macros need a first value in `definitions`. `options` are NVRTC's own.
     """
     arguments = _tool.options(
         include=map(os.path.abspath, _tool.words(include_directories)),

@@ -10,7 +10,7 @@
 #include <iterator>
 #include <memory>
 
-// Kernels compiled by NVRTC, with no nvcc and no CUDA header. See docs/kernels.md.
+// Kernels compiled by NVRTC, with no nvcc and no CUDA header. See docs/reference/kernels.md.
 
 namespace cudaop {
 

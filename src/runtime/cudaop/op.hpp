@@ -1,7 +1,7 @@
 #pragma once
 
 // Portable ops: ordinary functions that serve torch, JAX, CuPy and NumPy, without their headers or
-// libraries. See docs/portable-ops.md. Build time is the point, so these files include next to
+// libraries. See docs/reference/ops.md. Build time is the point, so these files include next to
 // nothing of the C++ library.
 
 // The user may have a macro with any name that these headers use, such as T or size. So those are
@@ -25,7 +25,7 @@
 
 /// Registers an op whose functions are kernels, with the launch in the signature:
 /// CUDAOP_KERNEL_OP("demo::f(x[n]) -> y[n] <<<(n + 255) / 256, 256>>>", f<float>, f<Half>).
-/// A file of such ops needs no host compiler. See docs/kernels.md.
+/// A file of such ops needs no host compiler. See docs/reference/kernels.md.
 #define CUDAOP_KERNEL_OP(signature, ...) \
   CUDAOP_DETAIL_KERNEL_OP(CUDAOP_DETAIL_NAME(__COUNTER__), signature, __VA_ARGS__)
 

@@ -1,5 +1,5 @@
 /* Version 2 of the C interface of a library with a CUDAOP_OP: cudaop_op_table(2) points to a
-   cudaop_table_2. torch, JAX and cudaop.ops() are built on it. See docs/portable-ops.md. */
+   cudaop_table_2. torch, JAX and cudaop.ops() are built on it. See docs/reference/ops.md. */
 #pragma once
 
 #ifdef __CUDACC_RTC__ /* NVRTC has no C library. These are as libcu++ has them. */

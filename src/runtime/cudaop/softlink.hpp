@@ -8,7 +8,7 @@
 #include <utility>
 
 // Libraries that are opened on first use, so that an op loads where they are missing.
-// This header also works on Windows. See docs/load-anywhere.md.
+// This header also works on Windows. See docs/reference/runtime.md.
 
 #ifndef CUDAOP_PINNED
 #define CUDAOP_PINNED ""

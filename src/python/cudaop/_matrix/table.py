@@ -67,7 +67,9 @@ def _read(file: Path) -> dict[str, Any]:
 def _typed(table: dict[str, Any], key: str, default: Any, *kinds: type) -> Any:
     value = table.get(key, default)
     if not isinstance(value, kinds):
-        raise InputError(f"{key} in the matrix cannot be {value!r}", "see docs/packaging.md")
+        raise InputError(
+            f"{key} in the matrix cannot be {value!r}", "see docs/reference/packages.md"
+        )
     return value
 
 

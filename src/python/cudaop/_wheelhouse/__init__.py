@@ -1,4 +1,4 @@
-"""Wheelhouses: folders of static files that hold wheels. docs/formats.md has their layout."""
+"""Wheelhouses: folders of static files that hold wheels. docs/reference/formats.md has their layout."""
 
 import os
 from pathlib import Path
