@@ -43,11 +43,14 @@ def as_markdown(docstring: str) -> str:
 
 def declaration(name: str, function: Any) -> str:
     signature = inspect.signature(function, follow_wrapped=False)
-    parts = str(signature).replace("'", "").replace("(self, ", "(").replace("(self)", "()")
-    if len(name + parts) > 90:
-        start = parts.rindex(") ->")
-        items = re.split(r", (?![^\[]*\])", parts[1:start])
-        parts = "(\n" + "".join(f"    {item},\n" for item in items) + parts[start:]
+    items = [str(one) for one in signature.parameters.values() if one.name != "self"]
+    kinds = [one.kind for one in signature.parameters.values() if one.name != "self"]
+    if inspect.Parameter.KEYWORD_ONLY in kinds and inspect.Parameter.VAR_POSITIONAL not in kinds:
+        items.insert(kinds.index(inspect.Parameter.KEYWORD_ONLY), "*")
+    listed = ", ".join(items)
+    if len(name + listed) > 80:
+        listed = "\n" + "".join(f"    {item},\n" for item in items)
+    parts = f"({listed}) -> {signature.return_annotation}".replace("'", "")
     return f"```python\n{name}{parts}\n```\n"
 
 

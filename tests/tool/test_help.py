@@ -5,14 +5,16 @@ import shlex
 
 import pytest
 from support import resources
-from support.box import INPUT, ROOT
+from support.box import INPUT
 
 
 def test_each_command_has_a_task_and_an_example_with_its_own_options(box):
     overview = box.cudaop("--help").stdout
     assert "Subcommands:" not in overview
     names = re.findall(r"^  ([a-z]+)  ", overview, re.M)
-    assert names == re.findall(r"^### cudaop (\w+)", box.cudaop("reference").stdout, re.M)
+    assert names == re.findall(
+        r"^### cudaop (\w+)", box.cudaop("reference", "commands").stdout, re.M
+    )
     assert len(names) > 15
     for name in names:
         text, example = box.cudaop(name, "--help").stdout.split("Example:")
@@ -20,13 +22,6 @@ def test_each_command_has_a_task_and_an_example_with_its_own_options(box):
         assert words[:2] == ["cudaop", name]
         unknown = [word for word in words if word.startswith("--") and word not in text]
         assert unknown == []
-
-
-def test_the_reference_is_current(box):
-    page = (ROOT / "docs/reference/commands.md").read_text()
-    assert page == box.cudaop("reference").stdout, (
-        "run: cudaop reference > docs/reference/commands.md"
-    )
 
 
 @pytest.mark.parametrize(

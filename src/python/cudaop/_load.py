@@ -69,10 +69,7 @@ def ask_to_build(
 
 @shows_options
 def build(name: str, sources: Words = None, **options: Unpack[BuildOptions]) -> str:
-    """As `load`, but returns the library's path and loads nothing.
-
-    Nothing is compiled if the cache has it.
-    """
+    """As `load`, but returns the library's path and loads nothing."""
     return str(ask_to_build(name, sources, **options)["library"])
 
 

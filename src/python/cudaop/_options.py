@@ -104,5 +104,5 @@ class _WithOptions:
 def shows_options(function: _Function) -> _Function:
     """For a function that takes them as `**options`: `help()` then lists and explains them."""
     vars(function)["__wrapped__"] = _WithOptions(function)
-    function.__doc__ = f"{function.__doc__}\n    {BuildOptions.__doc__}"
+    function.__doc__ = f"{(function.__doc__ or '').rstrip()}\n\n    {BuildOptions.__doc__}"
     return function

@@ -47,7 +47,7 @@ def _on_shards(op: Op, is_backward: bool, target: Any, arguments: list[Any]) -> 
         for slot, (one, value) in enumerate(zip(op.arguments, arguments))
         if one.kind < OUT and value is not None
     }
-    meshes = {getattr(tensor, "device_mesh", None) for tensor in tensors.values()}
+    meshes: set[Any] = {getattr(tensor, "device_mesh", None) for tensor in tensors.values()}
     if len(meshes) != 1 or not op.can_take_shards(is_backward):
         raise RuntimeError(
             f"{op.name} takes DTensors only if all its tensors are on one mesh, each has a shape, and "
