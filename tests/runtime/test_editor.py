@@ -49,7 +49,7 @@ def test_help_shows_signatures(box):
         """
         import inspect, pydoc
         ops = load('void f(cudaop::In<float>, int, cudaop::Out<float>) {} CUDAOP_OP("h::f(x[..., n], k=2) -> y[n]", f);', how=cudaop.ops)
-        assert str(inspect.signature(ops.f)) == "(x: 'Tensor[..., n]', k: 'int' = 2)" and "f" in dir(ops)
+        assert str(inspect.signature(ops.f)) == "(x, k=2)" and "f" in dir(ops)
         for one in (ops, ops.f):
             assert "h::f(x: Tensor[..., n], k: int = 2) -> y: Tensor[n]" in pydoc.render_doc(one)
         for function in (cudaop.load, cudaop.ops, cudaop.build):

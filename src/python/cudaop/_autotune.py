@@ -12,12 +12,12 @@ import warnings
 import weakref
 from typing import Any, Callable, Mapping, Sequence
 
-from ._call_kinds import is_jax, key_of, kind_of_call, shapes_of_call
+from ._call_kinds import key_of, kind_of_call, shapes_of_call
 from ._candidates import Candidates, build_all
 from ._comparing import difference
 from ._driver import driver
 from ._errors import InputError
-from ._kernel_arguments import is_torch
+from ._kernel_arguments import is_jax, is_torch
 from ._ops.after_import import when_imported
 from ._timer import place_of
 from ._tool import Word

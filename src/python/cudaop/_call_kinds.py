@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any, Callable, Sequence
 
-from ._kernel_arguments import element_of, is_cupy, is_torch
+from ._kernel_arguments import element_of, is_cupy, is_jax, is_torch
 from ._ops.scalars import python_scalar
 from ._trial_inputs import leaves
-
-
-def is_jax(value: Any) -> bool:
-    return isinstance(value, getattr(sys.modules.get("jax"), "Array", ()))
 
 
 def _of_number(value: Any) -> Any:

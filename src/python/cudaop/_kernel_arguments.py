@@ -99,6 +99,10 @@ def is_cupy(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ()))
 
 
+def is_jax(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("jax"), "Array", ()))
+
+
 def element_of(value: Any) -> str:
     if hasattr(value, "dtype") or not hasattr(value, "__cuda_array_interface__"):
         return str(getattr(value, "dtype", "")).replace("torch.", "")

@@ -9,7 +9,7 @@ from typing import Any, Callable, Iterator, Sequence
 
 from ._driver import Driver, driver
 from ._errors import Error, InputError
-from ._kernel_arguments import address_of
+from ._kernel_arguments import address_of, is_jax
 from ._streams import stream_getter
 from ._trial_inputs import is_array, leaves
 
@@ -76,10 +76,11 @@ def gpu_time(function: Callable[..., Any], *arguments: Any, runs: int = 25) -> f
     on the current stream of torch or CuPy.
     """
     values = [*leaves(arguments)]
-    if runs < 1 or any(type(one).__module__.startswith("jax") for one in values):
+    if runs < 1:
+        raise InputError(f"cannot time {runs} runs", "give at least one")
+    if any(map(is_jax, values)):
         raise InputError(
-            f"cannot time {runs} runs" if runs < 1 else "JAX runs on streams of its own",
-            "time at least one run, on arrays of torch or CuPy",
+            "JAX runs on streams of its own", "time the call on arrays of torch or CuPy"
         )
     function(*arguments)
     with stopwatch(*place_of([*filter(is_array, values)])) as seconds:

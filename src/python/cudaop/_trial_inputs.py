@@ -10,7 +10,7 @@ from typing import Any, Iterable, Iterator
 
 from ._closures import reachable
 from ._driver import Driver
-from ._kernel_arguments import is_cupy, is_torch
+from ._kernel_arguments import is_cupy, is_jax, is_torch
 
 
 def is_array(value: Any) -> bool:
@@ -23,7 +23,7 @@ def _is_numpy(value: Any) -> bool:
 
 def _parts(value: Any) -> list[Any] | None:
     """What a container or an object holds. None for anything else."""
-    if type(value) in (int, float, bool, str) or is_array(value):
+    if type(value) in (int, float, bool, str) or is_array(value) or is_jax(value):
         return None
     if isinstance(value, (list, tuple, dict)):
         return [*value.values()] if isinstance(value, dict) else [*value]

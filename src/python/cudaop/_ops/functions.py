@@ -200,9 +200,6 @@ class Library:
             raise InputError(f"{op.name}: a parameter without a default follows one with a default")
         defaults = tuple(_default(op, op.arguments[slot]) for slot in with_default)
         in_python.__defaults__ = defaults
-        in_python.__annotations__ = {
-            name: _annotation(one) for name, one in zip(names, op.arguments)
-        }
         in_python.__name__ = in_python.__qualname__ = short
 
         quickest: Callable[..., Any] = in_python
