@@ -45,10 +45,12 @@ Json answer_for(const KernelOps& provided, const Recipe& recipe, const std::stri
                        {"inputs_hash", kernel.inputs_hash},
                        {"image", kernel.image},
                        {"ops", listed}});
-    parts.push_back(hash_file(kernel.image).value_or(""));
-    // An image that lacks kernels does not tell all builds apart.
-    if (std::ranges::any_of(ops, &KernelOp::lacks_a_kernel))
-      append(parts, {kernel.inputs_hash, options_hash});
+    if (kernel.is_on_demand) {
+      append(parts, {kernel.inputs_hash, options_hash, kernel.architecture, kernel.nvrtc.string(),
+                     size_and_time(kernel.nvrtc)});
+    } else {
+      parts.push_back(hash_file(kernel.image).value_or(""));
+    }
     built = built || kernel.built;
   }
   const ProvidedKernel& first = provided.modules.front().kernel;

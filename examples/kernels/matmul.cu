@@ -45,40 +45,52 @@ __device__ inline void load(unsigned tile, const cudaop::TensorMap& map, int row
       : "memory");
 }
 
-// For wgmma: eight rows take 1,024 bytes, and are swizzled by 128.
+// For wgmma, in units of 16 bytes. Eight rows take 1,024 bytes, and are swizzled by 128.
 __device__ inline uint64_t describe(unsigned tile) {
   return (tile & 0x3FFFF) >> 4 | 1ULL << 16 | (1024ULL >> 4) << 32 | 1ULL << 62;
 }
 
 #define FOUR(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
 #define SIXTEEN(i) FOUR(i), FOUR(i + 4), FOUR(i + 8), FOUR(i + 12)
-#define ALL_SUMS SIXTEEN(0), SIXTEEN(16), SIXTEEN(32), SIXTEEN(48)
+#define SIXTY_FOUR(i) SIXTEEN(i), SIXTEEN(i + 16), SIXTEEN(i + 32), SIXTEEN(i + 48)
+#define LOW                                                                                    \
+  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, " \
+  "%20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, %36, %37, " \
+  "%38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, %53, %54, %55, " \
+  "%56, %57, %58, %59, %60, %61, %62, %63"
+#define HIGH                                                                                   \
+  "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, " \
+  "%82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98, %99, " \
+  "%100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, " \
+  "%115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
 
-// Starts to add the product of 64 x 16 and 16 x 128 elements to the warpgroup's sums.
-__device__ inline void multiply(float (&sums)[64], unsigned a, unsigned b) {
-  asm volatile(
-      "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 "
-      "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, "
-      "%20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, %36, %37, "
-      "%38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, %53, %54, %55, "
-      "%56, %57, %58, %59, %60, %61, %62, %63}, %64, %65, 1, 1, 1, 0, 0;"
-      : ALL_SUMS
-      : "l"(describe(a)), "l"(describe(b)));
+// Each starts to add the product of 64 x 16 and 16 x `width` elements to the warpgroup's sums.
+__device__ inline void multiply(float (&sums)[64], uint64_t a, uint64_t b) {
+  asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {" LOW
+               "}, %64, %65, 1, 1, 1, 0, 0;"
+               : SIXTY_FOUR(0)
+               : "l"(a), "l"(b));
+}
+__device__ inline void multiply(float (&sums)[128], uint64_t a, uint64_t b) {
+  asm volatile("wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16 {" LOW ", " HIGH
+               "}, %128, %129, 1, 1, 1, 0, 0;"
+               : SIXTY_FOUR(0), SIXTY_FOUR(64)
+               : "l"(a), "l"(b));
 }
 
 // Writes a thread's sums, of which the first belongs at `to`. So many rows and columns are left
 // there.
-__device__ inline void store(float (&sums)[64], BFloat16* to, int rows, int columns, int64_t n) {
-  asm volatile("" : ALL_SUMS);  // They must not be read before wgmma has ended.
+template <int count>
+__device__ void store(float (&sums)[count], BFloat16* to, int rows, int columns, int64_t n) {
+  const int inside[] = {rows > 0 ? columns : 0, rows > 8 ? columns : 0};
 #pragma unroll
-  for (int i = 0; i < 64; i += 2) {
-    const int row = i / 2 % 2 * 8;
+  for (int i = 0; i < count; i += 2) {
     const int column = i / 4 * 8;
     asm volatile(
-        "{ .reg .pred inside; .reg .b32 pair; setp.ne.s32 inside, %3, 0;"
-        " cvt.rn.bf16x2.f32 pair, %2, %1; @inside st.global.b32 [%0], pair; }" ::"l"(to + row * n +
-                                                                                     column),
-        "f"(sums[i]), "f"(sums[i + 1]), "r"(int{row < rows && column < columns}));
+        "{ .reg .pred inside; .reg .b32 pair; setp.lt.s32 inside, %3, %4;"
+        " cvt.rn.bf16x2.f32 pair, %2, %1; @inside st.global.b32 [%0], pair; }" ::"l"(
+            to + i / 2 % 2 * 8 * n + column),
+        "f"(sums[i]), "f"(sums[i + 1]), "r"(column), "r"(inside[i / 2 % 2]));
   }
 }
 
@@ -133,17 +145,17 @@ __global__ __launch_bounds__(multiplying_threads + 32,
       continue;
     }
 
-    float sums[width / 128][64] = {};
+    float sums[width / 2] = {};
 #pragma unroll 1
     for (int at = 0; at < k; at += depth, ++step) {
       const unsigned from = stages + step % STAGES * stage_bytes;
       wait(full + 8 * (step % STAGES), step / STAGES % 2);
       asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+      const uint64_t of_a = describe(from + threadIdx.x / 128 * 64 * row_bytes);
+      const uint64_t of_b = describe(from + height * row_bytes);
 #pragma unroll
-      for (int part = 0; part < width / 128 * 4; ++part) {
-        multiply(sums[part / 4], from + threadIdx.x / 128 * 64 * row_bytes + part % 4 * 32,
-                 from + (height + part / 4 * 128) * row_bytes + part % 4 * 32);
-      }
+      for (int part = 0; part < depth / 16; ++part)
+        multiply(sums, of_a + 2 * part, of_b + 2 * part);
       // This step's products go on, while the stage of the one before is handed back.
       asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::
                        : "memory");
@@ -153,11 +165,8 @@ __global__ __launch_bounds__(multiplying_threads + 32,
     if (k > 0) arrive(empty + 8 * ((step - 1) % STAGES));
 
     const int row = top + threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
-#pragma unroll
-    for (int part = 0; part < width / 128; ++part) {
-      const int column = left + part * 128 + threadIdx.x % 4 * 2;
-      store(sums[part], c.data() + int64_t{row} * n + column, m - row, n - column, n);
-    }
+    const int column = left + threadIdx.x % 4 * 2;
+    store(sums, c.data() + int64_t{row} * n + column, m - row, n - column, n);
   }
 }
 

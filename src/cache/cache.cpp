@@ -84,6 +84,8 @@ void Workspace::sweep(const Cache& cache) {
   const Path parent = cache.work_folder();
   constexpr std::int64_t day_s = 86400;
   for (const auto& name : list_folder(parent)) {
+    // The probe of an InputWatch, whose process was killed in the moment that it lasts.
+    if (name.starts_with(".cudaop-")) ::rmdir((parent / name).c_str());
     const Strings parts = split(name, "-.");
     const auto process = parts.size() >= 3 ? parse_integer(parts[1]) : std::nullopt;
     const auto status = file_status((parent / name).c_str());

@@ -34,9 +34,14 @@ std::int64_t next_tick() {
 
 std::optional<std::int64_t> time_in(const Path& folder) {
   const Path probe = folder / (".cudaop-" + random_name());
-  const auto status = ::mkdir(probe.c_str(), 0700) == 0 ? file_status(probe.c_str()) : std::nullopt;
-  ::rmdir(probe.c_str());
-  return status ? std::optional(status->changed_ns) : std::nullopt;
+  // A sweep may take the probe away at once.
+  while (::mkdir(probe.c_str(), 0700) == 0) {
+    const auto status = file_status(probe.c_str());
+    const bool was_there = ::rmdir(probe.c_str()) == 0 || errno != ENOENT;
+    if (status) return status->changed_ns;
+    if (was_there) break;
+  }
+  return std::nullopt;
 }
 
 bool has_a_clock_of_its_own(const Path& folder) {

@@ -12,11 +12,6 @@ struct KernelOp {
   std::vector<std::uint8_t> types;
   /// The symbol of each, or for one that is not compiled yet the number of its instance.
   Strings kernels;
-
-  bool lacks_a_kernel() const {
-    return std::ranges::any_of(kernels,
-                               [](const auto& one) { return parse_integer(one).has_value(); });
-  }
 };
 
 std::vector<KernelOp> read_kernel_ops(std::string_view ptx);

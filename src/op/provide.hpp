@@ -71,6 +71,8 @@ struct ProvidedKernel {
   Path nvrtc;
   Path driver;
   bool built = false;
+  /// Whether only some instances were asked for, so that the image may lack kernels.
+  bool is_on_demand = false;
   /// Of the source and its headers.
   std::string inputs_hash;
 };

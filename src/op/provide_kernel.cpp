@@ -174,6 +174,7 @@ ProvidedKernel provide_kernel(const Recipe& recipe, const std::string& expressio
 
   ProvidedKernel provided = obtain(kernel, code, engine);
   provided.device = device;
+  provided.is_on_demand = kernel.instance.has_value();
   provided.architecture = cmake_names({target})[0];
   provided.driver = driver.path;
   return provided;

@@ -21,16 +21,16 @@ std::string objection_to_nvrtc(const Recipe& recipe) {
 
 KernelModule provide_module(const Recipe& recipe, const Request& request, KernelDevice device,
                             const Engine& engine) {
-  for (;;) {
-    const ProvidedKernel kernel =
-        provide_kernel(recipe, /*expression=*/"", request, device, engine);
-    const std::string ptx = read_ptx(kernel.image);
-    const std::vector<KernelOp> ops = read_kernel_ops(ptx);
-    // Kernels that are compiled apart would each have variables of their own.
-    const bool is_apart = device.instance && std::ranges::any_of(ops, &KernelOp::lacks_a_kernel);
-    if (!is_apart || !uses_variables(ptx)) return {recipe.sources.at(0).path, kernel, ops};
+  ProvidedKernel kernel = provide_kernel(recipe, /*expression=*/"", request, device, engine);
+  std::string ptx = read_ptx(kernel.image);
+  // Kernels that are compiled apart would each have variables of their own.
+  if (kernel.is_on_demand && uses_variables(ptx)) {
     device.instance.reset();
+    kernel = provide_kernel(recipe, /*expression=*/"", request, device, engine);
+    kernel.is_on_demand = true;
+    ptx = read_ptx(kernel.image);
   }
+  return {recipe.sources.at(0).path, kernel, read_kernel_ops(ptx)};
 }
 
 }  // namespace

@@ -90,27 +90,39 @@ CUDAOP_KERNEL_OP("k::tiled(x) <<<1, 1>>>", tiled); CUDAOP_KERNEL_OP("k::plain(x)
     return calls(box, setup, {"": "ops.tiled(x)", "itself, with none": "ops.plain(x)"})
 
 
-def under_vmap(box, setup, wait):
-    """Whole calls, until the result is there."""
+def under_vmap(box, setup, wait, calls_in_a_row):
     write_sources(box)
     script = f"""{operands(4096)}{CALL_OURS}
 import statistics, timeit
 {setup}
-rounds = [[timeit.timeit(lambda: {wait}, number=20) / 20 for f in (mapped, plain)] for _ in range(20)]
+def run(f):
+    for _ in range({calls_in_a_row}):
+        c = f(a, b)
+    {wait}
+
+rounds = [[timeit.timeit(lambda: run(f), number=1) / {calls_in_a_row} for f in (mapped, plain)] for _ in range(100)]
 print(*map(statistics.median, zip(*rounds)))"""
     return printed_times(box, script, ["", "the plain batched call"])
 
 
+IN_TORCH = "mapped, plain = torch.vmap(ours, (0, None)), ours", "torch.cuda.synchronize()"
+
+
 @row("a GPU", "torch", slow=True)
 def vmap_in_torch(box):
-    """`torch.vmap` of that product over its 4,096 rows"""
-    setup = "mapped, plain = torch.vmap(ours, (0, None)), ours"
-    return under_vmap(box, setup, "(f(a, b), torch.cuda.synchronize())")
+    """`torch.vmap` of that product over its 4,096 rows, 20 calls in a row"""
+    return under_vmap(box, *IN_TORCH, 20)
+
+
+@row("a GPU", "torch", slow=True)
+def vmap_in_torch_once(box):
+    """the same, waiting for each call"""
+    return under_vmap(box, *IN_TORCH, 1)
 
 
 @row("a GPU", "torch", "jax", slow=True)
 def vmap_in_jax(box):
-    """`jax.vmap` of it, under `jax.jit`"""
+    """`jax.vmap` of it under `jax.jit`, waiting for each call"""
     setup = "import jax\na, b = map(jax.dlpack.from_dlpack, (a.clone(), b.clone()))\n"
     setup += "mapped, plain = jax.jit(jax.vmap(ours, (0, None))), jax.jit(ours)"
-    return under_vmap(box, setup, "f(a, b).block_until_ready()")
+    return under_vmap(box, setup, "c.block_until_ready()", 1)

@@ -116,7 +116,7 @@ def test_a_kernel_is_compiled_when_it_is_first_called(box):
             assert [shared(n) for n in (1, 2, 3, 1)] == [1, 2, 3, 4]
 
         open("v.h", "w").write("#define V 200")
-        raises(RuntimeError, "has changed since it was loaded", new, 1)
+        raises(RuntimeError, "has changed since it was loaded", new, 2)
         assert new(3) == 130
         """
     )

@@ -182,7 +182,10 @@ def test_only_the_wanted_kernel_is_compiled(box):
 
     names, compiled, first_hash = kernels("--device=8.0", "--instance=0")
     assert compiled == [False, False, True]
-    assert kernels("--device=8.0", f"--instance={names[1]}")[1] == [False, True, True]
+    assert kernels("--device=8.0", f"--instance={names[1]}")[1:] == (
+        [False, True, True],
+        first_hash,
+    )
     assert kernels("--device=8.0", "--instance=0", head="// Edited.")[2] != first_hash
     assert all(kernels("--instance=0")[1])
     assert all(

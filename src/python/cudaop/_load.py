@@ -24,6 +24,9 @@ _RENAMED = {
     "link_options": "link_option",
 }
 _FLAGS = ("python_module", "cuda_optional", "with_cuda", "separable", "no_compile", "verbose")
+# By an op's name, the CUDAOP_WHEN that was compiled last. After an edit it is most likely called
+# again, so the load compiles it too, which saves one run of NVRTC.
+_last_instances: dict[str, str] = {}
 
 
 def _check(name: object, options: Mapping[str, Any]) -> None:
@@ -84,7 +87,7 @@ def _settled(value: Any) -> Any:
 
 
 def _build_with_nvrtc(
-    origin: Origin, capability: str = "", instance: str | None = "0", **changes: Any
+    origin: Origin, capability: str, instance: str | None, **changes: Any
 ) -> dict[str, Any]:
     """`instance` is the one CUDAOP_WHEN to compile, where "0" is none. None is all."""
     from ._driver import device_options
@@ -113,6 +116,8 @@ def compile_kernels(
             f"a header of {path} has changed since it was loaded, and a kernel is yet to be compiled",
             "load it again",
         )
+    if instance:
+        _last_instances[origin.arguments[0]] = instance
     return again  # type: ignore[no-any-return]
 
 
@@ -125,11 +130,12 @@ def _ask_for_loadable(
     folder = options.pop("_folder", None) or (os.getcwd() if os.stat(".").st_nlink else None)
     origin = Origin(function, (name, sources), options, folder)
     compiler = options.get("compiler") or "auto"
+    instance = _last_instances.get(str(name), "0")
 
     def ask() -> dict[str, Any]:
         if compiler == "nvrtc":
-            return _build_with_nvrtc(origin)
-        further = [*words(options.get("tool_options")), "--instance=0"]
+            return _build_with_nvrtc(origin, "", instance)
+        further = [*words(options.get("tool_options")), f"--instance={instance}"]
         changes = {"compiler": compiler, "tool_options": further, "_folder": folder}
         return ask_to_build(name, sources, **{**options, **changes})
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Sequence
 
 import torch
@@ -50,7 +51,8 @@ def _call_with_batch(
         if not one.has_batch_axes or tensor is None:
             continue
         if (id(tensor), axis) not in prepared:
-            view = tensor.expand(size, *tensor.shape) if axis is None else tensor.movedim(axis, 0)
+            view = tensor.expand(size, *tensor.shape) if axis is None else tensor
+            view = view.movedim(axis, 0) if axis else view
             # A changed tensor gets a copy, since views share one version counter.
             is_changed = slot in op.changed
             copy = view.clone(memory_format=torch.contiguous_format) if is_changed else None
@@ -69,7 +71,7 @@ def _call_with_batch(
 
 def batching_rule(op: Op, target: Any, items_are_independent: bool) -> Kernel:
     """One call for the whole batch where the op allows that, and else one for each item."""
-    defaults = defaults_of(target)
+    defaults, can_take_batch = defaults_of(target), functools.lru_cache(None)(op.can_take_batch)
 
     def call_item(index: int, axes: Sequence[Any], arguments: Sequence[Any]) -> tuple[Any, ...]:
         # By the identity of the changed tensor, which may be passed twice.
@@ -107,9 +109,10 @@ def batching_rule(op: Op, target: Any, items_are_independent: bool) -> Kernel:
             raise RuntimeError(f"{op.name}: vmap cannot batch a size that depends on the data")
         arguments += defaults[len(arguments) :]
         axes = [*axes, *[None] * len(arguments)]
-        _refuse_shared_memory(op, axes, arguments)
-        batched = [slot for slot, axis in enumerate(axes[: len(arguments)]) if axis is not None]
-        if items_are_independent and op.can_take_batch(batched):
+        if op.changed:
+            _refuse_shared_memory(op, axes, arguments)
+        batched = tuple(slot for slot in range(len(arguments)) if axes[slot] is not None)
+        if items_are_independent and can_take_batch(batched):
             whole = _call_with_batch(op, target, info.batch_size, axes, arguments)
             return whole, 0 if op.results else None
         rows = [call_item(index, axes, arguments) for index in range(info.batch_size or 1)]

@@ -7,6 +7,7 @@
 //   | &  or, and                  !  not                      = #  equal, not equal
 //   < [  less, less or equal      > ]  greater, or equal      + - * / %  arithmetic
 //   a    an argument's address    z  a size, whose own steps follow; its value is their number
+// All of it is COLD, since optimising it would slow the first build of every op.
 
 #pragma GCC visibility push(hidden)
 namespace cudaop::detail {
@@ -99,7 +100,7 @@ CUDAOP_DETAIL_COLD void compile_test(ShapeCompiler& in, int depth,  // NOLINT(mi
   }
 }
 
-CUDAOP_DETAIL_WARM int64_t combine(const Call& call, char sign, int64_t a, int64_t b) {
+CUDAOP_DETAIL_COLD int64_t combine(const Call& call, char sign, int64_t a, int64_t b) {
   switch (sign) {
     case '=':
     case '#':
@@ -119,7 +120,7 @@ CUDAOP_DETAIL_WARM int64_t combine(const Call& call, char sign, int64_t a, int64
 
 /// Moves `step` past one expression. One that is not `needed` is not worked out, and so cannot
 /// fail.
-CUDAOP_DETAIL_WARM int64_t value_of(Call& call, const Step*& step,  // NOLINT(misc-no-recursion)
+CUDAOP_DETAIL_COLD int64_t value_of(Call& call, const Step*& step,  // NOLINT(misc-no-recursion)
                                     bool needed) {
   const Step own = *step++;
   if (own.sign == 'z') {
@@ -149,7 +150,7 @@ constexpr int64_t undecided = -INT64_MAX - 1;
 
 /// As `value_of`, from comparisons of the integer and bool arguments alone. All else is
 /// `undecided`.
-CUDAOP_DETAIL_WARM int64_t value_without_tensors(const Call& call,  // NOLINT(misc-no-recursion)
+CUDAOP_DETAIL_COLD int64_t value_without_tensors(const Call& call,  // NOLINT(misc-no-recursion)
                                                  const Step*& step) {
   const Step own = *step++;
   if (own.sign == 'a') return undecided;
@@ -177,7 +178,7 @@ CUDAOP_DETAIL_WARM int64_t value_without_tensors(const Call& call,  // NOLINT(mi
 }
 
 /// Like the function that the call has so far.
-CUDAOP_DETAIL_WARM bool takes_the_tensors(const Call& call, int function) {
+CUDAOP_DETAIL_COLD bool takes_the_tensors(const Call& call, int function) {
   const Op& op = *call.op;
   return op.functions[function].device_type ==
              op.functions[call.overload - op.overloads].device_type &&
@@ -186,7 +187,7 @@ CUDAOP_DETAIL_WARM bool takes_the_tensors(const Call& call, int function) {
 
 /// Chooses a function with the right types of results. A plan must find the same ones as the call,
 /// and knows no addresses and maybe no sizes, so those must not matter.
-CUDAOP_DETAIL_WARM void choose_result_types(Call& call) {
+CUDAOP_DETAIL_COLD void choose_result_types(Call& call) {
   const Op& op = *call.op;
   bool is_first = true;
   for (int function = 0; function < op.function_count; ++function) {
@@ -233,7 +234,7 @@ CUDAOP_DETAIL_WARM void choose_result_types(Call& call) {
 }
 
 /// The first of the functions for the call's device and element types whose condition holds.
-CUDAOP_DETAIL_WARM void choose_by_condition(Call& call) {
+CUDAOP_DETAIL_COLD void choose_by_condition(Call& call) {
   const Op& op = *call.op;
   if (op.conditions_decide_types) choose_result_types(call);
   if (call.caller->only_plan != 0) return;
