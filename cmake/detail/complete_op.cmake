@@ -39,6 +39,22 @@ function(_cudaop_complete_ops)
     _cudaop_complete_op(${op})
   endforeach()
   _cudaop_complete_other_targets("${CMAKE_SOURCE_DIR}")
+  _cudaop_note_lists()
+endfunction()
+
+# Writes a file that changes with any CMakeLists.txt, since that may have put a new header into the
+# build folder. The depfiles of the sources that search there name it.
+function(_cudaop_note_lists)
+  set(waiting "${CMAKE_SOURCE_DIR}")
+  set(hashes "")
+  while(waiting)
+    list(POP_FRONT waiting folder)
+    file(SHA1 "${folder}/CMakeLists.txt" hash)
+    string(APPEND hashes "${hash}\n")
+    get_property(below DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
+    list(APPEND waiting ${below})
+  endwhile()
+  file(CONFIGURE OUTPUT "${CMAKE_BINARY_DIR}/CMakeFiles/cudaop/lists" CONTENT "${hashes}")
 endfunction()
 
 function(_cudaop_complete_op op)

@@ -96,7 +96,8 @@ Paths folders_to_watch(const Compile& given, const Paths& searched) {
       watched.push_back(folder);
       continue;
     }
-    for (const char* stamp : {"CMakeFiles/cmake.check_cache", "meson-private/coredata.dat"}) {
+    for (const char* stamp :
+         {"CMakeCache.txt", "CMakeFiles/cudaop/lists", "meson-private/coredata.dat"}) {
       if (is_file(build / stamp)) add_once(watched, build / stamp);
     }
   }

@@ -61,6 +61,18 @@ Edit<Compile> take_in_variables(const ConfiguredOp& op, const Environment& envir
           }};
 }
 
+/// Meson gives an op the standard of its project.
+Edit<Compile> standard_for_own_headers(const Path& source) {
+  return {"raise the standard", "CudaOp's headers need C++17",
+          [includes_ours = contains(read_file(source).value_or(""), "<cudaop/")](Compile& compile) {
+            for (auto& one : compile.options) {
+              if (includes_ours && one.meaning() == Meaning::standard &&
+                  contains(one.value, "++") && standard_named(one.value).value_or(17) < 17)
+                one.value = one.value.substr(0, one.value.find("++")) + "++17";
+            }
+          }};
+}
+
 Compile plan_for_nvcc(Compile compile, const ConfiguredOp& op, const Context& context) {
   compile = edited(compile, {take_in_variables(op, context.environment)}, context.log);
   Strings warnings;
@@ -173,6 +185,7 @@ Outcome compile_for_op(const CommandLine& given, const ConfiguredOp& op, const P
   Compile compile = normalised(*written);
   const bool left_out = is_left_out(compile, op, context.log);
   if (left_out) compile.source = empty_source_for(compile.output);
+  compile = edited(compile, {standard_for_own_headers(compile.source)}, context.log);
   if (with_nvcc) {
     compile = plan_for_nvcc(compile, op, context);
   } else {

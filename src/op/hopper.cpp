@@ -25,7 +25,9 @@ bool has_hopper_instruction(std::string_view text) {
 
 Paths headers_named_in(const Path& file, const std::string& text, const Paths& folders) {
   Paths headers;
-  for (const auto& name : scan_includes(text).names) {
+  IncludeScan scan = scan_includes(text);
+  if (scan.computed) append(scan.names, header_names_in_macros(text));
+  for (const auto& name : scan.names) {
     if (starts_with(name.text, "cudaop/")) continue;
     Paths places = folders;
     if (name.quoted) prepend(places, {file.parent_path()});

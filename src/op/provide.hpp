@@ -73,6 +73,8 @@ struct ProvidedKernel {
   bool built = false;
   /// Whether only some instances were asked for, so that the image may lack kernels.
   bool is_on_demand = false;
+  /// Whether it may have read a file that `inputs_hash` does not cover.
+  bool has_hidden_inputs = false;
   /// Of the source and its headers.
   std::string inputs_hash;
 };

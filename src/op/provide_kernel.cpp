@@ -76,6 +76,7 @@ ProvidedKernel obtain(KernelCompile kernel, const std::string& code, const Engin
   provided.architecture = kernel.gfx;
   provided.nvrtc = kernel.compile.compiler;
   provided.built = result.built();
+  provided.has_hidden_inputs = result.verdict.is_uncached();
   provided.inputs_hash = hash_list(inputs);
   return provided;
 }

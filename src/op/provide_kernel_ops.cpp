@@ -23,11 +23,12 @@ KernelModule provide_module(const Recipe& recipe, const Request& request, Kernel
                             const Engine& engine) {
   ProvidedKernel kernel = provide_kernel(recipe, /*expression=*/"", request, device, engine);
   std::string ptx = read_ptx(kernel.image);
-  // Kernels that are compiled apart would each have variables of their own.
-  if (kernel.is_on_demand && uses_variables(ptx)) {
+  // Kernels that are compiled apart would each have variables of their own, or might see an edit
+  // that nobody could notice.
+  if (kernel.is_on_demand && (uses_variables(ptx) || kernel.has_hidden_inputs)) {
     device.instance.reset();
     kernel = provide_kernel(recipe, /*expression=*/"", request, device, engine);
-    kernel.is_on_demand = true;
+    kernel.is_on_demand = !kernel.has_hidden_inputs;
     ptx = read_ptx(kernel.image);
   }
   return {recipe.sources.at(0).path, kernel, read_kernel_ops(ptx)};

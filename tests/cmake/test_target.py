@@ -106,7 +106,10 @@ def test_a_new_header_counts(box, generator):
 
 def test_a_new_header_in_the_build_folder_counts(box, generator):
     box.write("project/far/v.h", "#define V 1")
-    box.write("project/op.cpp", '#include <v.h>\nextern "C" int value() { return V; }')
+    box.write("project/far/w.h", "#define W 0")
+    box.write(
+        "project/op.cpp", '#include <v.h>\n#include <w.h>\nextern "C" int value() { return V + W; }'
+    )
     box.project(
         """
         add_cuda_op(op SOURCES op.cpp INCLUDE_DIRECTORIES ${CMAKE_BINARY_DIR} far)
@@ -119,6 +122,10 @@ def test_a_new_header_in_the_build_folder_counts(box, generator):
         box.configure(f"-DVALUE={value}", generator=generator)
         box.make()
         assert box.call(built(box, "libop.so")) == (value or 1)
+    with open(box / "project/CMakeLists.txt", "a") as file:
+        file.write('file(GENERATE OUTPUT w.h CONTENT "#define W 10")')
+    box.make()
+    assert box.call(built(box, "libop.so")) == 12
     before = times(box)
     box.make()
     assert times(box) == before

@@ -110,6 +110,8 @@ def test_a_kernel_is_compiled_when_it_is_first_called(box):
         raises(RuntimeError, "not two", old, 2)
         new = load("y[0] = V + 10 * N")
         assert (old(3), new(3)) == (103, 130)
+        old = load("y[0] = V + 20 * N")
+        assert load("y[0] = V + 30 * N")(1) == 130 and old(2) == 140
 
         for head, count in [("__device__ int calls;", "calls"), ("template <int> __device__ int calls;", "calls<0>")]:
             shared = load(f"y[0] = ++{count}", head)

@@ -90,6 +90,22 @@ def test_whatever_a_build_uses_around_its_folder_counts(user):
     assert "installed op 2" in install(user, folder)
 
 
+def test_what_a_build_reaches_through_a_neighbour_or_misses_counts(user):
+    header = '#include "../inc/a.h"\n#if __has_include("../local.h")\n#include "../local.h"\n#endif'
+    folder = plain_package(user, "op", {**SOURCES, "v.h": header}, folder="here/package")
+    user.write("here/inc/a.h", '#include "../common/b.h"')
+    user.write("here/common/b.h", '#include "../c.h"')
+    user.write("here/c.h", "#define V 1")
+    add(user, folder)
+    user.write("here/unused.h")
+    assert is_taken(install(user, folder))
+    user.write("here/c.h", "#define V 2")
+    assert "has used ../c.h" in install(user, folder) and value_of(user, "op") == 2
+    user.write("here/c.h", "#define V 1")
+    user.write("here/local.h", "#undef V\n#define V 3")
+    assert "has used ../local.h" in install(user, folder) and value_of(user, "op") == 3
+
+
 def test_the_wheel_for_these_gpus_is_taken_or_each_has_its_reason(user):
     folder = nvcc_package(user, "op", KERNEL, "-Xcompiler=-O1,-march=native")
     publish_sources(user, folder)

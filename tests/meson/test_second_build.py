@@ -70,3 +70,21 @@ def test_meson_python_with_a_kept_build_folder(box):
         box.write("op.cpp", f'extern "C" int value() {{ return {number}; }}')
         box.run("python", "-c", script, PYTHONPATH=ROOT / "src/python")
         assert box.call("kept/libop.so") == number
+
+
+@pytest.mark.standard
+def test_an_op_in_a_project_of_an_older_standard(box):
+    box.on_path(resources.build_tools())
+    box.write(
+        "meson.build",
+        """
+        project('old', 'cpp', 'cuda', default_options: ['cpp_std=c++14'])
+        shared_module('op', 'a.cu', 'b.cpp', dependencies: dependency('cudaop-cudart'))
+        """,
+    )
+    box.write("a.cu", "#include <cudaop/op.hpp>\n")
+    box.write("b.cpp", '#include <cudaop/op.hpp>\nextern "C" int value() { return __cplusplus; }')
+    box.write("cuda.ini", box.cudaop("probe", "--format=meson").stdout)
+    box.run("meson", "setup", "build", "--native-file=cuda.ini")
+    box.run("meson", "compile", "-C", "build")
+    assert box.call(box / "build/libop.so") == 201703

@@ -28,6 +28,13 @@ def test_rounding_passes_and_other_results_do_not(box):
                     assert "differs in 0.1 %" in differs(broken, right), (dtype, place, wrong)
             assert differs(terms[:, 1:].sum(1)[2:], right[2:]) and "shape" in differs(right[1:], right)
 
+        scores = torch.randn(100)
+        for mask in (-1e9, -1e4, 0):
+            masked = [one.masked_fill(torch.arange(100) > 9, mask) for one in (0 * scores, scores)]
+            assert differs(*masked)
+        assert differs(scores.bfloat16(), scores) == "y is bfloat16, not float32"
+        assert differs(scores.numpy() + 1, scores.numpy()) and not differs(scores.numpy(), scores.numpy())
+
         large = torch.tensor([2**60])
         assert differs(large + 1, large) and not differs(large + 1, large, 0.1)
         assert differs(1.1, 1.0) and not differs(1.000001, 1.0) and not differs(large[:0], large[:0])

@@ -23,7 +23,8 @@ def test_with_nvcc(box, header, preferred, targets):
 
 
 def test_with_nvrtc(box):
-    source = box.write("k.cu", GUARDED)
+    box.write("k.h", GUARDED)
+    source = box.write("k.cu", '#define NAME "k.h"\n#include NAME\n')
     assert (
         box.json("kernel", "k", source, "--device=9.0", CUDAARCHS="")["architecture"] == "90a-real"
     )

@@ -188,6 +188,8 @@ def test_only_the_wanted_kernel_is_compiled(box):
     )
     assert kernels("--device=8.0", "--instance=0", head="// Edited.")[2] != first_hash
     assert all(kernels("--instance=0")[1])
+    box.write("v.h")
+    assert all(kernels("--device=8.0", "--instance=0", head='#define V "v.h"\n#include V')[1])
     assert all(
         kernels(
             "--device=8.0",

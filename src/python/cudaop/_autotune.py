@@ -10,7 +10,7 @@ import sys
 import threading
 import warnings
 import weakref
-from typing import Any, Callable, Mapping, Sequence
+from typing import Any, Callable, Iterable, Mapping, Sequence
 
 from ._call_kinds import key_of, kind_of_call, shapes_of_call
 from ._candidates import Candidates, build_all
@@ -81,6 +81,7 @@ class Tuned:
         self._rankings: dict[str, list[int]] = {}
         # The place of the choice that was found right, by the GPU and a call's shapes.
         self._checked: dict[str, int] = {}
+        self._ever_refused: set[int] = set()
         self.choices: dict[str, dict[str, Any]] = {}
         self.timings: dict[str, list[tuple[dict[str, Any], float | str]]] = {}
 
@@ -154,7 +155,7 @@ class Tuned:
 
     def _function_for(self, key: Any, call: tuple[Any, Any]) -> Any:
         functions, values = self._candidates().functions, [*leaves(call)]
-        first = next(iter(functions.values()))
+        first = functions[min(functions, key=lambda place: place in self._ever_refused)]
         if any(map(_has_no_memory, values)):
             names = self._operator()
             return (
@@ -233,6 +234,7 @@ class Tuned:
             ):
                 other = "the reference" if standard is None else self._choices[standard]
                 refused[place] = f"refused, since beside {other} {why}"
+                self._ever_refused.add(place)
                 warnings.warn(
                     f"the choice {self._choices[place]} is {refused[place]}", stacklevel=1
                 )
@@ -254,9 +256,12 @@ def autotune(
     file: Keeps the winners for later runs, until the code is edited.
     reference: A function that does the same as the built ones. Without it, the first choice is taken
         to be right.
-    tolerance: How far an element may be off, as a share of its own size plus the mean size. The
+    tolerance: How far an element may be off, as a share of its own size plus the median size. The
         default follows the narrowest type in the call. With `math.inf` nothing is compared.
     """
+    for name, values in choices.items():
+        if isinstance(values, (str, bytes)) or not isinstance(values, Iterable):
+            raise InputError(f"the choices for {name} are no list", f"write [{values!r}]")
     combinations = [dict(zip(choices, one)) for one in itertools.product(*choices.values())]
     if not combinations:
         raise InputError("there is nothing to choose from", "list at least one value for each name")

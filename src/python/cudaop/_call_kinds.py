@@ -45,15 +45,33 @@ def kind_of_call(values: Sequence[Any]) -> str:
 
 
 def shapes_of_call(values: Sequence[Any]) -> str:
-    """The same with the arrays' own sizes. A choice that is right for some may be wrong for others."""
-    return ", ".join(_described(value, str) for value in values)
+    """The same with the arrays' own sizes and alignments. A choice that is right for some may be
+    wrong for others."""
+    return ", ".join(_described(value, str) + _misalignment(value) for value in values)
+
+
+def _misalignment(value: Any) -> str:
+    rest = (value.data_ptr() if is_torch(value) else value.data.ptr if is_cupy(value) else 0) % 16
+    return f" at 16 n + {rest}" * bool(rest)
 
 
 def _key_function(value: Any) -> Callable[[Any], Any]:
     if is_torch(value):
-        return lambda one: (one.dtype, one.device, one.shape, one.stride())
+        return lambda one: (
+            one.dtype,
+            one.device,
+            one.shape,
+            one.stride(),
+            one.storage_offset() % 16,
+        )
     if is_cupy(value):
-        return lambda one: (one.dtype, one.data.device_id, one.shape, one.strides)
+        return lambda one: (
+            one.dtype,
+            one.data.device_id,
+            one.shape,
+            one.strides,
+            one.data.ptr % 16,
+        )
     if is_jax(value):
         return lambda one: ("jax", one.dtype, one.shape)
     if isinstance(value, (int, float, str)) or value is None:

@@ -8,7 +8,7 @@ from typing import Any, Iterable, Mapping
 
 from ._kernel_arguments import element_of, is_cupy, is_torch
 
-# Sums in another order differ by about this share of an element's size, or of the mean size.
+# Sums in another order differ by about this share of an element's size, or of the typical size.
 _TOLERANCES = {
     "float64": 1e-8,
     "complex128": 1e-8,
@@ -22,6 +22,12 @@ _FOR_NARROWER_TYPES = 0.25
 _CHUNK = 1 << 22
 
 
+def _typical(xp: Any, sizes: Any) -> Any:
+    """The median, without zeros and the largest, since most elements may be masked with either."""
+    others = sizes[(sizes > 0) & (sizes <= sizes.max() / 2)]
+    return xp.median(others) if len(others) else 0
+
+
 def _share_that_differs(got: Any, wanted: Any, tolerance: float) -> float:
     xp = sys.modules["torch" if is_torch(got) else "cupy" if is_cupy(got) else "numpy"]
     got, wanted, count = got.reshape(-1), wanted.reshape(-1), 0
@@ -32,7 +38,7 @@ def _share_that_differs(got: Any, wanted: Any, tolerance: float) -> float:
         if tolerance or "float8" in element_of(got):
             a, b = (one.to(wide) if is_torch(one) else one.astype(wide) for one in (a, b))
             size = xp.where(xp.isfinite(b), abs(b), 0)
-            is_near = abs(a - b) <= tolerance * (size + size.mean())
+            is_near = abs(a - b) <= tolerance * (size + _typical(xp, size))
         count += int((~((a == b) | ((a != a) & (b != b)) | is_near)).sum())
     return count / max(len(got), 1)
 
@@ -50,7 +56,7 @@ def difference(got: Mapping[str, Any], wanted: Mapping[str, Any], tolerance: flo
     """Both have arrays and numbers by their names. Empty if they agree."""
     if got.keys() != wanted.keys():
         return "it gives another number of results"
-    elements = [*map(element_of, (*got.values(), *wanted.values()))]
+    elements = [*map(element_of, wanted.values())]
     for name, own in got.items():
         other = wanted[name]
         if isinstance(own, numbers.Number) and isinstance(other, numbers.Number):
@@ -59,6 +65,8 @@ def difference(got: Mapping[str, Any], wanted: Mapping[str, Any], tolerance: flo
             other, "shape", 1
         ):
             element = element_of(own)
+            if element != element_of(other):
+                return f"{name} is {element}, not {element_of(other)}"
         else:
             return f"{name} has another shape"
         allowed = _tolerance_for(element, elements) if tolerance is None else tolerance

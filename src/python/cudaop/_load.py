@@ -108,7 +108,9 @@ def compile_kernels(
     if not os.path.exists(path) or _tool.read_text(path) != text:
         folders = [os.path.dirname(path), *words(origin.options.get("include_directories"))]
         changes.update(
-            sources=None, code={os.path.basename(path): text}, include_directories=folders
+            sources=None,
+            code={f"loaded-{os.path.basename(path)}": text},
+            include_directories=folders,
         )
     [again] = _build_with_nvrtc(origin, capability, instance, **changes)["modules"]
     if again["inputs_hash"] != module["inputs_hash"]:

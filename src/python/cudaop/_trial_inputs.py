@@ -17,7 +17,7 @@ def is_array(value: Any) -> bool:
     return is_torch(value) or is_cupy(value)
 
 
-def _is_numpy(value: Any) -> bool:
+def is_numpy(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("numpy"), "ndarray", ()))
 
 
@@ -69,7 +69,7 @@ def copied(value: Any) -> Any:
     """Copies the arrays, and the containers and objects that they are in."""
     memo: dict[Any, Any] = {}
     for leaf in leaves(value):
-        if id(leaf) not in memo and not _is_numpy(leaf):
+        if id(leaf) not in memo and not is_numpy(leaf):
             memo[id(leaf)] = _copy_of_array(leaf, memo) if is_array(leaf) else leaf
     return copy.deepcopy(value, memo)
 

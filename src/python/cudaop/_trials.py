@@ -12,7 +12,7 @@ from ._driver import driver
 from ._errors import InputError
 from ._kernel_arguments import is_cupy, is_torch
 from ._timer import stopwatch
-from ._trial_inputs import Closures, copied, holds_an_address, is_array, leaves
+from ._trial_inputs import Closures, copied, holds_an_address, is_array, is_numpy, leaves
 
 _RUNS = 7
 # All bits set, which is NaN in the floating-point types.
@@ -113,7 +113,7 @@ class Trials:
             found = {}
             for number, one in enumerate(leaves(function(*arguments, **keywords)), 1):
                 # A copy, since it may be a view of an array that is about to be restored.
-                if is_array(one) or isinstance(one, numbers.Number):
+                if is_array(one) or is_numpy(one) or isinstance(one, numbers.Number):
                     own = (
                         one.detach().clone()
                         if is_torch(one)

@@ -12,7 +12,7 @@ from ._errors import Error, InputError
 def read_choices(file: str) -> dict[str, str]:
     try:
         with open(file, encoding="utf-8-sig") as stream:
-            return dict(json.loads(stream.read().strip() or "{}"))
+            return {**json.loads(stream.read().strip() or "{}")}
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, TypeError) as error:

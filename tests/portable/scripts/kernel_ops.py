@@ -145,6 +145,7 @@ def hopper():
     for view in (x[:, :2], x[0].T):
         refuses("the TMA cannot follow the strides of x", functions.copy_tile, view, 0)
     refuses("multiples of 16 bytes", functions.copy_tile, x[..., 1:], 0)
+    refuses("the TMA writes y only if", functions.copy_to_short_row, x, 0)
 
 
 @check

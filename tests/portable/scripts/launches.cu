@@ -86,3 +86,4 @@ __global__ void copy_tile(const __grid_constant__ Tiled<Strided<In<float>>, Smal
 }
 
 CUDAOP_KERNEL_OP("kernels::copy_tile(x, row) -> y[2, 4] <<<1, 1>>>", copy_tile);
+CUDAOP_KERNEL_OP("kernels::copy_to_short_row(x, row) -> y[3] <<<1, 1>>>", copy_tile);

@@ -64,6 +64,8 @@ def batched():
     assert (seen == 12).all()
     assert inner(x[:0], x[0], w)[0].shape == (0, 4, 5)
 
+    refuses("x must have the shape", torch.vmap(test.weigh, (0, None)), w, w)
+
     # Each item has a weight of its own, which one call cannot take.
     y, seen = torch.vmap(test.row_product)(x, x, z[0])
     close(y, x * x * z[0, :, None])

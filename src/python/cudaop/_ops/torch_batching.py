@@ -7,7 +7,7 @@ from typing import Any, Sequence
 
 import torch
 
-from .abi import IN_OUT, LIST, STRIDED
+from .abi import IN_OUT, INTEGERS, LIST, STRIDED
 from .calling import results_of, returned
 from .table import Op, Parameter
 from .torch_internals import defaults_of, share_storage, untraced
@@ -38,6 +38,21 @@ def _refuse_shared_memory(op: Op, axes: Sequence[Any], arguments: Sequence[Any])
 
 def _axes_of(parameter: Parameter, value: Any, axes: Any) -> Any:
     return (axes or [None] * len(value)) if parameter.traits & LIST else [axes]
+
+
+def _has_all_axes(op: Op, axes: Sequence[Any], arguments: Sequence[Any]) -> bool:
+    """If an item lacks one, the op would take the batch for that axis, and mix the items."""
+    for one, tensor, axis in zip(op.arguments, arguments, axes):
+        if not one.has_batch_axes or tensor is None:
+            continue
+        count = one.axes_of_an_item
+        # A list of integers stands for as many axes as it has items.
+        for other, value in zip(op.arguments, arguments):
+            if other.kind == INTEGERS:
+                count += one.shape.split(",").count(other.name) * (len(value) - 1)
+        if tensor.ndim - (axis is not None) < count:
+            return False
+    return True
 
 
 def _call_with_batch(
@@ -112,7 +127,7 @@ def batching_rule(op: Op, target: Any, items_are_independent: bool) -> Kernel:
         if op.changed:
             _refuse_shared_memory(op, axes, arguments)
         batched = tuple(slot for slot in range(len(arguments)) if axes[slot] is not None)
-        if items_are_independent and can_take_batch(batched):
+        if items_are_independent and can_take_batch(batched) and _has_all_axes(op, axes, arguments):
             whole = _call_with_batch(op, target, info.batch_size, axes, arguments)
             return whole, 0 if op.results else None
         rows = [call_item(index, axes, arguments) for index in range(info.batch_size or 1)]

@@ -43,7 +43,7 @@ def _batch_of(op: Op, tensors: dict[int, Any]) -> tuple[Sequence[Any], list[Any]
 def _on_shards(op: Op, is_backward: bool, target: Any, arguments: list[Any]) -> Any:
     dtensor = sys.modules[_MODULE]
     tensors = {
-        slot: value
+        slot: value.detach()
         for slot, (one, value) in enumerate(zip(op.arguments, arguments))
         if one.kind < OUT and value is not None
     }

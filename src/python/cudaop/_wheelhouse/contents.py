@@ -45,9 +45,14 @@ def _files_below(
             yield within + path.name
 
 
+def files_below(folder: Path, leaves_out: LeavesOut) -> Iterator[str]:
+    """Their ways from the folder. Links are followed."""
+    return _files_below(folder, "", leaves_out, set())
+
+
 def digest_of_tree(folder: Path, leaves_out: LeavesOut = lambda *_: False) -> str:
-    """Of the names and contents of its files. Links are followed."""
-    names = _files_below(folder, "", leaves_out, set())
+    """Of the names and contents of its files."""
+    names = files_below(folder, leaves_out)
     return _digest_of_texts(f"{name}\0{digest_of_file(folder / name)}" for name in names)
 
 

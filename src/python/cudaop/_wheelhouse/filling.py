@@ -19,6 +19,7 @@ from .._install.requirements import Requirements, Wanted
 from .contents import Watch, digest_around, digest_of_sources
 from .folder import WheelhouseFolder
 from .label import label
+from .mentions import with_mentioned
 from .record import Record, settings_of
 from .trial import try_to_import
 
@@ -69,10 +70,11 @@ class Filling:
                 )
             built = self.builder.build(wanted, source, work, for_other_machines=True)
             tree = Path(built["tree"])
+            ways = with_mentioned(wanted.folder, watch.used()) if wanted.folder else watch.used()
             record = replace(
                 self._record(tree, built["facts"], origin),
                 sources=digest if watch.can_tell else "unknown",
-                around={way: digest_around(wanted.folder or top, way) for way in watch.used()},
+                around={way: digest_around(wanted.folder or top, way) for way in ways},
             )
             self._deliver(wanted, tree, record, built["driver_stub"])
 

@@ -41,7 +41,7 @@ CUDAOP_DETAIL_WARM bool map_axes(const Tensor& tensor, int rank, MappedAxes& axe
     dense *= size;
     if (size == 1) continue;
     if (axes.sizes[place] == 1) axes.strides[place] = stride;
-    if (stride != axes.strides[place] * axes.sizes[place]) return false;
+    if (stride != axes.strides[place] * axes.sizes[place] || stride > INT64_MAX) return false;
     axes.sizes[place] *= size;
   }
   return true;
@@ -69,7 +69,10 @@ CUDAOP_DETAIL_WARM void make_tensor_map(const char* name, const Tensor& tensor,
     if (place > 0) low_bits |= axes.strides[place];
   }
   if (low_bits % 16 != 0)
-    refuse("for the TMA, %s and its rows must start at multiples of 16 bytes\nfix: pad them", name);
+    refuse(
+        "for the TMA, %s and its rows must start at multiples of 16 bytes\nfix: pass a copy, "
+        "padded if need be",
+        name);
 
   if (cu().TensorMapEncodeTiled == nullptr) refuse("the TMA needs a driver for CUDA 12");
   if (current_context() == nullptr)
@@ -100,7 +103,14 @@ CUDAOP_DETAIL_WARM void* tiled_argument(Call& call, int slot, const Tiling& tili
   auto* argument = reinterpret_cast<Argument*>(room);
   const Tensor* tensor = call.values[slot].integer > 0 ? tensors_in(call.values[slot]) : nullptr;
   read_layout(argument->layout, tensor);
-  if (tensor != nullptr) make_tensor_map(call.op->slots[slot].name, *tensor, tiling, argument->map);
+  if (tensor == nullptr) return argument;
+  const cudaop_parameter& parameter = call.op->slots[slot];
+  const int64_t row = tensor->ndim > 0 ? tensor->shape[tensor->ndim - 1] : 1;
+  // The TMA writes 16 bytes at a time, and so would go past the end of another row.
+  if (parameter.kind != CUDAOP_KIND_IN && row * tensor->dtype.bits % 128 != 0)
+    refuse("the TMA writes %s only if its rows are multiples of 16 bytes\nfix: pad them",
+           parameter.name);
+  make_tensor_map(parameter.name, *tensor, tiling, argument->map);
   return argument;
 }
 
