@@ -82,7 +82,8 @@ void wheel(InstallOptions& options, const Context& context) {
 Command add_command_for_packages(Command tool, const std::string& name, const std::string& summary,
                                  InstallOptions& options) {
   Command command = tool.add(name, summary);
-  command.arguments("REQUIREMENT", "As for pip: a name, a folder or a URL", options.requirements);
+  command.arguments("REQUIREMENT", "As for pip: a name, a directory or a URL",
+                    options.requirements);
   add_compiler_options(command, options.toolchain);
   command.option("-r,--requirement", "FILE", "Take what this file lists", options.files);
   command.option("-C,--config-settings", "KEY=VALUE", "A setting for the package's build backend",
@@ -98,9 +99,9 @@ void add_install(Command tool) {
   const auto options = std::make_shared<InstallOptions>();
   Command command = add_command_for_packages(
       tool, "install", "Build a package for this torch and these GPUs, and install it", *options);
-  command.option("-e,--editable", "DIR", "Build in this folder, and import from it",
+  command.option("-e,--editable", "DIR", "Build in this directory, and import from it",
                  options->editables);
-  command.option("-t,--target", "DIR", "Install into this folder", options->target);
+  command.option("-t,--target", "DIR", "Install into this directory", options->target);
   command.option("--wheelhouse", "DIR|URL", "Take a wheel from here if one fits",
                  options->wheelhouses);
   command.flag("--no-deps", "Leave out the dependencies", options->no_deps);

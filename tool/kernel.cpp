@@ -58,7 +58,7 @@ void add_kernel(Command tool) {
       tool.add("kernel",
                "Compile one kernel through the cache, with NVRTC or for --arch gfx... with hiprtc");
   command.arguments("NAME_AND_SOURCE", "The kernel's name, then its .cu file", options->arguments);
-  command.option("-I,--include", "DIR", "Add an include folder", options->include_dirs);
+  command.option("-I,--include", "DIR", "Add an include directory", options->include_dirs);
   command.option("-D,--define", "NAME[=VALUE]", "Define a macro", options->recipe.definitions);
   command.option("--option", "OPTION", "Pass an option to NVRTC", options->recipe.cuda_options);
   add_device_options(command, options->device);

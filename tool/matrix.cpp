@@ -75,7 +75,7 @@ void add_matrix(Command tool) {
       tool.add("matrix", "Build a package's wheels for several torch, CUDA and Python versions");
   Command variant = tool.add("matrix-variant", "");
   for (Command each : {command, variant}) {
-    each.arguments("PACKAGE", "A folder, a name or a URL; the default is this folder",
+    each.arguments("PACKAGE", "A directory, a name or a URL; the default is this directory",
                    options->arguments);
     each.option("-o,--output", "DIR", "Where the wheels go; the default is dist", options->output);
   }

@@ -42,7 +42,7 @@ void add_packaged(Command tool) {
   Command command = tool.add(
       "packaged",
       "Print the path of the variant of a packaged op that fits here, or build its recipe");
-  command.arguments("NAME_AND_FOLDER", "The op's name, then the package's folder",
+  command.arguments("NAME_AND_FOLDER", "The op's name, then the package's directory",
                     options->arguments);
   command.choice("--format", {"text", "json", "fields"}, "The form of the answer", options->format);
   command.flag("--no-compile", "Fail if no variant fits and the cache has no build",

@@ -39,8 +39,8 @@ void RecipeOptions::declare(Command& command) {
                     arguments_);
   command.option("--recipe", "FILE", "Start from this recipe; other options add to it",
                  recipe_file_);
-  command.option("-I,--include", "DIR", "Add an include folder", include_dirs_);
-  command.option("--system-include", "DIR", "Add an include folder whose warnings are not shown",
+  command.option("-I,--include", "DIR", "Add an include directory", include_dirs_);
+  command.option("--system-include", "DIR", "Add an include directory whose warnings are not shown",
                  system_include_dirs_);
   command.option("-D,--define", "NAME[=VALUE]", "Define a macro", given_.definitions);
   command.option("-l,--link", "LIBRARY", "Link a file, or a library by name, such as cublas",

@@ -54,7 +54,7 @@ void add_seal(Command tool) {
   const auto options = std::make_shared<SealCommandOptions>();
   Command package =
       tool.add("package", "Give an op that Meson built its manifest and a portable run path");
-  package.arguments("LIBRARY", "The op, in Meson's build folder", options->libraries);
+  package.arguments("LIBRARY", "The op, in Meson's build directory", options->libraries);
   package.on_run(options, seal_in_place);
 
   // What cudaop_install() runs on a library that CMake has installed.

@@ -3,7 +3,10 @@ site_name: CudaOp
 docs_dir: ../../build/pages
 site_dir: ../../build/site
 use_directory_urls: false
-exclude_docs: docs/tools
+exclude_docs: |
+  docs/tools/*
+  !site.css
+extra_css: [docs/tools/site.css]
 theme:
   name: material
   font: false

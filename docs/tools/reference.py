@@ -20,7 +20,7 @@ from cudaop._autotune import Tuned  # noqa: E402
 from cudaop._inspect import Inspection  # noqa: E402
 from cudaop._options import BuildOptions  # noqa: E402
 
-NOTICE = "<!-- Made by docs/tools/reference.py. Change the code, and run that again. -->\n"
+NOTICE = "\n<!-- Made by docs/tools/reference.py. Change the code, and run that again. -->\n"
 CMAKE_FILES = {
     "find_package": "CudaOpConfig",
     **{name: name for name in ("add_cuda_op", "cudaop_enable_language", "cudaop_install")},
@@ -95,8 +95,8 @@ def main() -> int:
     for name, text in pages.items():
         file = ROOT / f"docs/reference/{name}.md"
         if "--check" not in sys.argv:
-            file.write_text(NOTICE + text)
-        elif file.read_text() != NOTICE + text:
+            file.write_text(text + NOTICE)
+        elif file.read_text() != text + NOTICE:
             outdated.append(file.name)
     if outdated:
         print(

@@ -8,7 +8,7 @@ const std::vector<KnownSetting>& known_settings() {
   static const std::vector<KnownSetting> settings = {
       {"--cuda-root", Role::root_order, Given::by_caller},
       {"CUDAOP_CUDA_ROOT", Role::root_order, Given::in_both,
-       "The toolkit's folder, or a list of folders with one component each"},
+       "The toolkit's directory, or a list of directories with one component each"},
       {"CUDAToolkit_ROOT", Role::root_order, Given::in_both},
       {"CUDATOOLKIT_ROOT", Role::root_order, Given::in_both},
       {"CUDAToolkit_BIN_DIR", Role::root_hint, Given::in_cmake, "What FindCUDAToolkit has found"},
@@ -112,7 +112,7 @@ const std::vector<KnownSetting>& known_settings() {
        "Seconds that a tool has to answer, by default 15. The driver gets twice that, and a trial "
        "compile eight times"},
       {"CUDAOP_SYSTEM_ROOT", Role::other, Given::in_environment,
-       "A folder that stands for / when the usual places and the driver are searched"},
+       "A directory that stands for / when the usual places and the driver are searched"},
       {"CUDAOP_VERBOSE", Role::other, Given::in_environment, "Print each command, and why it runs"},
       {"CUDAOP_VIEW", Role::other, Given::in_environment, "cudaop run sets it for its compilers"},
       {"CUDAOP_VIEW_JOURNAL", Role::other, Given::in_environment,

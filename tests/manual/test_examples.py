@@ -44,6 +44,11 @@ def without_the_long_waits(box, script):
     return replaced(replaced(script, "examples/run", ""), "pip wheel . -w dist", ready)
 
 
+def link_python(folder):
+    folder.mkdir()
+    (folder / "python3").symlink_to(sys.executable)
+
+
 @pytest.fixture
 def clone(box):
     """A clone in which the README was followed, on a machine with no toolkit and no CudaOp."""
@@ -52,7 +57,8 @@ def clone(box):
     if LEVEL != "full":
         script = without_the_long_waits(box, script)
     box.hide_toolkits()
-    box.link("bin/python3", sys.executable)
+    # The clone's environment links to this, and outlasts the first test that uses it.
+    box.on_path(made_once(box.shared / "python", link_python))
     box.env["PATH"] = box.env["PATH"].replace(f"{TOOL.parent}:", "")
     del box.env["CMAKE_PREFIX_PATH"]
 
