@@ -104,8 +104,10 @@ std::optional<Verdict> plan_for_host(Compile& compile, Toolchain toolchain,
     const auto compiler = named_compilers(request, search).front();
     if (!compiler.failure.empty())
       return Verdict{Reason::unknown_compiler, compile.compiler.string()};
-    // CMake's precompiled headers come with this warning.
-    if (has(compile.options, option(Tool::host, "-W", "invalid-pch")))
+    // A build system's precompiled header comes with this warning, which Meson gives to every
+    // source.
+    if (has(compile.options, option(Tool::host, "-W", "invalid-pch")) &&
+        last_of(compile.options, Meaning::forced_include) != nullptr)
       return Verdict{Reason::precompiled_header, "its forced include"};
     toolchain.host = compiler.thing;
   }

@@ -96,14 +96,21 @@ def test_what_a_build_reaches_through_a_neighbour_or_misses_counts(user):
     user.write("here/inc/a.h", '#include "../common/b.h"')
     user.write("here/common/b.h", '#include "../c.h"')
     user.write("here/c.h", "#define V 1")
-    add(user, folder)
     user.write("here/unused.h")
+    add(user, folder)
+    user.write("here/unused.h", "// Edited.")
     assert is_taken(install(user, folder))
     user.write("here/c.h", "#define V 2")
     assert "has used ../c.h" in install(user, folder) and value_of(user, "op") == 2
     user.write("here/c.h", "#define V 1")
     user.write("here/local.h", "#undef V\n#define V 3")
-    assert "has used ../local.h" in install(user, folder) and value_of(user, "op") == 3
+    assert not is_taken(install(user, folder)) and value_of(user, "op") == 3
+
+    header = '#if __has_include("../v.h")\n#include "../v.h"\n#else\n#define V 4\n#endif'
+    folder = plain_package(user, "op", {**SOURCES, "v.h": header}, folder="alone/package")
+    add(user, folder)
+    user.write("alone/v.h", "#define V 5")
+    assert "has used ../v.h" in install(user, folder) and value_of(user, "op") == 5
 
 
 def test_the_wheel_for_these_gpus_is_taken_or_each_has_its_reason(user):

@@ -45,12 +45,12 @@ def test_tuners_share_a_file(box):
     box.python(
         """
         import os, threading
-        from cudaop._tuning_file import add_choice
+        from cudaop._tuning_file import add_choices
         child = os.fork()
-        threads = [threading.Thread(target=lambda t=t: [add_choice("tuned.json", f"{child} {t} {i}", "") for i in range(25)]) for t in range(2)]
+        threads = [threading.Thread(target=lambda t=t: [add_choices("tuned.json", {f"{child} {t} {i}": ""}) for i in range(25)]) for t in range(2)]
         [thread.start() for thread in threads], [thread.join() for thread in threads]
         child and os.waitpid(child, 0)
-        raises(cudaop.Error, "cannot write", add_choice, "gone/tuned.json", "", "")
+        raises(cudaop.Error, "cannot write", add_choices, "gone/tuned.json", {})
         """
     )
     stored = json.loads((box / "real.json").read_text())
