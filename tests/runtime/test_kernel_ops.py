@@ -223,3 +223,28 @@ def test_the_matrix_product_keeps_its_wgmma_asynchronous(box):
         CUDAARCHS="90",
     )
     assert "serialized" not in result.text and result.text.count(" 0 bytes spill stores") == 2
+
+
+def test_a_later_compile_has_the_text_that_was_loaded(box):
+    box.write("v.h", "#define V 1000")
+    box.write(
+        "k.cu",
+        """
+        #include <cudaop/op.hpp>
+        #include "v.h"
+        template <int N> __global__ void k(bool, cudaop::Out<int> y) { y[0] = V + 1110 + N; }
+        CUDAOP_KERNEL_OP("late::k(on) -> y[] <<<1, 1>>>", CUDAOP_WHEN("on", k<1>), k<2>);
+        """,
+    )
+    box.python(
+        """
+        import pathlib, pickle
+        ops = cudaop.ops("late", "k.cu", compiler="nvrtc", tool_options="--device=8.0")
+        assert b"1110 + N" not in pickle.dumps(ops)
+        source = pathlib.Path("k.cu")
+        source.write_text(source.read_text().replace("1110", "2220"))
+        assert "2111" in cudaop.inspect(ops).ptx()
+        pathlib.Path("v.h").write_text("#define V 2000")
+        raises(cudaop.ReloadError, "has changed since it was loaded", cudaop.inspect, ops)
+        """
+    )

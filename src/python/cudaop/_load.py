@@ -102,10 +102,11 @@ def _build_with_nvrtc(
 def compile_kernels(
     origin: Origin, module: Mapping[str, Any], capability: str, instance: str | None
 ) -> dict[str, Any]:
-    """Compiles one source of kernel ops again, with the text that it had when it was loaded."""
+    """Compiles one source of kernel ops again, with the text that it had when it was loaded. A worker
+    that got the op from a pickle has only the file."""
     path, text = module["source"], module["text"]
     changes: dict[str, Any] = {"sources": [path], "code": None, "compile_commands": None}
-    if not os.path.exists(path) or _tool.read_text(path) != text:
+    if text is not None and (not os.path.exists(path) or _tool.read_text(path) != text):
         folders = [os.path.dirname(path), *words(origin.options.get("include_directories"))]
         changes.update(
             sources=None,
@@ -115,7 +116,7 @@ def compile_kernels(
     [again] = _build_with_nvrtc(origin, capability, instance, **changes)["modules"]
     if again["inputs_hash"] != module["inputs_hash"]:
         raise ReloadError(
-            f"a header of {path} has changed since it was loaded, and a kernel is yet to be compiled",
+            f"{path} or one of its headers has changed since it was loaded, and a kernel is yet to be compiled",
             "load it again",
         )
     if instance:

@@ -34,6 +34,9 @@ class Origin(NamedTuple):
         plain = {
             name: one for name, one in answer.items() if name != "origin" and not callable(one)
         }
+        # A saved model must not give away the text of its sources.
+        if "modules" in answer:
+            plain["modules"] = [{**module, "text": None} for module in answer["modules"]]
         return self._replace(key=key, answer=plain)
 
     def remember(self, result: Any) -> None:
