@@ -8,7 +8,15 @@ pytestmark = pytest.mark.gpu
 
 @pytest.mark.parametrize("way", ["installed", "alone", "functions"])
 @pytest.mark.parametrize(
-    "script", ["torch_calls", "torch_choices", "torch_gradients", "torch_examples", "torch_oracle"]
+    "script",
+    [
+        "torch_calls",
+        "torch_aliasing",
+        "torch_choices",
+        "torch_gradients",
+        "torch_examples",
+        "torch_oracle",
+    ],
 )
 def test_torch(box, script, way):
     ops.run_portable_script(box, resources.torch_python(), script, "cuda", way=way)

@@ -6,6 +6,7 @@ from support import ops, resources
 pytestmark = pytest.mark.standard
 TORCH_SCRIPTS = [
     "torch_calls",
+    "torch_aliasing",
     "torch_choices",
     "torch_gradients",
     "torch_examples",
@@ -34,9 +35,10 @@ def test_torch(box, script, version, way):
 @pytest.mark.parametrize("way", ["alone", "functions"])
 def test_the_other_ways_to_torch(box, way):
     python = resources.torch_python()
-    checks = ["features", "errors", "element_types", "without_a_tensor", "versions", "modes"]
+    checks = ["features", "errors", "element_types", "without_a_tensor", "modes"]
     checks += ["function_modes", "numpys_scalars", "opcheck"] * (way == "functions")
     ops.run_portable_script(box, python, "torch_calls", "cpu", *checks, way=way)
+    ops.run_portable_script(box, python, "torch_aliasing", "cpu", "versions", way=way)
     checks = ["transforms", "forward_mode", "missing", "in_place"]
     ops.run_portable_script(box, python, "torch_gradients", "cpu", *checks, way=way)
 
