@@ -1,12 +1,13 @@
 #include "help.hpp"
 
 namespace cudaop::core {
-namespace {
 
 const CommandHelp* command_named(const std::string& name, const Help& help) {
   const auto found = std::ranges::find(help, name, [](const auto& one) { return one.use.name; });
   return found == help.end() ? nullptr : &*found;
 }
+
+namespace {
 
 Strings names_of_commands(const Help& help) {
   Strings names;

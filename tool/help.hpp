@@ -36,6 +36,9 @@ struct CommandHelp {
 };
 using Help = std::vector<CommandHelp>;
 
+/// Null if there is none.
+const CommandHelp* command_named(const std::string& name, const Help& help);
+
 /// The command or option that is nearest to the first of these words that is not known. Empty if
 /// none is near.
 std::string suggestion_for(const Strings& words, const Help& help);

@@ -27,10 +27,7 @@ std::string where_given(const KnownSetting& setting) {
 
 std::string page_of_commands(const Help& help) {
   // `probe` has the options that choose a toolchain, and little else.
-  std::vector<OptionHelp> shared =
-      std::ranges::find(help, std::string("probe"), [](const auto& one) {
-        return one.use.name;
-      })->options;
+  std::vector<OptionHelp> shared = command_named("probe", help)->options;
   std::erase_if(shared, [](const OptionHelp& one) { return one.names[0] == "--format"; });
   std::string page =
       "# Commands\n\nEvery command takes `--help`, and `-v` or `--verbose` to say more.\n";
