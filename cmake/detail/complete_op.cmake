@@ -42,19 +42,43 @@ function(_cudaop_complete_ops)
   _cudaop_note_lists()
 endfunction()
 
-# Writes a file that changes with any CMakeLists.txt, since that may have put a new header into the
-# build folder. The depfiles of the sources that search there name it.
+# Writes a file that changes when the build folder may have got a new header. The depfiles of the
+# sources that search there name it. The headers of file(GENERATE) come only after this, so the
+# project's own scripts count too.
 function(_cudaop_note_lists)
-  set(waiting "${CMAKE_SOURCE_DIR}")
+  _cudaop_as_pattern(build "${CMAKE_BINARY_DIR}")
+  file(GLOB_RECURSE headers "${build}/*")
+  list(FILTER headers INCLUDE REGEX "\\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc|def)$")
+  list(FILTER headers EXCLUDE REGEX "/CMakeFiles/")
   set(hashes "")
+  foreach(header IN LISTS headers)
+    # One that a rule makes is absent at the first configure, and must not count as new at the next.
+    get_property(is_generated SOURCE "${header}" PROPERTY GENERATED)
+    if(NOT is_generated)
+      string(SHA1 hashes "${hashes}${header}")
+    endif()
+  endforeach()
+  set(waiting "${CMAKE_SOURCE_DIR}")
   while(waiting)
     list(POP_FRONT waiting folder)
-    file(SHA1 "${folder}/CMakeLists.txt" hash)
-    string(APPEND hashes "${hash}\n")
+    _cudaop_as_pattern(own "${folder}")
+    file(GLOB scripts LIST_DIRECTORIES false "${own}/*.cmake" "${own}/cmake/*.cmake")
+    foreach(script IN LISTS scripts ITEMS "${folder}/CMakeLists.txt")
+      if(EXISTS "${script}")
+        file(SHA1 "${script}" hash)
+        string(APPEND hashes "\n${hash}")
+      endif()
+    endforeach()
     get_property(below DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
     list(APPEND waiting ${below})
   endwhile()
   file(CONFIGURE OUTPUT "${CMAKE_BINARY_DIR}/CMakeFiles/cudaop/lists" CONTENT "${hashes}")
+endfunction()
+
+# A pattern for file(GLOB) that matches this path.
+function(_cudaop_as_pattern variable path)
+  string(REGEX REPLACE "[][*?]" "?" ${variable} "${path}")
+  return(PROPAGATE ${variable})
 endfunction()
 
 function(_cudaop_complete_op op)

@@ -107,25 +107,30 @@ def test_a_new_header_counts(box, generator):
 def test_a_new_header_in_the_build_folder_counts(box, generator):
     box.write("project/far/v.h", "#define V 1")
     box.write("project/far/w.h", "#define W 0")
-    box.write(
-        "project/op.cpp", '#include <v.h>\n#include <w.h>\nextern "C" int value() { return V + W; }'
-    )
+    box.write("project/far/u.h", "#define U 0")
+    includes = "".join(f"#include <{name}.h>\n" for name in "uvw")
+    box.write("project/op.cpp", includes + 'extern "C" int value() { return U + V + W; }')
     box.project(
         """
         add_cuda_op(op SOURCES op.cpp INCLUDE_DIRECTORIES ${CMAKE_BINARY_DIR} far)
         if(VALUE)
           file(CONFIGURE OUTPUT v.h CONTENT "#define V @VALUE@")
         endif()
+        include(more.cmake)
         """
     )
+    box.write("project/more.cmake", "")
     for value in (0, 2):
         box.configure(f"-DVALUE={value}", generator=generator)
         box.make()
         assert box.call(built(box, "libop.so")) == (value or 1)
-    with open(box / "project/CMakeLists.txt", "a") as file:
-        file.write('file(GENERATE OUTPUT w.h CONTENT "#define W 10")')
+    box.write("project/more.cmake", 'file(GENERATE OUTPUT w.h CONTENT "#define W 10")')
     box.make()
     assert box.call(built(box, "libop.so")) == 12
+    box.write("build/u.h", "#define U 100")
+    box.configure(generator=generator)
+    box.make()
+    assert box.call(built(box, "libop.so")) == 112
     before = times(box)
     box.make()
     assert times(box) == before
