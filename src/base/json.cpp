@@ -9,12 +9,12 @@ namespace cudaop::core {
 namespace {
 
 constexpr std::size_t heaviest_document = 16'000'000;
-constexpr const char* fix = "correct the file, or write it again with cudaop";
+constexpr const char* fix_document = "correct the file, or write it again with cudaop";
 
 /// `input` is a text or a stream. With `first` and `last`, see `read_document_up_to`.
 template <typename Input>
-Json parse_document(Input&& input, const std::string& subject, int newest,
-                    const std::string& first = {}, const std::string& last = {}) {
+Json parse_within_limits(Input&& input, const std::string& subject, const std::string& fix,
+                         const std::string& first = {}, const std::string& last = {}) {
   struct Enough {};
   using Event = Json::parse_event_t;
   Json document;
@@ -40,9 +40,13 @@ Json parse_document(Input&& input, const std::string& subject, int newest,
   } catch (const Json::exception& error) {
     throw Error(Failure::input, subject + " is not valid JSON: " + error.what(), fix);
   }
+  return document;
+}
+
+Json with_known_format(Json document, const std::string& subject, int newest) {
   if (!document.contains("format") || !document["format"].is_number_unsigned() ||
       document["format"] == 0) {
-    throw Error(Failure::input, subject + " has no \"format\" number", fix);
+    throw Error(Failure::input, subject + " has no \"format\" number", fix_document);
   }
   if (document["format"] > newest) {
     throw Error(Failure::input,
@@ -59,10 +63,15 @@ std::string to_text(const Json& value) {
   return value.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
-Json read_document(const Path& path, const std::string& what, int newest) {
+Json read_json(const Path& path, const std::string& subject, const std::string& fix) {
   const std::string text = read_input(path, largest_document);
   refuse_utf16(text, path);
-  return parse_document(text, "the " + what + " " + path.string(), newest);
+  return parse_within_limits(text, subject, fix);
+}
+
+Json read_document(const Path& path, const std::string& what, int newest) {
+  const std::string subject = "the " + what + " " + path.string();
+  return with_known_format(read_json(path, subject, fix_document), subject, newest);
 }
 
 Json read_document_up_to(const Path& path, const std::string& what, int newest,
@@ -70,8 +79,10 @@ Json read_document_up_to(const Path& path, const std::string& what, int newest,
   const auto size = static_cast<std::size_t>(file_status(path.c_str()).value_or(FileStatus{}).size);
   if (size < (8U << 10U) || size > largest_document) return read_document(path, what, newest);
   refuse_utf16(read_file(path, 4).value_or(""), path);
-  return parse_document(std::ifstream(path.string()), "the " + what + " " + path.string(), newest,
-                        first, last);
+  const std::string subject = "the " + what + " " + path.string();
+  return with_known_format(
+      parse_within_limits(std::ifstream(path.string()), subject, fix_document, first, last),
+      subject, newest);
 }
 
 }  // namespace cudaop::core

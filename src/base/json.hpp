@@ -46,9 +46,10 @@ std::string to_text(const Json& value);
 
 constexpr std::size_t largest_document = std::size_t{128} << 20;
 
-/// Reads a stored document whose "format" is at most `newest`. `what` names it in errors.
-/// Documents above `largest_document`, 32 levels of nesting or two million values are refused. A
-/// number counts as an eighth of a value.
+/// Errors name the `subject` and the `fix`. Files above `largest_document`, 32 levels of nesting or
+/// two million values are refused. A number counts as an eighth of a value.
+Json read_json(const Path& path, const std::string& subject, const std::string& fix);
+/// Reads a stored document whose "format" is at most `newest`. `what` is its kind.
 Json read_document(const Path& path, const std::string& what, int newest);
 /// The same, but it stops at the key `last` if the key `first` has come by then.
 Json read_document_up_to(const Path& path, const std::string& what, int newest,

@@ -10,14 +10,12 @@ namespace cudaop::core {
 
 void add_compile_commands(const Path& file, const Recipe& recipe, const Toolchain& toolchain,
                           const Context& context) {
-  const std::string before = is_file(file) ? read_input(file, largest_document) : "";
-  Json entries = trim(before).empty() ? Json::array()
-                                      : Json::parse(before, nullptr, /*allow_exceptions=*/false);
+  const std::string fix = "name another file, such as compile_commands.json";
+  const bool is_new = !is_file(file) || trim(read_input(file, largest_document)).empty();
+  Json entries = is_new ? Json::array() : read_json(file, file.string(), fix);
   const auto is_entry = [](const Json& one) { return one.contains("file"); };
-  if (!entries.is_array() || !std::all_of(entries.begin(), entries.end(), is_entry)) {
-    throw Error(Failure::input, file.string() + " is no list of compile commands",
-                "name another file, such as compile_commands.json");
-  }
+  if (!entries.is_array() || !std::all_of(entries.begin(), entries.end(), is_entry))
+    throw Error(Failure::input, file.string() + " is no list of compile commands", fix);
   for (const auto& compile : plan_sources(recipe, toolchain, context)) {
     if (compile.source == portable_core()) continue;
     const Json entry = {{"directory", context.working_folder},

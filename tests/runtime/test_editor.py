@@ -37,9 +37,7 @@ def test_other_entries_stay(box):
     other, own = json.loads(file.read_text())
     assert other["file"] == "other.cpp" and "SIZE=2" in own["arguments"]
     result = box.cudaop("build", "a", "a.cpp", "--compile-commands=a.cpp", status=INPUT)
-    assert (
-        "is no list of compile commands" in result.text and (box / "a.cpp").read_text() == "wrong"
-    )
+    assert "fix: name another file" in result.text and (box / "a.cpp").read_text() == "wrong"
 
 
 @pytest.mark.standard
