@@ -81,10 +81,14 @@ void print(const std::string& text) {
 
 namespace {
 
+/// Of the commands that have been declared.
 Help help_of(const CLI::App& app) {
   Help help;
   for (const auto& use : command_uses()) {
-    const CLI::App& command = *app.get_subcommand(use.name);
+    const auto found =
+        app.get_subcommands([&](const CLI::App* one) { return one->get_name() == use.name; });
+    if (found.empty()) continue;
+    const CLI::App& command = *found[0];
     help.push_back({use, command.get_description(), {}});
     for (const CLI::Option* option : command.get_options()) {
       if (option->get_group().empty() || option == command.get_help_ptr()) continue;
@@ -118,6 +122,26 @@ void refuse_old_build_folder(const Strings& words) {
                 "configure it again with `cmake --fresh`");
 }
 
+void add_all_commands(Command tool) {
+  // The help lists them in this order.
+  for (const auto add : {add_install, add_wheel, add_matrix, add_fetch, add_run}) add(tool);
+  tool.add("compile", compile_summary);
+  for (const auto add : {add_init, add_build, add_kernel, add_bundle, add_seal, add_packaged,
+                         add_doctor, add_probe, add_devices, add_inspect, add_cache, add_completion,
+                         add_check, add_options, add_trim, add_cmake_steps, add_install_steps})
+    add(tool);
+}
+
+/// Declaring all commands is a third of the work of a cache hit, so a load's command comes alone.
+void add_commands_for(const Strings& words, Command tool) {
+  const std::string name = words.empty() ? "" : words[0];
+  if (name == "build") return add_build(tool);
+  if (name == "kernel") return add_kernel(tool);
+  if (name == "packaged") return add_packaged(tool);
+  if (name == "check") return add_check(tool);
+  add_all_commands(tool);
+}
+
 void run_tool(Strings words, Context& context) {
   refuse_old_build_folder(words);
   const Path view = context.environment.get(view_variable).value_or("");
@@ -137,13 +161,7 @@ void run_tool(Strings words, Context& context) {
   bool cmake_dir = false;
   Command tool(app, context);
   tool.flag("--cmake-dir", "Print the folder of the CMake package, for CudaOp_DIR", cmake_dir);
-  // The help lists them in this order.
-  for (const auto add : {add_install, add_wheel, add_matrix, add_fetch, add_run}) add(tool);
-  tool.add("compile", compile_summary);
-  for (const auto add : {add_init, add_build, add_kernel, add_bundle, add_seal, add_packaged,
-                         add_doctor, add_probe, add_devices, add_inspect, add_cache, add_completion,
-                         add_check, add_options, add_trim, add_cmake_steps, add_install_steps})
-    add(tool);
+  add_commands_for(words, tool);
   if (answer_about_commands(words, app)) return;
   app.require_subcommand(0, 1);
 
