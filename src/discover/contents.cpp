@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/hash.hpp"
+#include "base/parallel.hpp"
 #include "discover/facts.hpp"
 
 namespace cudaop::core {
@@ -31,8 +32,15 @@ std::string hash_of_contents(const Paths& files, const Search& search) {
   const Fact fact(search, {"hash of contents", hash_list(to_strings(files))});
   if (auto known = fact.recall<std::string>()) return std::move(*known);
   const Stamps before = stamps_of(files);
-  Strings hashes;
-  for (const auto& file : files) hashes.push_back(hash_of_one(file));
+  // Compilers have tens of megabytes each, and the first build waits for this.
+  Strings hashes(files.size());
+  const auto first_of = [&](std::size_t i) {
+    return static_cast<std::size_t>(std::ranges::find(files, files[i]) - files.begin());
+  };
+  parallel_for(files.size(), std::thread::hardware_concurrency(), [&](std::size_t i) {
+    if (first_of(i) == i) hashes[i] = hash_of_one(files[i]);
+  });
+  for (std::size_t i = 0; i < files.size(); ++i) hashes[i] = hashes[first_of(i)];
   std::string hash = hash_list(hashes);
   if (first_changed(before).empty()) fact.remember(hash, files);
   return hash;

@@ -53,6 +53,8 @@ class HelperFinder {
 
   HelperPrograms found;
   Paths watched;
+  /// Each as it is called and as what lies behind that, even where both are the same.
+  Paths programs;
   bool is_gcc = false;
 
  private:
@@ -66,7 +68,7 @@ class HelperFinder {
     for (const Path& one : {absolute_path(file), program_behind(absolute_path(file))}) {
       add_once(found.files, one);
       add_once(watched, one);
-      found.identity = hash_list({found.identity, hash_of_contents({one}, search_)});
+      programs.push_back(one);
     }
   }
 
@@ -112,6 +114,7 @@ HelperPrograms find_helper_programs(const Path& host, const Options& options, He
     for (const auto& name : finder.is_gcc ? Strings{"cc1", "cc1plus", "objcopy"} : Strings{"clang"})
       finder.add_program(name);
   }
+  finder.found.identity = hash_of_contents(finder.programs, search);
   fact.remember(finder.found, finder.watched);
   return finder.found;
 }
