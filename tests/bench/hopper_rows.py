@@ -120,6 +120,13 @@ def vmap_in_torch_once(box):
     return under_vmap(box, *IN_TORCH, 1)
 
 
+@row("a GPU", "torch", slow=True)
+def vmap_of_torchs_own(box):
+    """the same for torch's own `linear`"""
+    setup = f"mapped, plain = torch.vmap({LINEAR}, (0, None)), {LINEAR}"
+    return under_vmap(box, setup, IN_TORCH[1], 1)
+
+
 @row("a GPU", "torch", "jax", slow=True)
 def vmap_in_jax(box):
     """`jax.vmap` of it under `jax.jit`, waiting for each call"""

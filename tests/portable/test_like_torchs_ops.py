@@ -129,7 +129,7 @@ def test_without_the_shortcut(box, before):
 def test_a_missing_name_refuses_only_its_feature(box):
     before = """
         import torch
-        del torch._C._is_alias_of, torch._C._cuda_getCurrentRawStream
+        del torch._C._is_alias_of, torch._C._cuda_getCurrentRawStream, torch._C._functorch.CVmapInterpreterPtr
         del torch.autograd.function._SingleLevelFunction, torch.library.Library._destroy, torch._C.parse_schema
         """
     script = """

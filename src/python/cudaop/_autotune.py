@@ -157,10 +157,9 @@ class Tuned:
         functions, values = self._candidates().functions, [*leaves(call)]
         first = functions[min(functions, key=lambda place: place in self._ever_refused)]
         if any(map(_has_no_memory, values)):
-            names = self._operator()
-            return (
-                getattr(getattr(sys.modules["torch"].ops, names[0]), names[1]) if names else first
-            )
+            from ._ops.torch_install import operator_named
+
+            return operator_named("::".join(names)) if (names := self._operator()) else first
 
         cuda, gpu = driver(""), ctypes.create_string_buffer(256)
         device, stream = place_of([*filter(is_array, values)])

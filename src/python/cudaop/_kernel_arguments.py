@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import array
 import ctypes
 import operator
 import re
@@ -171,6 +170,8 @@ def pack_value(value: Any, kind: str) -> bytes:
 
 def pack_variable(value: Any, kind: str) -> bytes:
     """For a variable of that type, or an array of it."""
+    import array
+
     if isinstance(
         value, (bytes, bytearray, memoryview, array.array, ctypes.Array, ctypes.Structure)
     ):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
+import sys
 from typing import TYPE_CHECKING, Any, Iterator, KeysView, Mapping, ValuesView
 
 from . import _open, _tool
@@ -44,6 +46,14 @@ def _check(name: object, options: Mapping[str, Any]) -> None:
             )
 
 
+def _import_ahead() -> None:
+    """What a portable op needs beside torch takes half as long to import as the tool takes on a hit.
+    If it fails, it does so again where it is needed."""
+    if "torch" in sys.modules:
+        with contextlib.suppress(Exception):
+            importlib.import_module("._ops.torch_registry", __package__)
+
+
 def ask_to_build(
     name: str, sources: Words = None, *, _folder: str | None = None, **options: Any
 ) -> dict[str, Any]:
@@ -67,7 +77,7 @@ def ask_to_build(
         {f"{name}.cu": code} if isinstance(code, str) else code or {}
     ) as inline:
         arguments += [*inline, "--", name, *words(sources)]
-        return _tool.ask("build", arguments, environment, _folder)
+        return _tool.ask("build", arguments, environment, _folder, _import_ahead)
 
 
 @shows_options

@@ -11,7 +11,7 @@ import select
 import subprocess
 import sys
 import tempfile
-from typing import Any, Iterable, Iterator, Mapping, Union
+from typing import Any, Callable, Iterable, Iterator, Mapping, Union
 
 from ._errors import BY_EXIT_STATUS, Error, InputError
 from ._ops.scalars import python_scalar
@@ -165,11 +165,15 @@ def _collect(process: subprocess.Popen[bytes]) -> tuple[bytes, str]:
 
 
 def run(
-    arguments: list[str], environment: Mapping[str, str] | None = None, folder: str | None = None
+    arguments: list[str],
+    environment: Mapping[str, str] | None = None,
+    folder: str | None = None,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> bytes:
     """Runs the tool, and returns what it prints or raises its error."""
     with _start(arguments, environment or {}, folder) as process:
         try:
+            meanwhile()
             answer, messages = _collect(process)
             status = process.wait()
         except BaseException:
@@ -191,8 +195,9 @@ def ask(
     arguments: list[str],
     environment: Mapping[str, str] | None = None,
     folder: str | None = None,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> dict[str, Any]:
     """The answer of one of the tool's commands."""
-    answer = run([command, "--format=json", *arguments], environment, folder)
+    answer = run([command, "--format=json", *arguments], environment, folder, meanwhile)
     result: dict[str, Any] = json.loads(answer)
     return result

@@ -40,30 +40,29 @@ def _axes_of(parameter: Parameter, value: Any, axes: Any) -> Any:
     return (axes or [None] * len(value)) if parameter.traits & LIST else [axes]
 
 
-def _has_all_axes(op: Op, axes: Sequence[Any], arguments: Sequence[Any]) -> bool:
-    """If an item lacks one, the op would take the batch for that axis, and mix the items."""
-    for one, tensor, axis in zip(op.arguments, arguments, axes):
-        if not one.has_batch_axes or tensor is None:
-            continue
-        count = one.axes_of_an_item
-        # A list of integers stands for as many axes as it has items.
-        for other, value in zip(op.arguments, arguments):
-            if other.kind == INTEGERS:
-                count += one.shape.split(",").count(other.name) * (len(value) - 1)
-        if tensor.ndim - (axis is not None) < count:
-            return False
-    return True
+def _axes_of_items(op: Op, arguments: Sequence[Any]) -> dict[int, int]:
+    """How many an item must have, by the slot of each argument that can have a batch."""
+    counts = {}
+    for slot, one in enumerate(op.arguments):
+        if one.has_batch_axes:
+            counts[slot] = one.axes_of_an_item
+            # A list of integers stands for as many axes as it has items.
+            for other, value in zip(op.arguments, arguments):
+                if other.kind == INTEGERS:
+                    counts[slot] += one.shape.split(",").count(other.name) * (len(value) - 1)
+    return counts
 
 
 def _call_with_batch(
-    op: Op, target: Any, size: int, axes: Sequence[Any], arguments: Sequence[Any]
+    op: Op, target: Any, size: int, axes: Sequence[Any], arguments: Sequence[Any], slots: list[int]
 ) -> Any:
+    """`slots` are those of the tensors that get the batch."""
     # By the identity of the tensor, which may be passed twice.
     prepared: dict[tuple[int, Any], tuple[Any, Any]] = {}
     whole = list(arguments)
-    for slot in [*op.changed, *range(len(op.arguments))]:
+    for slot in [*op.changed, *slots]:
         one, tensor, axis = op.arguments[slot], arguments[slot], axes[slot]
-        if not one.has_batch_axes or tensor is None:
+        if tensor is None:
             continue
         if (id(tensor), axis) not in prepared:
             view = tensor.expand(size, *tensor.shape) if axis is None else tensor
@@ -87,6 +86,8 @@ def _call_with_batch(
 def batching_rule(op: Op, target: Any, items_are_independent: bool) -> Kernel:
     """One call for the whole batch where the op allows that, and else one for each item."""
     defaults, can_take_batch = defaults_of(target), functools.lru_cache(None)(op.can_take_batch)
+    has_integers = any(one.kind == INTEGERS for one in op.arguments)
+    fixed_counts = {} if has_integers else _axes_of_items(op, ())
 
     def call_item(index: int, axes: Sequence[Any], arguments: Sequence[Any]) -> tuple[Any, ...]:
         # By the identity of the changed tensor, which may be passed twice.
@@ -119,26 +120,32 @@ def batching_rule(op: Op, target: Any, items_are_independent: bool) -> Kernel:
         return results_of(op, results)
 
     @untraced
-    def rule(info: Any, axes: Sequence[Any], *arguments: Any) -> Any:
+    def rule(size: int, axes: list[Any], arguments: list[Any]) -> Any:
         if op.is_dynamic:
             raise RuntimeError(f"{op.name}: vmap cannot batch a size that depends on the data")
+        axes += [None] * (len(defaults) - len(arguments))
         arguments += defaults[len(arguments) :]
-        axes = [*axes, *[None] * len(arguments)]
         if op.changed:
             _refuse_shared_memory(op, axes, arguments)
-        batched = tuple(slot for slot in range(len(arguments)) if axes[slot] is not None)
-        if items_are_independent and can_take_batch(batched) and _has_all_axes(op, axes, arguments):
-            whole = _call_with_batch(op, target, info.batch_size, axes, arguments)
-            return whole, 0 if op.results else None
-        rows = [call_item(index, axes, arguments) for index in range(info.batch_size or 1)]
+        batched = tuple([slot for slot, axis in enumerate(axes) if axis is not None])
+        if items_are_independent and can_take_batch(batched):
+            counts = fixed_counts or _axes_of_items(op, arguments)
+            # If an item lacks an axis, the op would take the batch for it, and mix the items.
+            if all(
+                arguments[slot] is None or arguments[slot].ndim - (slot in batched) >= count
+                for slot, count in counts.items()
+            ):
+                return _call_with_batch(op, target, size, axes, arguments, [*counts])
+        rows = [call_item(index, axes, arguments) for index in range(size or 1)]
 
         def stack(items: Sequence[Any]) -> Any:
-            return torch.stack(items)[: info.batch_size]
+            return torch.stack(items)[:size]
 
-        results = [
-            [*map(stack, zip(*column))] if one.traits & LIST else stack(column)
-            for one, column in zip(op.results, zip(*rows))
-        ]
-        return returned(results), 0 if results else None
+        return returned(
+            [
+                [*map(stack, zip(*column))] if one.traits & LIST else stack(column)
+                for one, column in zip(op.results, zip(*rows))
+            ]
+        )
 
     return rule

@@ -167,7 +167,7 @@ def _add_tracing(op: Op, entry: Any, target: Any, on_trace: Callable[[], None]) 
         on_trace()
         entry.was_traced = True
 
-    torch.library.register_fake(target, fake_kernel(op, target, traced), lib=entry.kernels)
+    internals.register_fake(target, fake_kernel(op, target, traced), entry.kernels)
 
 
 def _add_native_kernel(op: Op, name: str) -> ctypes.c_void_p:
@@ -190,7 +190,7 @@ def _add_batching(op: Op, name: str, target: Any) -> None:
         if BATCHED in entry.notes
     }
     marked, kernels = batched_ops(name, notes), entries[name].kernels
-    torch.library.register_vmap(target, batching_rule(op, target, bool(marked)), lib=kernels)
+    internals.register_vmap(target, batching_rule(op, target, bool(marked)), kernels)
     if marked:
         add_sharding_rule(op, target, marked != {name}, kernels)
 

@@ -11,6 +11,7 @@ import functools
 import gc
 import importlib
 import importlib.util
+import inspect
 import operator
 import sys
 from typing import Any, Callable, TypeVar
@@ -157,6 +158,53 @@ def is_outside_grad(tensor: Any) -> bool:
     return bool(_needed("_C._functorch.maybe_get_level", TRANSFORMS)(tensor) != transform.level())
 
 
+def register_vmap(target: Any, rule: Any, library: Any) -> None:
+    """`rule` takes the batch's size, the axes and the arguments. It gives results with the batch first.
+
+    The public way searches all values for nested containers, which doubles the time of a call.
+    """
+    try:
+        own = torch._C._functorch
+        innermost, as_vmap = own.peek_interpreter_stack, own.CVmapInterpreterPtr
+        unwrap, wrap = own._unwrap_batched, own._add_batch_dim
+        without = torch._C._ExcludeDispatchKeyGuard
+        batching = torch._C.DispatchKeySet(torch._C.DispatchKey.FuncTorchBatched)
+    except AttributeError:
+
+        def public_rule(info: Any, axes: Any, *arguments: Any) -> Any:
+            results = rule(info.batch_size, [*axes], [*arguments])
+            return results, None if results is None else 0
+
+        torch.library.register_vmap(target, untraced(public_rule), lib=library)
+        return
+
+    def wrapped(value: Any, level: int) -> Any:
+        if isinstance(value, (list, tuple)):
+            return type(value)(wrapped(item, level) for item in value)
+        return None if value is None else wrap(value, 0, level)
+
+    @untraced
+    def kernel(*given: Any) -> Any:
+        transform = innermost()  # `vmap` only points to it.
+        vmap = as_vmap(transform)
+        level = vmap.level()
+        arguments: list[Any] = [*given]
+        axes: list[Any] = [None] * len(given)
+        for slot, value in enumerate(given):
+            if isinstance(value, torch.Tensor):
+                arguments[slot], axes[slot] = unwrap(value, level)
+            elif isinstance(value, list) and value and isinstance(value[0], torch.Tensor):
+                arguments[slot], own_axes = map(list, zip(*[unwrap(one, level) for one in value]))
+                axes[slot] = own_axes if own_axes.count(None) < len(value) else None
+        with without(batching):
+            if axes.count(None) == len(axes):
+                return target(*given)
+            results = rule(vmap.batchSize(), axes, arguments)
+        return wrapped(results, level)
+
+    library.impl(target, kernel, "FuncTorchBatched")
+
+
 # torch.compile.
 
 
@@ -169,6 +217,13 @@ def untraced(function: _Function) -> _Function:
     except (AttributeError, TypeError):
         return torch.compiler.disable(function)  # type: ignore[no-any-return]
     return function
+
+
+def register_fake(target: Any, kernel: Any, library: Any) -> None:
+    """torch asks `inspect` for the caller's module. Unless told, that searches all modules, which
+    takes a third of a cached load."""
+    vars(inspect).get("modulesbyfile", {})[register_fake.__code__.co_filename] = __name__
+    torch.library.register_fake(target, kernel, lib=library)
 
 
 def mark_as_constant(function: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Any, Sequence
 import torch
 
 from .torch_entry import shared
-from .torch_internals import untraced
+from .torch_internals import register_fake, untraced
 
 
 @untraced
@@ -25,7 +25,7 @@ def _define() -> Any:
         library.define(schema, tags=[torch.Tag.pt2_compliant_tag, *tags])
         library.impl(name, kernel, "CompositeExplicitAutograd")
         library.impl(name, torch.library.fallthrough_kernel, "Autograd")
-        torch.library.register_fake(f"cudaop::{name}", fake, lib=library)
+        register_fake(f"cudaop::{name}", fake, library)
 
     # It raises only when it runs, since torch.compile also traces a backward that is never used.
     # And it lets zeros pass, which torch hands over for a result that the loss does not depend on.
