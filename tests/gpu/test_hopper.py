@@ -72,6 +72,13 @@ def test_the_product_built_for_the_visible_gpu(box, hopper):
     )
 
 
+@pytest.mark.parametrize("check", ["in_torch", "in_jax"])
+def test_tiles_and_tuners_under_random_transforms(box, hopper, check):
+    command = [sys.executable, ROOT / "tests/portable/scripts/hopper_oracle.py", "nvrtc", "cuda"]
+    variables = {"PYTHONPATH": ROOT / "src/python", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    assert "all passed" in box.run(*command, check, **variables).text
+
+
 def test_a_host_function_passes_tiles_on(box, hopper):
     box.write(
         "host.cu",
