@@ -42,6 +42,17 @@ def test_the_first_call(box, call):
     box.python(WITHOUT_TORCH + textwrap.dedent(script), resources.torch_python())
 
 
+def test_a_tensor_that_has_left_its_vmap(box):
+    with_torch(
+        box,
+        """
+        f, kept = load(with_backward("left::f")).f, []
+        torch.vmap(lambda x: kept.append(x) or x)(torch.ones(3, 1))
+        raises(RuntimeError, "has left its vmap", f, kept[0])
+        """,
+    )
+
+
 def test_pickles(box):
     box.write(
         "ops/p.cpp",

@@ -166,7 +166,7 @@ def register_vmap(target: Any, rule: Any, library: Any) -> None:
     try:
         own = torch._C._functorch
         innermost, as_vmap = own.peek_interpreter_stack, own.CVmapInterpreterPtr
-        unwrap, wrap = own._unwrap_batched, own._add_batch_dim
+        unwrap, wrap, vmap_kind = own._unwrap_batched, own._add_batch_dim, own.TransformType.Vmap
         without = torch._C._ExcludeDispatchKeyGuard
         batching = torch._C.DispatchKeySet(torch._C.DispatchKey.FuncTorchBatched)
     except AttributeError:
@@ -186,6 +186,11 @@ def register_vmap(target: Any, rule: Any, library: Any) -> None:
     @untraced
     def kernel(*given: Any) -> Any:
         transform = innermost()  # `vmap` only points to it.
+        if transform is None or transform.key() != vmap_kind:
+            raise RuntimeError(
+                f"{target.name()} got a tensor that has left its vmap\n"
+                "fix: use it only within the mapped function, and in that function's thread"
+            )
         vmap = as_vmap(transform)
         level = vmap.level()
         arguments: list[Any] = [*given]
