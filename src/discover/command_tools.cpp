@@ -139,8 +139,9 @@ std::variant<Version, Verdict> identify_tools(Compile& compile, const Search& se
 }
 
 void identify_surroundings(Compile& compile, const Path& host, const Search& search) {
+  std::future<std::string> of_nvcc;
   if (compile.tool == Tool::nvcc)
-    compile.identity.push_back(hash_of_contents(parts_of(*compile.toolkit->nvcc), search));
+    of_nvcc = hash_of_contents(parts_of(*compile.toolkit->nvcc), search);
   Strings arguments = spell(Tool::host, options_where(compile.options, [](const Option& one) {
                               return one.tool() == Tool::host;
                             }));
@@ -148,6 +149,7 @@ void identify_surroundings(Compile& compile, const Path& host, const Search& sea
                                                : Strings{"-c", "-x", "c++", "/dev/null"});
   add_helpers(compile, host, compile.options, HelpersFor::compiling,
               behind_wrapper(host, arguments, compile.movable_dirs, search), search);
+  if (of_nvcc.valid()) compile.identity.push_back(of_nvcc.get());
   if (std::ranges::any_of(compile.options, [](const Option& one) {
         return one.is(Tool::host, "-W") && ends_with(one.value, "missing-include-dirs");
       })) {

@@ -26,11 +26,7 @@ std::string hash_of_one(const Path& file) {
   return hash_text(text);
 }
 
-}  // namespace
-
-std::string hash_of_contents(const Paths& files, const Search& search) {
-  const Fact fact(search, {"hash of contents", hash_list(to_strings(files))});
-  if (auto known = fact.recall<std::string>()) return std::move(*known);
+std::string hash_and_remember(const Paths& files, const Fact& fact) {
   const Stamps before = stamps_of(files);
   // Compilers have tens of megabytes each, and the first build waits for this.
   Strings hashes(files.size());
@@ -44,6 +40,15 @@ std::string hash_of_contents(const Paths& files, const Search& search) {
   std::string hash = hash_list(hashes);
   if (first_changed(before).empty()) fact.remember(hash, files);
   return hash;
+}
+
+}  // namespace
+
+std::future<std::string> hash_of_contents(const Paths& files, const Search& search) {
+  const Fact fact(search, {"hash of contents", hash_list(to_strings(files))});
+  if (auto known = fact.recall<std::string>())
+    return std::async(std::launch::deferred, [hash = std::move(*known)] { return hash; });
+  return std::async(hash_and_remember, files, fact);
 }
 
 }  // namespace cudaop::core

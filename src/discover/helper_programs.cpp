@@ -114,7 +114,7 @@ HelperPrograms find_helper_programs(const Path& host, const Options& options, He
     for (const auto& name : finder.is_gcc ? Strings{"cc1", "cc1plus", "objcopy"} : Strings{"clang"})
       finder.add_program(name);
   }
-  finder.found.identity = hash_of_contents(finder.programs, search);
+  finder.found.identity = hash_of_contents(finder.programs, search).get();
   fact.remember(finder.found, finder.watched);
   return finder.found;
 }

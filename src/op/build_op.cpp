@@ -1,5 +1,6 @@
 #include "op/build_op.hpp"
 
+#include <future>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -36,8 +37,22 @@ BuiltOp compile_and_link(const std::vector<Compile>& compiles, const Recipe& rec
   BuiltOp op;
   bool reusable = true;
   std::mutex mutex;
+  // Getting to know a linker takes time. The answer is remembered, so it can be had while the
+  // compiles run. What fails there fails again before the link.
+  std::future<void> linker_is_known;
+  const auto meet_linker = [&] {
+    const std::lock_guard<std::mutex> lock(mutex);
+    if (linker_is_known.valid()) return;
+    linker_is_known = std::async([&] {
+      Link link = plan_op_link(recipe, toolchain, {});
+      identify_surroundings(link, Search(context));
+    });
+  };
   const auto run = [&](const Step& step, const std::string& label) {
-    Done done = engine.run(step, [&] { progress.started(label); });
+    Done done = engine.run(step, [&] {
+      progress.started(label);
+      if (std::holds_alternative<Compile>(step)) meet_linker();
+    });
     progress.finished(label);
     const std::lock_guard<std::mutex> lock(mutex);
     op.built = op.built || done.built();
@@ -66,6 +81,7 @@ BuiltOp compile_and_link(const std::vector<Compile>& compiles, const Recipe& rec
   // The assembler then runs in the link, and reads there what the cache could not follow.
   if (!reusable && has_option(all_options(link), Tool::host, "-flto"))
     link.identity.push_back(random_name());
+  if (linker_is_known.valid()) linker_is_known.wait();
   identify_surroundings(link, Search(context));
   op.library = run(link, "linking");
   if (dependencies == Dependencies::list)
