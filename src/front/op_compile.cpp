@@ -14,6 +14,7 @@
 #include "op/hopper.hpp"
 #include "op/plan_op.hpp"
 #include "op/trim_edit.hpp"
+#include "op/watched_folders.hpp"
 #include "plan/given.hpp"
 #include "select/architectures.hpp"
 

@@ -57,6 +57,12 @@ LoadableOp build_ahead_of_time(const Recipe& recipe, const Request& request, Bui
   const Path library =
       absolute_path(is_folder(output) ? output / op.library.entry.output.filename() : output);
   append(dependencies, op.dependencies);
+  // The build itself changes the folders that it writes to.
+  const Paths written = {real_path(library.parent_path()),
+                         real_path(parent_or_here(order.depfile))};
+  for (const auto& folder : op.watched) {
+    if (!has(written, folder)) dependencies.push_back(folder);
+  }
   // First, so that the library stays as it was if this cannot be written.
   if (!order.depfile.empty()) {
     const std::string rule = format_depfile(order.output, dependencies);

@@ -8,6 +8,7 @@
 #include "command/render.hpp"
 #include "discover/command_tools.hpp"
 #include "op/plan_op.hpp"
+#include "op/watched_folders.hpp"
 #include "package/own_files.hpp"
 #include "run/claim.hpp"
 #include "run/progress.hpp"
@@ -69,11 +70,12 @@ BuiltOp compile_and_link(const std::vector<Compile>& compiles, const Recipe& rec
   const auto order = longest_first(compiles, engine);
   parallel_for(order.size(), job_limit(context), [&](std::size_t turn) {
     const Compile& compile = compiles[order[turn]];
-    const Entry entry = run(compile, name_of(compile.source)).entry;
-    objects[order[turn]] = entry.output;
+    const Done done = run(compile, name_of(compile.source));
+    objects[order[turn]] = done.entry.output;
     if (dependencies == Dependencies::ignore || compile.source == portable_core()) return;
     const std::lock_guard<std::mutex> lock(mutex);
-    op.read.merge(own_inputs(entry.inputs, compile, toolchain));
+    op.read.merge(own_inputs(done.entry.inputs, compile, toolchain));
+    append(op.watched, folders_to_watch(compile, recorded_folders(done.entry.inputs, done.roots)));
   });
   if (const auto link = plan_op_device_link(recipe, toolchain, compiles, objects))
     objects.push_back(run(*link, "linking device code").entry.output);
@@ -87,6 +89,7 @@ BuiltOp compile_and_link(const std::vector<Compile>& compiles, const Recipe& rec
   if (dependencies == Dependencies::list)
     op.linked = own_link_inputs(op.library.entry.inputs, toolchain);
   sort_unique(op.dependencies);
+  sort_unique(op.watched);
   return op;
 }
 

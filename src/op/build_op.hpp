@@ -19,7 +19,9 @@ struct BuiltOp {
   bool built = false;
   /// Every source, header and library that went in. Filled only on request.
   Paths dependencies;
-  /// The op's own sources and headers among them, as they were read.
+  /// Where a new header would change the op. Filled along with those.
+  Paths watched;
+  /// The op's own sources and headers, as they were read.
   FileHashes read;
   /// The same of the archives, objects and scripts that the link read.
   FileHashes linked;

@@ -18,6 +18,19 @@ def op_target(arguments, inputs="'op.cu'", extra=""):
         """
 
 
+def test_a_custom_target_notices_a_new_header(box, meson):
+    folders = "'-I', meson.current_source_dir() / 'near', '-I', meson.current_source_dir() / 'far'"
+    box.write("project/meson.build", "project('test')\n" + op_target(folders, "'op.c'"))
+    box.write("project/op.c", '#include "v.h"\nint value() { return V; }')
+    box.write("project/near/other.h")
+    meson("setup", "build", "project")
+    for value, folder in enumerate(["far", "near", "."]):
+        box.write(f"project/{folder}/v.h", f"#define V {value}")
+        box.run("ninja", "-C", "build")
+        assert box.call("build/libop.so") == value
+        assert "no work to do" in box.run("ninja", "-C", "build").text
+
+
 @both_versions
 def test_libraries_in_and_programs_out(box, meson):
     box.write(

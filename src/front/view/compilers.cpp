@@ -13,6 +13,7 @@
 #include "front/view/edits.hpp"
 #include "front/view/journal.hpp"
 #include "front/view/mending.hpp"
+#include "op/watched_folders.hpp"
 #include "plan/given.hpp"
 
 namespace cudaop::core {
