@@ -53,6 +53,22 @@ def zeroed():
 
 
 @check
+def odd_batches():
+    def add(x):
+        test.add_rows_(x, torch.ones_like(x))
+        return x
+
+    refuses("must not share its memory", torch.vmap(add), random(4).unfold(0, 2, 1))
+    assert torch.vmap(add)(random(0, 1).expand(0, 3)).shape == (0, 3)
+    spaced = random(3, 8)[:, ::2]
+    before = spaced.clone()
+    close(torch.vmap(add, 1, 1)(spaced), before + 1)
+    x = leaf(0, 3)
+    torch.vmap(lambda x: test.waves(x)[0])(x).sum().backward()
+    assert x.grad.shape == (0, 3)
+
+
+@check
 def batched():
     x, z, w = random(3, 4, 5), random(4, 3, 5), random(5)
     y, seen = torch.vmap(test.row_product, (0, 1, None))(x, z, w)

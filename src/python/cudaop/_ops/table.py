@@ -171,7 +171,7 @@ def _check_batched(name: str, table_address: int) -> None:
         if op.name == name and not any(one.has_batch_axes for one in op.arguments):
             raise refusal(
                 "input",
-                f"{name} is marked CUDAOP_BATCHED, but no argument's shape starts with '...'",
+                f"{name} is marked CUDAOP_BATCHED, but no argument's shape starts with '...', lists aside",
                 "write the shapes as in f(x[..., n]) -> y[..., n]",
             )
 

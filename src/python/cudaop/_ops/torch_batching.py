@@ -14,6 +14,16 @@ from .torch_internals import defaults_of, share_storage, untraced
 from .torch_kernels import Kernel
 
 
+def _may_overlap_itself(tensor: Any) -> bool:
+    """Not if each stride reaches past all that the smaller ones do."""
+    reach = 0
+    for stride, size in sorted(zip(tensor.stride(), tensor.shape)):
+        if size > 1 and stride <= reach:
+            return True
+        reach += stride * (size - 1)
+    return False
+
+
 def _refuse_shared_memory(op: Op, axes: Sequence[Any], arguments: Sequence[Any]) -> None:
     """The calls for single items cannot see what overlaps across the batch, or in their copies."""
     batched = [
@@ -26,8 +36,9 @@ def _refuse_shared_memory(op: Op, axes: Sequence[Any], arguments: Sequence[Any])
             continue
         if axis is None:
             raise RuntimeError(f"{op.name}: under vmap, {one.name} must be batched too")
-        repeats = any(step == 0 and n > 1 for n, step in zip(tensor.shape, tensor.stride()))
-        if repeats or any(
+        if tensor.numel() == 0:
+            continue
+        if _may_overlap_itself(tensor) or any(
             share_storage(tensor, other) and not (other is tensor and other_axis == axis)
             for _, other, other_axis in batched
         ):
@@ -51,6 +62,13 @@ def _axes_of_items(op: Op, arguments: Sequence[Any]) -> dict[int, int]:
                 if other.kind == INTEGERS:
                     counts[slot] += one.shape.split(",").count(other.name) * (len(value) - 1)
     return counts
+
+
+def _item_of_empty_batch(tensor: Any, axis: int) -> Any:
+    """Zeros. As a sum of nothing, they keep the results in autograd's graph."""
+    if tensor.is_complex() or (tensor.is_floating_point() and tensor.element_size() > 1):
+        return tensor.sum(axis, dtype=tensor.dtype).contiguous()
+    return tensor.new_zeros(tensor.shape[:axis] + tensor.shape[axis + 1 :])
 
 
 def _call_with_batch(
@@ -97,7 +115,7 @@ def batching_rule(op: Op, target: Any, items_are_independent: bool) -> Kernel:
             if axis is None:
                 return tensor
             if tensor.shape[axis] == 0:
-                return tensor.new_zeros(tensor.shape[:axis] + tensor.shape[axis + 1 :])
+                return _item_of_empty_batch(tensor, axis)
             view = tensor.select(axis, index)
             if id(tensor) not in changed:
                 return view if one.traits & STRIDED else view.contiguous()
