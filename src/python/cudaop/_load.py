@@ -49,7 +49,12 @@ def _check(name: object, options: Mapping[str, Any]) -> None:
 def _import_ahead() -> None:
     """What a portable op needs beside torch takes half as long to import as the tool takes on a hit.
     If it fails, it does so again where it is needed."""
-    if "torch" in sys.modules:
+    # In a forked child, an import that another thread had begun never ends, so none is joined.
+    spec = getattr(sys.modules.get("torch"), "__spec__", None)
+    has_begun = any(
+        f"cudaop._ops.torch_{name}" in sys.modules for name in ("registry", "internals")
+    )
+    if spec and not getattr(spec, "_initializing", False) and not has_begun:
         with contextlib.suppress(Exception):
             importlib.import_module("._ops.torch_registry", __package__)
 
