@@ -76,6 +76,23 @@ def test_output_and_depfile(box):
     assert str(header).replace(" ", "\\ ") in rule
 
 
+def test_make_follows_a_new_header_that_hides_another(box):
+    box.write("last/v.h", "#define V 1")
+    box.write("src/op.c", '#include "v.h"\nint value(void) { return V; }')
+    box.write("first/other.h")
+    box.write(
+        "Makefile",
+        "out/op.so:\n\tcudaop build op src/op.c -Ifirst -Ilast -I. -o $@ --depfile op.d\n"
+        "-include op.d\n",
+    )
+    for file, value in [("last/v.h", 1), ("first/v.h", 2), ("first/w.h", 2), ("src/v.h", 3)]:
+        box.write(file, f"#define V {value}")
+        box.run("make")
+        assert box.call(box / "out/op.so") == value
+        box.write(f"made after {file.replace('/', ' ')}")
+        box.run("make", "--question")
+
+
 def test_recipe_files(box):
     box.write("sub/op.c", "int value(void) { return V; }")
     recipe = {"format": 1, "name": "op", "sources": ["op.c"], "definitions": ["V=4"]}
