@@ -40,6 +40,13 @@ def test_other_entries_stay(box):
     assert "fix: name another file" in result.text and (box / "a.cpp").read_text() == "wrong"
 
 
+@pytest.mark.parametrize("text", ['{"file": "a.cpp"}', "[1]", '[{"name": "a.cpp"}]'])
+def test_other_json_is_not_replaced(box, text):
+    file, source = box.write("settings.json", text), box.write("a.cpp", "int x;")
+    result = box.cudaop("build", "a", source, f"--compile-commands={file}", status=INPUT)
+    assert "is no list of compile commands" in result.text and file.read_text() == text
+
+
 @pytest.mark.standard
 def test_help_shows_signatures(box):
     with_torch(
