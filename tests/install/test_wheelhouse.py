@@ -113,6 +113,7 @@ def test_what_a_build_reaches_through_a_neighbour_or_misses_counts(user):
     assert "has used ../v.h" in install(user, folder) and value_of(user, "op") == 5
 
 
+@pytest.mark.full
 def test_the_wheel_for_these_gpus_is_taken_or_each_has_its_reason(user):
     folder = nvcc_package(user, "op", KERNEL, "-Xcompiler=-O1,-march=native")
     publish_sources(user, folder)

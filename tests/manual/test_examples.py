@@ -76,7 +76,10 @@ def test_the_readme(box, clone):
 
 @pytest.mark.parametrize(
     "name",
-    ["install", "sharing", "write-an-op", "fast-kernels", "cmake", "meson", "packaging", "cluster"],
+    [
+        *("install", "sharing", "write-an-op", "fast-kernels", "cmake", "meson", "cluster"),
+        pytest.param("packaging", marks=pytest.mark.full),
+    ],
 )
 def test_an_opening_example(box, clone, name):
     script, output = script_and_output(

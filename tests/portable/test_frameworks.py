@@ -32,7 +32,7 @@ def test_torch(box, script, version, way):
     ops.run_portable_script(box, resources.torch_python(version), script, "cpu", way=way)
 
 
-@pytest.mark.parametrize("way", ["alone", "functions"])
+@pytest.mark.parametrize("way", [pytest.param("alone", marks=pytest.mark.full), "functions"])
 def test_the_other_ways_to_torch(box, way):
     python = resources.torch_python()
     checks = ["features", "errors", "element_types", "without_a_tensor", "modes"]

@@ -55,7 +55,7 @@ def test_agrees_with_cuobjdump(box, toolkit):
     }
 
 
-@pytest.mark.standard
+@pytest.mark.full
 def test_libtorch_cuda(box):
     library = (
         resources.site_packages(resources.torch_python(resources.NEWEST_TORCH))

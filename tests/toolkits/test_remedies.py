@@ -41,7 +41,7 @@ def test_t22_nothing_installed(box):
     assert follow_remedy(box)[1] == "13.0"
 
 
-@pytest.mark.standard
+@pytest.mark.full
 def test_t12_cuda_12_wheels(box):
     environment_with(box, "nvidia-cuda-nvcc-cu12==12.4.*", "nvidia-cuda-runtime-cu12==12.4.*")
     error, version = follow_remedy(box)

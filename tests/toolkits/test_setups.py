@@ -97,6 +97,7 @@ def test_an_enabled_language_is_an_order(box):
     check_library(box, box / "build/libop.so", Outcome(root, "12.4"))
 
 
+@pytest.mark.full
 def test_t15_torchs_runtime_with_a_separate_toolkit(box):
     setups.own_toolkit(box)
     python = resources.torch_python("2.11")
