@@ -65,7 +65,9 @@ LoadableOp build_ahead_of_time(const Recipe& recipe, const Request& request, Bui
   }
   // First, so that the library stays as it was if this cannot be written.
   if (!order.depfile.empty()) {
-    const std::string rule = format_depfile(order.output, dependencies);
+    std::string rule = format_depfile(order.output, dependencies);
+    // With a rule of its own, a file that is gone does not stop Make.
+    for (const auto& file : dependencies) rule += format_depfile(file.string(), {});
     const bool is_fast = !fast_compile_level(context.environment).empty();
     replace_file(order.depfile, is_fast ? with_prerequisite(rule, never_there()) : rule);
   }

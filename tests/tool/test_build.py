@@ -1,6 +1,7 @@
 """`cudaop build` with the real compilers."""
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -76,7 +77,7 @@ def test_output_and_depfile(box):
     assert str(header).replace(" ", "\\ ") in rule
 
 
-def test_make_follows_a_new_header_that_hides_another(box):
+def test_make_follows_headers_that_come_and_go(box):
     box.write("last/v.h", "#define V 1")
     box.write("src/op.c", '#include "v.h"\nint value(void) { return V; }')
     box.write("first/other.h")
@@ -91,6 +92,11 @@ def test_make_follows_a_new_header_that_hides_another(box):
         assert box.call(box / "out/op.so") == value
         box.write(f"made after {file.replace('/', ' ')}")
         box.run("make", "--question")
+    (box / "src/v.h").unlink()
+    shutil.rmtree(box / "first")
+    box.run("make")
+    assert box.call(box / "out/op.so") == 1
+    box.run("make", "--question")
 
 
 def test_recipe_files(box):
