@@ -12,7 +12,8 @@ from compile.samples import EVERYDAY, HARMLESS, HOST_VALUES, NVCC_VALUES, UNREPE
 from support.box import LEVEL
 
 # Each full run draws new lines. Its workers must agree on them, and they share its id.
-FRESH_SEED = os.environ.get("PYTEST_XDIST_TESTRUNUID", uuid.uuid4().hex)[:8]
+# The other random tests read the same variable as a decimal number.
+FRESH_SEED = str(int(os.environ.get("PYTEST_XDIST_TESTRUNUID", uuid.uuid4().hex)[:8], 16))
 SEED = os.environ.get("CUDAOP_TEST_SEED", FRESH_SEED if LEVEL == "full" else "1")
 
 

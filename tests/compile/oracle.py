@@ -22,6 +22,9 @@ EXCUSED = {
     "folders in which gcc would look for those helpers": r".*/\.",
     "parts of the toolkit, which the key holds": r".*/(nvcc\.profile|libdevice\.10\.bc)",
     "the lists that come with clang's sanitizers": r".*/clang/[\d.]+/share/\w+_ignorelist\.txt",
+    "a part of every gcc installation, of which clang asks only whether it exists": (
+        r".*/crtfastmath\.o"
+    ),
     "a precompiled header for nvcc's own temporary file": r".*\.cudafe1\.cpp\.gch",
     "a compiler's bare name, which is tried as a path before PATH": r".*/work/(clang|g)(\+\+|cc)?",
     "the toolkit's headers for the code that nvcc generates, which come with nvcc": (

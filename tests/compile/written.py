@@ -20,6 +20,7 @@ HOST = {
     "warning": (HIT, "-Wall -DWARN -O2 -g -c SOURCE -o out/op.o"),
     "forced-colour": (HIT, "-Wall -DWARN -fdiagnostics-color=always -c SOURCE"),
     "assembly": (HIT, "-S SOURCE"),
+    "fast-math": (HIT, "-Ofast -c SOURCE"),
     "depfile": (HIT, "-MD -c SOURCE"),
     "depfile-beside-output": (HIT, "-MMD -MP -c SOURCE -o out/name.with.dots.o"),
     "depfile-targets": (HIT, "-MD -MT 'a b' -MQ 'c$d' -MFout/deps.d -c SOURCE -oout/op.o"),
