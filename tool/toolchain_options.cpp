@@ -5,9 +5,19 @@
 namespace cudaop::core {
 namespace {
 
+/// All values are kept, so that selection can weigh them or report a conflict.
 void add_setting(Command& command, ToolchainOptions& options, const std::string& name,
                  const std::string& placeholder, const std::string& help) {
   command.option(name, placeholder, help, [&options, name](const std::string& value) {
+    options.settings.push_back({name, value});
+  });
+}
+
+/// A later value replaces an earlier one, as with `--output`.
+void add_single_setting(Command& command, ToolchainOptions& options, const std::string& name,
+                        const std::string& placeholder, const std::string& help) {
+  command.option(name, placeholder, help, [&options, name](const std::string& value) {
+    std::erase_if(options.settings, [&](const Setting& earlier) { return earlier.name == name; });
     options.settings.push_back({name, value});
   });
 }
@@ -22,7 +32,8 @@ void add_compiler_options(Command& command, ToolchainOptions& options) {
   setting("--project-compiler", "FILE", "The C++ compiler to prefer, if nvcc accepts it");
   setting("--arch", "LIST", "GPU architectures, as in '8.0;9.0a+PTX' or '90-real'");
   setting("--cudart", "auto|static|shared", "How to link the CUDA runtime");
-  setting("--python", "FILE", "The interpreter whose framework and wheels count");
+  add_single_setting(command, options, "--python", "FILE",
+                     "The interpreter whose framework and wheels count");
   command.option("--glibc", "2.28",
                  "Build for systems as old as this, with a g++ that is downloaded once",
                  options.glibc);
@@ -32,8 +43,8 @@ void add_compiler_options(Command& command, ToolchainOptions& options) {
 
 void add_toolchain_options(Command& command, ToolchainOptions& options) {
   add_compiler_options(command, options);
-  add_setting(command, options, "--target", "CPU",
-              "Cross build for x86_64, aarch64, sbsa or jetson");
+  add_single_setting(command, options, "--target", "CPU",
+                     "Cross build for x86_64, aarch64, sbsa or jetson");
   command.option("--stable-abi", "VERSION", "Keep to the stable ABI of this torch version",
                  options.stable_abi);
   command.flag("--python-module", "The op is a Python extension module", options.python_module);

@@ -118,6 +118,17 @@ def test_a12_the_caller_never_opens_the_driver(machine):
     )
 
 
+def test_the_last_python_counts(box):
+    absent = box / "absent/python"
+    box.probe("--python-module", "--python", absent, "--python", sys.executable)
+    box.python(
+        f"""
+        options = dict(python_module=True, tool_options="--python={absent}")
+        raises(cudaop.Error, "absent/python does not exist", cudaop.build, "op", code={{"op.c": ""}}, **options)
+        """
+    )
+
+
 def test_a_shim_is_asked_again_only_if_it_may_choose_otherwise(box):
     calls = box.write("calls")
     shim = box.write("pyenv/shims/python", f'#!/bin/sh\necho >>{calls}\nexec {sys.executable} "$@"')

@@ -115,6 +115,14 @@ def test_t19_cross_build(machine, target, folder):
     assert ("87-real" in answer["architectures"]) == (target == "jetson")
 
 
+def test_the_last_target_counts(machine):
+    for name in ("x86_64-linux", "sbsa-linux"):
+        root = machine.toolkit("root/usr/local/cuda", "13.0", f"targets/{name}", "lib")
+    machine.compiler("bin/aarch64-linux-gnu-g++", 12, cpu="aarch64")
+    answer = machine.probe("--target=x86_64", "--target=aarch64")
+    assert answer["cuda"]["include_dirs"] == [f"{root}/targets/sbsa-linux/include"]
+
+
 def test_t20_wsl(machine):
     stub = machine.write(machine.installed("13.0") / "lib64/stubs/libcuda.so")
     machine.gpus(89, folder="usr/lib/wsl/lib")

@@ -77,7 +77,7 @@ def ask_to_build(
     for option, value in options.items():
         given = bool(value) if option in _FLAGS else value
         arguments += _tool.options(**{_RENAMED.get(option, option): given})
-    arguments += further + _tool.about_this_process()
+    arguments += _tool.about_this_process() + further
     with _tool.inline_sources(
         {f"{name}.cu": code} if isinstance(code, str) else code or {}
     ) as inline:
