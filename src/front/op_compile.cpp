@@ -32,6 +32,18 @@ Options added_by(const std::string& variable, const Strings& configured,
   return parsed.options();
 }
 
+/// Whether nvcc's variables add other options now than when the project was configured.
+bool variables_have_changed(const Cuda& cuda, const Environment& environment) {
+  const auto has_changed = [&](const std::string& variable, const Strings& configured) {
+    Options now = added_by(variable, configured, environment);
+    // The configured options are without it.
+    take_options(now, Meaning::host_compiler);
+    return now != options_in(Tool::nvcc, configured);
+  };
+  return has_changed("NVCC_PREPEND_FLAGS", cuda.prepend) ||
+         has_changed("NVCC_APPEND_FLAGS", cuda.append);
+}
+
 Targets own_targets(const Path& path, const Options& options, const ConfiguredOp& op,
                     Strings& warnings) {
   const Cuda& cuda = *op.toolchain.cuda;
@@ -211,6 +223,8 @@ Outcome compile_for_op(const CommandLine& given, const ConfiguredOp& op, const P
     append(read, folders_to_watch(recorded, recorded_folders(done.entry.inputs, done.roots)));
     read.push_back(op_file);
     write_depfile(as_given, read);
+    if (with_nvcc && variables_have_changed(*op.toolchain.cuda, context.environment))
+      keep_out_of_date(given);
   }
   return {Outcome::End::exited};
 }

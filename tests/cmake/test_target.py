@@ -23,6 +23,21 @@ def times(box):
     }
 
 
+def test_a_variable_set_for_one_build_does_not_outlast_it(box, generator):
+    box.project("add_cuda_op(op SOURCES op.cu)")
+    box.write("project/op.cu", KERNEL + 'extern "C" int value() { return V; }')
+    box.env["NVCC_PREPEND_FLAGS"] = "-ccbin=g++ -DV=1"
+    box.configure(generator=generator)
+    box.make(NVCC_PREPEND_FLAGS="-DV=2")
+    assert box.call(built(box, "*op.so")) == 2
+    box.make()
+    assert box.call(built(box, "*op.so")) == 1
+    box.make()
+    before = times(box)
+    box.make()
+    assert times(box) == before
+
+
 def test_usage_requirements_sources_and_rebuilds(box, generator):
     box.project(
         """

@@ -36,6 +36,15 @@ def test_a_generated_header(box, built):
     assert "no work to do" in box.run("ninja", "-C", "build").text
 
 
+def test_a_variable_set_for_one_build_does_not_outlast_it(box, built):
+    box.write("v.in", "#ifndef V\n#define V 1\n#endif")
+    box.run("ninja", "-C", "build", NVCC_APPEND_FLAGS="-DV=2")
+    assert box.call(built) == 2
+    box.run("ninja", "-C", "build")
+    assert box.call(built) == 1
+    assert "no work to do" in box.run("ninja", "-C", "build").text
+
+
 def test_a_native_file_for_another_gpu(box, meson, built):
     write_native_file(box, "90-real")
     assert "--wipe" in box.run("ninja", "-C", "build", status=FAILS).text
