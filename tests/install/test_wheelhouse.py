@@ -13,6 +13,7 @@ from support.web_server import nginx
 
 pytestmark = pytest.mark.standard
 SOURCES = {"v.h": "#define V 1", "a.cpp": '#include "v.h"\nextern "C" int value() { return V; }'}
+FAST_MATH = "#ifdef __FAST_MATH__\n#define V 2\n#else\n#define V 1\n#endif"
 
 
 def add(box, package, *options, wheelhouse="house", **rest):
@@ -57,6 +58,32 @@ def test_a_folder_gets_only_a_wheel_of_its_present_contents(user):
     assert value_of(user, "op") == 3
     assert is_taken(install(user, folder, wheelhouse=house))
     assert value_of(user, "op") == 1
+
+
+def test_a_wheel_is_taken_only_with_the_same_flags(user):
+    folder = plain_package(user, "op", {**SOURCES, "v.h": FAST_MATH})
+    add(user, folder, CFLAGS="-ffast-math", CXXFLAGS="-ffast-math")
+    assert "with another CFLAGS, CXXFLAGS" in install(user, folder)
+    assert value_of(user, "op") == 1
+    assert is_taken(install(user, folder, CFLAGS="-ffast-math", CXXFLAGS="-Wall -ffast-math"))
+    assert value_of(user, "op") == 2
+
+
+@pytest.mark.parametrize(
+    ("variable", "given", "counts"),
+    [
+        ("CXXFLAGS", "-O2 -fPIC -march=nocona -isystem /env/include -I/env -funsigned-char", 1),
+        ("CXXFLAGS", "-fdebug-prefix-map=/a=/b -DNDEBUG -Ofast -D SCALE -DHALF=1./2 -Wp,-DA", 5),
+        ("LDFLAGS", "-Wl,--as-needed -Wl,-rpath,/env/lib -L/env/lib -ffast-math", 1),
+        ("CXX", "ccache /env/bin/g++ -march=native", 1),
+        ("NVCC_APPEND_FLAGS", "-ccbin=g++ -I/env/include -DHALF=1./2", 1),
+        ("CMAKE_ARGS", "-DCMAKE_INSTALL_LIBDIR=lib -DA=/env -DCMAKE_CXX_FLAGS=-Ofast -DB=1", 2),
+    ],
+)
+def test_the_flags_that_count(box, variable, given, counts):
+    script = f"from cudaop._wheelhouse.record import *; print(settings_of({{}})[{variable!r}])"
+    said = box.python(script, **{variable: given}).stdout
+    assert said.split() == given.split()[-counts:]
 
 
 def test_whatever_a_build_uses_around_its_folder_counts(user):

@@ -14,12 +14,21 @@ from packaging.version import Version
 from .._errors import InputError
 
 FORMAT = 1
+_USUAL_FLAGS = (
+    r"-W(?!p,).*|-g\d?|-O[23]?|-pipe|-isystem|-DNDEBUG|-[DU]_FORTIFY_SOURCE.*"
+    r"|-march=nocona|-mtune=.*|-fPIC|-fno-plt|-ftree-vectorize|-fstack-protector.*"
+    r"|-ffunction-sections|-fno-merge-constants|-fvisibility-inlines-hidden|-fmessage-length=.*"
+)
+"""Warnings, the linker's options, debug information, and what conda sets in every environment."""
+_PATH = r"(-[A-Z]|-[a-z]+|.*[=,;])?[\"']?/.*"
 _VARIABLES = {
-    **dict.fromkeys(("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CUDAFLAGS"), r"(?!-ccbin)[^/]*"),
-    **dict.fromkeys(("CFLAGS", "CXXFLAGS", "CPPFLAGS"), r"-[DU](?!NDEBUG|_FORTIFY_SOURCE)[^/]*"),
-    "CMAKE_ARGS": r"(?!-DCMAKE_)[^/]*",
-    "CUDAOP_FAST_COMPILE": r"(?!0|off).*",
+    **dict.fromkeys(("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CUDAFLAGS"), r"-ccbin.*"),
+    **dict.fromkeys(("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"), _USUAL_FLAGS),
+    **dict.fromkeys(("CC", "CXX"), rf"[^-].*|{_USUAL_FLAGS}"),
+    "CMAKE_ARGS": r"-DCMAKE_(?!\w+_FLAGS).*",
+    "CUDAOP_FAST_COMPILE": r"0|off",
 }
+"""The variables that add options to a build, each with those of its words that do not count."""
 _SHAPES = {
     "variant": r"[a-z0-9][a-z0-9.-]*",
     "file": r"[\w.+!-]+",
@@ -28,11 +37,12 @@ _SHAPES = {
 
 
 def settings_of(for_backend: dict[str, str]) -> dict[str, str]:
-    """Those, and the options that this environment adds to a build. Paths and what conda sets in
-    every environment are left out."""
+    """Those, and the options that this environment adds to a build. Absolute paths are left out,
+    since they differ between machines."""
     settings = {f"-C {key}": value for key, value in for_backend.items()}
-    for name, counts in _VARIABLES.items():
-        words = [it for it in os.environ.get(name, "").split() if re.fullmatch(counts, it)]
+    for name, left_out in _VARIABLES.items():
+        given = os.environ.get(name, "").split()
+        words = [it for it in given if not re.fullmatch(f"{_PATH}|{left_out}", it)]
         settings.update({name: " ".join(words)} if words else {})
     return settings
 
