@@ -24,6 +24,8 @@ def times(box):
 
 
 def test_a_variable_set_for_one_build_does_not_outlast_it(box, generator):
+    # A hit from another test's project would also depend on that project's source.
+    box.own_cache()
     box.project("add_cuda_op(op SOURCES op.cu)")
     box.write("project/op.cu", KERNEL + 'extern "C" int value() { return V; }')
     box.env["NVCC_PREPEND_FLAGS"] = "-ccbin=g++ -DV=1"
